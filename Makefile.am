@@ -22,6 +22,7 @@ libutil_a_SOURCES = \
 	libutil/control.c libutil/control.h \
 	libutil/cursor.c libutil/cursor.h \
 	libutil/daemonrc.c libutil/daemonrc.h \
+	libutil/dynlib.c libutil/dynlib.h \
 	libutil/elfid.c libutil/elfid.h \
 	libutil/endian.h \
 	libutil/errmsg.c libutil/errmsg.h \
@@ -39,6 +40,7 @@ libutil_a_SOURCES = \
 	libutil/rawelf.c libutil/rawelf.h \
 	libutil/say.c libutil/say.h \
 	libutil/settings.c libutil/settings.h \
+	libutil/spelling.c libutil/spelling.h \
 	libutil/stats.c libutil/stats.h \
 	libutil/strlist.c libutil/strlist.h \
 	libutil/symlist.c libutil/symlist.h \
@@ -51,14 +53,17 @@ libdb_a_SOURCES = \
 	libdb/client.c libdb/client.h \
 	libdb/commit.c libdb/commit.h \
 	libdb/counts.c libdb/counts.h \
+	libdb/folder.c libdb/folder.h \
 	libdb/kept.c libdb/kept.h \
 	libdb/live.c libdb/live.h \
 	libdb/moments.c libdb/moments.h \
-	libdb/quota.c libdb/sweep.c libdb/walk.c libdb/walk.h \
+	libdb/owned.c libdb/owned.h \
+	libdb/quota.c \
 	libdb/reader.c libdb/reader.h \
 	libdb/record.c libdb/record.h \
 	libdb/session.c libdb/session.h \
 	libdb/stacks.c libdb/stacks.h \
+	libdb/sweep.c \
 	libdb/symfile.c libdb/symfile.h \
 	libdb/writer.c libdb/writer.h
 
@@ -90,6 +95,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
 	daemon/collect/watchers.c daemon/collect/watchers.h \
+	daemon/count/hasher.c daemon/count/hasher.h \
 	daemon/count/image.c daemon/count/image.h \
 	daemon/count/order.c daemon/count/order.h \
 	daemon/count/owners.c daemon/count/owners.h \
@@ -100,6 +106,7 @@ libdaemon_a_SOURCES = \
 	daemon/host/machine.c daemon/host/machine.h \
 	daemon/host/process.c daemon/host/process.h \
 	daemon/keep/binaries.c daemon/keep/binaries.h \
+	daemon/keep/jitcopy.c daemon/keep/jitcopy.h \
 	daemon/kernel/cache.c daemon/kernel/cache.h \
 	daemon/kernel/kernel.c daemon/kernel/kernel.h \
 	daemon/kernel/module_facts.c daemon/kernel/module_facts.h \
@@ -128,6 +135,8 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/perf/plan.c daemon/sampler/perf/plan.h \
 	daemon/sampler/perf/rings.c daemon/sampler/perf/rings.h \
 	daemon/sampler/perf/stream.c daemon/sampler/perf/stream.h \
+	daemon/sampler/perf/unclone.c daemon/sampler/perf/unclone.h \
+	daemon/sampler/perf/unseen.c daemon/sampler/perf/unseen.h \
 	daemon/sampler/ptrace/mend.c daemon/sampler/ptrace/mend.h \
 	daemon/sampler/ptrace/ptrace.c \
 	daemon/sampler/ptrace/regs.c daemon/sampler/ptrace/regs.h \
@@ -143,7 +152,9 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/aarch64.c \
 	daemon/unwind/arch.c daemon/unwind/arch.h \
 	daemon/unwind/cfi.c daemon/unwind/cfi.h \
+	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
 	daemon/unwind/code.c daemon/unwind/code.h \
+	daemon/unwind/fde.c daemon/unwind/fde.h \
 	daemon/unwind/rule.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
@@ -163,12 +174,13 @@ tallyctl_SOURCES = \
 	control/launch.c control/launch.h \
 	control/main.c \
 	control/program.c control/program.h \
+	control/relay.c control/relay.h \
 	control/status.c control/status.h \
 	control/top.c control/top.h
 tallyctl_LDADD = $(BASE_LIBS) $(POPT_LIBS)
 
 # Two of OProfile's commands are programs of their own.  The board does without.
-operf_SOURCES = control/operf.c control/follow.c control/launch.c control/program.c
+operf_SOURCES = control/operf.c control/follow.c control/launch.c control/program.c control/relay.c
 operf_LDADD = $(tallyctl_LDADD)
 ophelp_SOURCES = daemon/ophelp.c
 ophelp_LDADD = $(tallyd_LDADD)
@@ -201,7 +213,6 @@ libreport_a_SOURCES = \
 	report/base/memory.c report/base/memory.h \
 	report/base/output.c report/base/output.h \
 	report/base/sort.c report/base/sort.h \
-	report/base/spelling.c report/base/spelling.h \
 	report/export/callgrind.c \
 	report/export/folded.c \
 	report/export/gmon.c \
@@ -249,6 +260,7 @@ libreport_a_SOURCES = \
 	report/symbols/dwarf.h \
 	report/symbols/dynamic.c report/symbols/dynamic.h \
 	report/symbols/elfsyms.c report/symbols/elfsyms.h \
+	report/symbols/folding.c report/symbols/folding.h \
 	report/symbols/image.c report/symbols/image.h \
 	report/symbols/index.c report/symbols/index.h \
 	report/symbols/inlining.c \

@@ -74,13 +74,12 @@ AS_IF([test "$enable_report" != no], [
 AC_ARG_ENABLE([thumb],
 	[AS_HELP_STRING([--disable-thumb], [for an ARM kernel that was built without CONFIG_ARM_THUMB])])
 
-dnl A board's flash is small.  The compiler's options below each stop some code from being copied, and
-dnl the linker's stop a program from being padded by up to a page.  Link-time optimisation needs an ar
-dnl that understands it.
+dnl A board's flash is small.  The compiler's options below each stop some code from being copied.
+dnl Link-time optimisation needs an ar that understands it.
 AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	CFLAGS="-g -Os"
 	AC_MSG_CHECKING([whether the programs can be optimised as a whole])
-	tally_whole="-flto -fno-pie"
+	tally_whole="-flto"
 	echo 'int main(void) { return 0; }' >conftest.c
 	for tally_flag in -fmerge-all-constants -fno-inline-functions-called-once \
 		-fno-move-loop-invariants -fno-partial-inlining -fno-thread-jumps \
@@ -89,9 +88,9 @@ AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 			[tally_whole="$tally_whole $tally_flag"])
 	done
 	AS_IF([($CC $tally_whole -c conftest.c && $AR cr conftest.a conftest.o &&
-		$CC $tally_whole -no-pie $LDFLAGS -o conftest conftest.a) >&AS_MESSAGE_LOG_FD 2>&1], [
+		$CC $tally_whole $LDFLAGS -o conftest conftest.a) >&AS_MESSAGE_LOG_FD 2>&1], [
 		CFLAGS="$CFLAGS $tally_whole"
-		LDFLAGS="$LDFLAGS -no-pie -flto=auto -Wl,-z,norelro,-z,common-page-size=16"
+		LDFLAGS="$LDFLAGS -flto=auto"
 		AC_MSG_RESULT([yes])
 	], [AC_MSG_RESULT([no])])
 	AC_MSG_CHECKING([whether to use Thumb code, which is a quarter smaller])
@@ -106,12 +105,39 @@ AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	rm -f conftest conftest.*
 ])
 
-dnl The collector loads these two when it needs them, which a static program cannot do.
-AS_CASE([" $LDFLAGS "], [*" -static "*], [tally_loads=no], [tally_loads=check])
+dnl TALLY_HARDEN(WHAT, CFLAGS, LDFLAGS FROM NOW ON): takes them if they link.  A program that was
+dnl static has to stay so: some toolchains take -static-pie and still ask for a dynamic linker.
+AC_CHECK_TOOL([OBJDUMP], [objdump], [false])
+AC_DEFUN([TALLY_HARDEN], [
+	AC_MSG_CHECKING([for $1])
+	tally_cflags=$CFLAGS tally_ldflags=$LDFLAGS
+	CFLAGS="$2 $CFLAGS -Werror" LDFLAGS="$3"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <stdio.h>]],
+		[[char text[64]; return !fgets(text, sizeof(text), stdin);]])], [
+		tally_works=yes
+		AS_IF([test "$tally_loads" = no], [
+			AS_CASE([`$OBJDUMP -p conftest$EXEEXT 2>/dev/null || echo INTERP`], [*INTERP*], [tally_works=no])])
+	], [tally_works=no])
+	AS_IF([test "$tally_works" = yes], [CFLAGS="$2 $tally_cflags"],
+		[CFLAGS=$tally_cflags LDFLAGS=$tally_ldflags])
+	AC_MSG_RESULT([$tally_works])
+])
+
+dnl The collector loads libpfm4 and zlib when it needs them, which a static program cannot do.
+AS_CASE([" $LDFLAGS "], [*" -static "*|*" -static-pie "*], [tally_loads=no], [tally_loads=check])
+AS_IF([test "$tally_loads" != no], [AC_SEARCH_LIBS([dlopen], [dl],
+	[AC_DEFINE([HAVE_DLOPEN], [1], [Define if libraries can be loaded when they are needed.])])])
+
+AS_IF([test "$tally_loads" = no],
+	[tally_pie=`echo " $LDFLAGS " | $SED 's/ -static / -static-pie /g'`], [tally_pie="-pie $LDFLAGS"])
+TALLY_HARDEN([position-independent executables], [-fPIE], [$tally_pie])
+TALLY_HARDEN([read-only relocations], [], [-Wl,-z,relro,-z,now $LDFLAGS])
+TALLY_HARDEN([the strong stack protector], [-fstack-protector-strong], [$LDFLAGS])
+AS_IF([test "$tally_works" = no], [TALLY_HARDEN([the stack protector], [-fstack-protector], [$LDFLAGS])])
 TALLY_WANT([libpfm], [HAVE_LIBPFM], [perfmon/pfmlib_perf_event.h], [libpfm4-dev],
-	[the event names of each processor], [$tally_loads], [AC_SEARCH_LIBS([dlopen], [dl])])
-TALLY_WANT([libdw], [HAVE_LIBDW], [elfutils/libdw.h], [libdw-dev],
-	[unwinding by .eh_frame and .debug_frame], [$tally_loads], [AC_SEARCH_LIBS([dlopen], [dl])])
+	[the event names of each processor], [$tally_loads])
+dnl Recipes written for the first release pass this.
+AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [accepted; the collector does not use libdw])])
 
 AS_IF([test "$enable_report" = no], [tally_reports=no], [tally_reports=check])
 TALLY_WANT([ncurses], [HAVE_NCURSES], [curses.h], [libncurses-dev], [tallyreport --top], [$tally_reports], [

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "control/launch.h"
@@ -37,7 +36,8 @@ static int request(struct job *job, enum control_op op)
 static int dump(struct job *job)
 {
 	int result = request(job, CONTROL_DUMP);
-	bool died = job->session.dir >= 0 && faccessat(job->session.dir, "lock", F_OK, 0) == 0;
+	bool died =
+		job->session.dir >= 0 && faccessat(job->session.dir, SESSION_LOCK, F_OK, 0) == 0;
 
 	if (result != 0)
 		return result;
@@ -123,7 +123,7 @@ static int take_turn(struct job *job)
 	if (job->session.dir < 0)
 		result = session_open(&job->session, job->config->session_dir, true, job->err);
 	if (result == 0)
-		flock(job->session.dir, LOCK_EX);
+		file_take_turn(job->session.dir);
 	return result;
 }
 
@@ -215,7 +215,7 @@ static int check_resume(struct job *job)
 
 	session_open(&job->session, job->config->session_dir, false, job->err);
 	result = request(job, CONTROL_STATUS);
-	if (result > 0 && job->answer.reply.sampling)
+	if (result > 0 && job->answer.reply.sampling && !orders_have(job->orders, ACTION_STOP))
 		result = request(job, CONTROL_START);
 	session_close(&job->session);
 	return MIN(result, 0);

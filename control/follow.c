@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "control/launch.h"
+#include "control/program.h"
+#include "control/relay.h"
 #include "libdb/session.h"
 #include "libutil/file.h"
 #include "libutil/path.h"
@@ -25,8 +27,6 @@
 /* From Linux 3.4, which old C libraries do not know.  Without them little is lost. */
 #define SET_CHILD_SUBREAPER 36
 #define SET_PTRACER 0x59616d61
-
-#define WITNESS_WAIT_NS 5000000
 
 /* The collector sends a byte on its lifeline once it has started, and ends when that closes. */
 struct collector {
@@ -58,8 +58,10 @@ static int start_collector(struct collector *c, const struct config *config,
 	return result < 0 ? result : LAUNCH_ALREADY_SAID;
 }
 
-static void summarize(const char *dir)
+static void summarize(const struct config *config)
 {
+	const char *dir = config->session_dir;
+	struct buf filter = { 0 };
 	struct session session;
 	struct errmsg ignored;
 	struct stats totals = { 0 };
@@ -70,8 +72,14 @@ static void summarize(const char *dir)
 		    " lost in %s; see them with %s -l",
 		    totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
 		    strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport" : "tallyreport");
-	if (totals.n[STAT_FILTERED])
-		say("the image filter is on; --image=all records everything");
+	strlist_join(&config->settings.images, &filter);
+	if (totals.n[STAT_FILTERED] && filter.size)
+		say("%sthe %simage filter (%s) dropped %" PRIu64 " of %" PRIu64
+		    " samples; --image=all records everything",
+		    config->stored_filter ? "warning: " : "",
+		    config->stored_filter ? "stored " : "", buf_text(&filter),
+		    totals.n[STAT_FILTERED], totals.n[STAT_TAKEN]);
+	buf_free(&filter);
 	session_close(&session);
 }
 
@@ -82,7 +90,7 @@ static int end_collector(struct collector *c, const struct config *config, struc
 	close(c->lifeline);
 	result = c->pid ? launch_wait(c->pid, err) : launch_explain(c->status, err);
 	if (result == 0)
-		summarize(config->session_dir);
+		summarize(config);
 	return result;
 }
 
@@ -132,6 +140,8 @@ static _Noreturn void become_command(const char *const *command, int gate)
 {
 	char byte;
 
+	program_restore_signals();
+
 	/* Where Yama allows only ancestors to trace, the collector is our parent's other child. */
 	prctl(SET_PTRACER, getppid());
 	if (write(gate, "", 1) != 1 || read(gate, &byte, 1) != 1)
@@ -141,62 +151,29 @@ static _Noreturn void become_command(const char *const *command, int gate)
 	_exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/*
- * A signal to the whole process group has reached the command already.  To tell one, a witness in
- * the group keeps our signals blocked, and says on request whether it has had this one too.
- */
-static int start_witness(pid_t *pid)
+static int wait_for_command(pid_t pid, struct collector *collector)
 {
-	const struct timespec moment = { .tv_nsec = WITNESS_WAIT_NS };
-	unsigned char number;
-	int ends[2];
-	sigset_t set;
+	struct relay relay;
+	int status = 0;
+	pid_t changed;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
-	*pid = fork();
-	close(ends[*pid != 0]);
-	if (*pid != 0)
-		return ends[0];
-	for (int fd = 0; fd < ends[1]; fd++)
-		close(fd);
-	while (read(ends[1], &number, 1) == 1) {
-		sigemptyset(&set);
-		sigaddset(&set, number);
-		number = sigtimedwait(&set, NULL, &moment) > 0;
-		send(ends[1], &number, 1, MSG_NOSIGNAL);
-	}
-	_exit(0);
-}
-
-static bool went_to_group(int witness, int number)
-{
-	unsigned char byte = (unsigned char)number;
-
-	return send(witness, &byte, 1, MSG_NOSIGNAL) == 1 && read(witness, &byte, 1) == 1 && byte;
-}
-
-static int wait_for_command(pid_t pid, struct collector *collector, const sigset_t *signals)
-{
-	pid_t witness_pid = -1, ended;
-	int witness = start_witness(&witness_pid), status = 0;
-	siginfo_t info;
-
+	relay_open(&relay, pid);
 	/* We also reap the orphans that we adopt. */
-	while ((ended = waitpid(-1, &status, WNOHANG)) != pid && ended >= 0) {
-		int number = ended ? 0 : sigwaitinfo(signals, &info);
+	while ((changed = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) >= 0) {
+		bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
 
-		if (ended && ended == collector->pid) {
+		if (!changed) {
+			relay_next(&relay);
+		} else if (changed == pid && has_ended) {
+			break;
+		} else if (changed == pid) {
+			relay.command_stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+		} else if (changed == collector->pid && has_ended) {
 			collector->status = status;
 			collector->pid = 0;
 		}
-		if (number > 0 && number != SIGCHLD && info.si_pid != pid &&
-		    !(went_to_group(witness, number) && getpgid(pid) == getpgrp()))
-			kill(pid, number);
 	}
-	close(witness);
-	if (witness_pid > 0)
-		waitpid(witness_pid, NULL, 0);
+	relay_close(&relay);
 	return status;
 }
 
@@ -238,7 +215,6 @@ int follow_command(const struct config *config, struct strlist *arguments,
 {
 	struct collector collector = { 0 };
 	int gate[2], result = check_command(command[0], status, err);
-	sigset_t signals;
 	char number[16];
 	pid_t child;
 
@@ -253,7 +229,7 @@ int follow_command(const struct config *config, struct strlist *arguments,
 		become_command(command, gate[0]);
 	}
 	close(gate[0]);
-	signals = block_signals();
+	relay_block_signals();
 	/* The streams are the command's now, and close when it closes them. */
 	close(STDIN_FILENO);
 	close(STDOUT_FILENO);
@@ -266,6 +242,6 @@ int follow_command(const struct config *config, struct strlist *arguments,
 	if (result == 0)
 		send(gate[1], "", 1, MSG_NOSIGNAL);
 	close(gate[1]);
-	*status = wait_for_command(child, &collector, &signals);
+	*status = wait_for_command(child, &collector);
 	return result < 0 ? result : end_collector(&collector, config, err);
 }

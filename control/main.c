@@ -9,6 +9,7 @@
 #include "control/top.h"
 #include "libutil/number.h"
 #include "libutil/options.h"
+#include "libutil/say.h"
 
 #define PROGRAM "tallyctl"
 
@@ -213,9 +214,13 @@ int main(int argc, char **argv)
 		poptPrintHelp(context, stderr, 0);
 	else if (result == 0)
 		result = carry_out(&r, poptGetArgs(context), &status, &err);
-	if (result >= 0 && fflush(stdout) != 0)
+	if (result >= 0 && fflush(stdout) != 0 && errno != EPIPE)
 		result = errmsg_file(&err, -errno, "cannot write to standard output");
 
+	if (result == 0 && argc == 2 && strcmp(argv[1], "-h") == 0 &&
+	    !options_is_oprofiles(argv[0]))
+		say("-h is --shutdown, as in opcontrol, and has ended the collector if there was "
+		    "one; for help, give --help");
 	poptFreeContext(context);
 	settings_free(&r.given);
 	strlist_free(&r.orders.arguments);

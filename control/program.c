@@ -10,11 +10,23 @@
 #include "libutil/file.h"
 #include "libutil/say.h"
 
+static sigset_t inherited_mask;
+
 void program_start(const char *name, const char *argv0)
 {
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &set, &inherited_mask);
 	say_as(name);
 	file_reserve_standard_fds();
 	launch_set_argv0(argv0);
+}
+
+void program_restore_signals(void)
+{
+	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
 int program_finish(int result, const struct errmsg *err, int status)

@@ -5,7 +5,11 @@
 
 #include "libutil/errmsg.h"
 
+/* From now on a closed pipe makes our writes fail, and does not kill us. */
 void program_start(const char *name, const char *argv0);
+
+/* Gives a child the signal mask that we were started with. */
+void program_restore_signals(void);
 
 /*
  * Says the error if result is one, and returns the exit status.  "status" is that of the command

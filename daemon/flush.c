@@ -2,9 +2,13 @@
 #include "daemon/flush.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 
 #include "daemon/host/process.h"
 #include "libutil/clock.h"
+#include "libutil/file.h"
+#include "libutil/path.h"
 #include "libutil/say.h"
 
 #define USUAL_INTERVAL_MS (10 * 1000)
@@ -41,6 +45,26 @@ int flush_keep_session(struct state *s, struct errmsg *err)
 	session_close(&s->session);
 	fresh.max_size = s->session.max_size;
 	s->session = fresh;
+	return server_listen(&s->server, &s->session, err);
+}
+
+int flush_follow_session(struct state *s, struct errmsg *err)
+{
+	char link[32], *path;
+
+	if (file_is_at(s->session.dir, AT_FDCWD, s->session.path))
+		return 0;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", s->session.dir);
+	path = path_read_link(link);
+	if (!path || !file_is_at(s->session.dir, AT_FDCWD, path)) {
+		free(path);
+		return errmsg_set(err, -ENOENT,
+				  "the collector's session directory is no longer at %s; move it "
+				  "back, or end the collector with kill",
+				  s->session.path);
+	}
+	free(s->moved_to);
+	s->session.path = s->moved_to = path;
 	return server_listen(&s->server, &s->session, err);
 }
 

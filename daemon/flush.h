@@ -20,4 +20,7 @@ void flush_keep_budget(struct state *s);
 /* Makes the session directory again if it has been removed. */
 int flush_keep_session(struct state *s, struct errmsg *err);
 
+/* For a request that names the session directory by a new path: goes on there. */
+int flush_follow_session(struct state *s, struct errmsg *err);
+
 #endif

@@ -84,9 +84,9 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return number_parse_duration("duration", argument, &r->service.duration_ms, err);
 	case REPLAY:
 		free(r->replay);
-		r->service.target.replay = r->replay = strdup(argument);
+		r->service.target.replay = r->replay = path_expand(argument, err);
 		return r->replay ? settings_set(&r->given, SETTING_SAMPLER, "replay", err)
-				 : errmsg_nomem(err);
+				 : -EINVAL;
 	case IMPORTED:
 		settings_set_imported(&r->given, argument);
 		return 0;

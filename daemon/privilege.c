@@ -32,11 +32,11 @@ static uint64_t needed(const struct sampler *s, uint64_t held, bool mounts)
 	if (fstatat(s->session->dir, "..", &parent, 0) < 0 || parent.st_uid != geteuid() ||
 	    !(held & BIT(CAP_DAC_READ_SEARCH)))
 		caps |= BIT(CAP_DAC_OVERRIDE);
-	/* For CPUs that come online. */
-	if (s->ops == &perf_sampler && s->target.scope == DB_SCOPE_SYSTEM) {
+	/* For more events: of CPUs that come online, or of threads that fork. */
+	if (s->ops == &perf_sampler)
 		file_read_number("/proc/sys/kernel/perf_event_paranoid", &paranoid);
+	if (s->ops == &perf_sampler && s->target.scope == DB_SCOPE_SYSTEM)
 		caps |= BIT(PERFMON) | BIT(CAP_IPC_LOCK);
-	}
 	caps |= s->ops->capabilities;
 	/* It stands for some of the above before Linux 5.9, and at Debian's highest paranoia. */
 	if (mounts || paranoid > 2 || (!s->ops->foreign && !(held & BIT(CHECKPOINT_RESTORE))))
@@ -54,6 +54,9 @@ void privilege_drop(const struct sampler *sampler, bool mounts)
 	if (syscall(SYS_capget, &header, sets) < 0)
 		return;
 	caps = needed(sampler, (uint64_t)sets[1].effective << 32 | sets[0].effective, mounts);
+	for (unsigned long cap = 0; cap < 64; cap++)
+		if (!(caps & BIT(cap)))
+			prctl(PR_CAPBSET_DROP, cap, 0UL, 0UL, 0UL);
 	for (int i = 0; i < 2; i++, caps >>= 32)
 		sets[i] = (struct __user_cap_data_struct){ .effective = (uint32_t)caps,
 							   .permitted = (uint32_t)caps };

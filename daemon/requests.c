@@ -120,7 +120,14 @@ void requests_answer(struct state *s)
 	for (int i = 0; i < SERVER_MAX_CLIENTS && !s->done &&
 			(client = server_next(&s->server, &request)) >= 0;
 	     i++) {
-		if (request.op == CONTROL_SHUTDOWN) {
+		bool only_looks = request.op == CONTROL_STATUS || request.op == CONTROL_WATCH;
+		int result = only_looks || s->server.came_by_path[client]
+				     ? 0
+				     : flush_follow_session(s, &answer.note);
+
+		if (result < 0) {
+			requests_reply(s, client, &answer, result);
+		} else if (request.op == CONTROL_SHUTDOWN) {
 			s->last_client = client;
 			s->done = true;
 		} else {

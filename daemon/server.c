@@ -12,11 +12,12 @@
 #define BACKLOG 128
 #define BEAT_MS 1000
 #define PATIENCE_MS 1000 /* for a silent client, when its place is needed */
+#define REST_MS 250
 #define FIRST_CLIENT CONTROL_ADDRESSES
 
 void server_init(struct server *server)
 {
-	*server = (struct server){ .serving = -1 };
+	*server = (struct server){ .serving = -1, .file_dir = -1 };
 	for (int i = 0; i < SERVER_FDS; i++)
 		server->fds[i].fd = -1;
 }
@@ -28,40 +29,58 @@ static void drop(struct server *server, int index)
 	server->fds[index] = (struct pollfd){ .fd = -1 };
 }
 
-static int listen_at(const char *dir, int which)
+static int listen_at(struct server *server, int which)
 {
 	struct control_address address;
-	int fd, result;
+	int fd, result = 0;
+	mode_t mask;
 
-	if (!control_address(dir, which, &address))
+	if (!control_address(server->session->path, server->session->dir, which, &address))
 		return -ENOENT;
 	fd = control_socket();
-	if (fd < 0 || (bind(fd, (struct sockaddr *)&address.name, address.size) == 0 &&
-		       listen(fd, BACKLOG) == 0))
+	if (fd < 0)
 		return fd;
-	result = -errno;
-	close(fd);
+	mask = umask(0177);
+	if (bind(fd, (struct sockaddr *)&address.name, address.size) < 0 ||
+	    listen(fd, BACKLOG) < 0) {
+		result = -errno;
+		close(fd);
+	}
+	umask(mask);
+	server->fds[which] = (struct pollfd){ .fd = result < 0 ? -1 : fd, .events = POLLIN };
 	return result;
+}
+
+static void remove_file(int dir)
+{
+	struct stat st;
+
+	if (fstatat(dir, CONTROL_FILE, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(st.st_mode))
+		unlinkat(dir, CONTROL_FILE, 0);
+}
+
+static bool listen_at_file(struct server *server)
+{
+	if (server->fds[CONTROL_BY_FILE].fd < 0 && listen_at(server, CONTROL_BY_FILE) == 0)
+		server->file_dir = fcntl(server->session->dir, F_DUPFD_CLOEXEC, 0);
+	return server->fds[CONTROL_BY_FILE].fd >= 0;
 }
 
 int server_listen(struct server *server, const struct session *session, struct errmsg *err)
 {
-	int result = 0;
+	int by_lock, by_path;
 	struct stat st;
 
+	server_stop_listening(server);
+	server->session = session;
 	server->owner = fstat(session->dir, &st) == 0 ? st.st_uid : 0;
-	drop(server, CONTROL_BY_LOCK);
-	for (int which = 0; which < CONTROL_ADDRESSES; which++) {
-		int fd = server->fds[which].fd >= 0 ? server->fds[which].fd
-						    : listen_at(session->path, which);
-
-		server->fds[which] = (struct pollfd){ .fd = MAX(fd, -1), .events = POLLIN };
-		result = MIN(result, fd);
-	}
-	if (server->fds[CONTROL_BY_LOCK].fd >= 0 || server->fds[CONTROL_BY_PATH].fd >= 0)
+	remove_file(session->dir);
+	by_lock = listen_at(server, CONTROL_BY_LOCK);
+	by_path = listen_at(server, CONTROL_BY_PATH);
+	if (by_lock == 0 || listen_at_file(server) || by_path == 0)
 		return 0;
-	return errmsg_set(err, result, "cannot make a control socket: %s%s", strerror(-result),
-			  result == -EAFNOSUPPORT ? "; the kernel needs CONFIG_UNIX" : "");
+	return errmsg_file(err, by_lock, "cannot make a control socket%s",
+			   by_lock == -EAFNOSUPPORT ? " (the kernel needs CONFIG_UNIX)" : "");
 }
 
 /* A free place, or that of a client that has stayed silent; or -1. */
@@ -97,22 +116,28 @@ static void refuse(int fd)
 static void accept_clients(struct server *server, int which)
 {
 	struct pollfd *listener = &server->fds[which];
-	int place, fd;
+	bool rests = which != CONTROL_BY_FILE && clock_ms() < server->resting_until_ms;
+	int place = 0, fd = 0, refused = 0;
 	pid_t pid;
 
-	while ((place = find_place(server)) >= 0 && (fd = accept(listener->fd, NULL, NULL)) >= 0) {
+	while (!rests && refused <= BACKLOG && (place = find_place(server)) >= 0 &&
+	       (fd = accept(listener->fd, NULL, NULL)) >= 0) {
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
 		if (!control_trusts_peer(fd, server->owner, &pid)) {
 			refuse(fd);
-			break;
+			refused++;
+			continue;
 		}
 		server->fds[place] =
 			(struct pollfd){ .fd = fd, .events = POLLIN, .revents = POLLIN };
 		server->since_ms[place] = clock_ms();
+		server->came_by_path[place] = which == CONTROL_BY_PATH;
 	}
-	/* While there is no place, the queue must not keep waking us. */
-	listener->events = place >= 0 ? POLLIN : 0;
+	/* While we take nothing from the queue, it must not keep waking us. */
+	listener->events = rests || place < 0 || (fd < 0 && errno != EAGAIN) ? 0 : POLLIN;
 	listener->revents = 0;
+	if (refused && listen_at_file(server))
+		server->resting_until_ms = clock_ms() + REST_MS;
 }
 
 int server_next(struct server *server, struct control_message *request)
@@ -167,10 +192,16 @@ void server_stop_listening(struct server *server)
 {
 	for (int which = 0; which < CONTROL_ADDRESSES; which++)
 		drop(server, which);
+	if (server->file_dir >= 0) {
+		remove_file(server->file_dir);
+		close(server->file_dir);
+	}
+	server->file_dir = -1;
 }
 
 void server_close(struct server *server)
 {
-	for (int i = 0; i < SERVER_FDS; i++)
+	server_stop_listening(server);
+	for (int i = FIRST_CLIENT; i < SERVER_FDS; i++)
 		drop(server, i);
 }

@@ -13,15 +13,20 @@
 
 struct server {
 	int serving; /* the client whose request is being carried out, or -1 */
+	const struct session *session;
+	int file_dir; /* the directory that has our socket's file; or -1 */
 	uid_t owner;
 	uint64_t next_beat_ms;
+	uint64_t
+		resting_until_ms; /* strangers have kept us busy, so only the file is listened at */
 	struct pollfd fds[SERVER_FDS]; /* the listeners and then the clients, to be polled */
 	uint64_t since_ms[SERVER_FDS];
+	bool came_by_path[SERVER_FDS]; /* and not by what is in the directory that we have open */
 };
 
 void server_init(struct server *server);
 
-/* Starts listening, or listens anew after the lock has been replaced. */
+/* Starts listening, or listens anew after the directory or its lock has been replaced or moved. */
 int server_listen(struct server *server, const struct session *session, struct errmsg *err);
 
 /* After a poll: takes the next request.  Returns the client to reply to, or -1 if there is none. */

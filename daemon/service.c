@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/service.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/flush.h"
@@ -15,6 +17,8 @@
 #include "libutil/say.h"
 
 #define WATCH_MS 90
+#define LEAST_FREE_DESCRIPTORS 12
+#define LEAST_FILE_SIZE (32 << 10)
 
 enum {
 	WAKE_SIGNAL,
@@ -22,24 +26,38 @@ enum {
 	WAKE_FIXED
 };
 
+static size_t waker_count(const struct state *s)
+{
+	return WAKE_FIXED + SERVER_FDS + s->sampler.waker_count;
+}
+
+/* Our own, then the server's, then the sampler's. */
+static struct pollfd *waker(struct state *s, size_t index)
+{
+	if (index < WAKE_FIXED)
+		return &s->own_fds[index];
+	index -= WAKE_FIXED;
+	return index < SERVER_FDS ? &s->server.fds[index] : &s->sampler.wakers[index - SERVER_FDS];
+}
+
 static void wait_for_work(struct state *s)
 {
-	struct pollfd *server_fds = s->fds + WAKE_FIXED, *sampler_fds = server_fds + SERVER_FDS;
-	size_t wakers = s->sampler.waker_count;
+	size_t count = 0;
 	uint64_t due_ms = s->calls_wait ? 0 : MIN(s->next_flush_ms, s->end_ms);
 	uint64_t ns =
 		MIN(s->sampler.interval_ns, (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS);
 	struct timespec timeout = { (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
 
-	memcpy(server_fds, s->server.fds, sizeof(s->server.fds));
-	for (size_t i = 0; i < wakers; i++)
-		sampler_fds[i] = s->sampler.wakers[i];
-	if (ppoll(s->fds, WAKE_FIXED + SERVER_FDS + wakers, &timeout, NULL) <= 0)
+	/* Only those in use: poll() refuses more entries than a process may have descriptors. */
+	for (size_t i = 0; i < waker_count(s); i++)
+		if (waker(s, i)->fd >= 0)
+			s->fds[count++] = *waker(s, i);
+	if (ppoll(s->fds, count, &timeout, NULL) <= 0)
 		return;
-	memcpy(s->server.fds, server_fds, sizeof(s->server.fds));
-	for (size_t i = 0; i < wakers; i++)
-		s->sampler.wakers[i] = sampler_fds[i];
-	s->done = s->fds[WAKE_SIGNAL].revents || s->fds[WAKE_LIFELINE].revents;
+	for (size_t i = count = 0; i < waker_count(s); i++)
+		if (waker(s, i)->fd >= 0)
+			waker(s, i)->revents = s->fds[count++].revents;
+	s->done = s->own_fds[WAKE_SIGNAL].revents || s->own_fds[WAKE_LIFELINE].revents;
 }
 
 /* What is worth a look a few times a second, however often a sampler wakes us. */
@@ -60,6 +78,7 @@ static void serve(struct state *s)
 	while (!s->done) {
 		wait_for_work(s);
 		state_drain(s, false);
+		collector_work(&s->collector, state_pause(s));
 		s->calls_wait = counter_drain(&s->counter);
 		requests_answer(s);
 		if (!s->done && s->drained_ms >= s->next_flush_ms)
@@ -91,11 +110,22 @@ static int describe_run(struct state *s, const struct settings *settings, struct
 	return s->filter && s->labels ? 0 : errmsg_nomem(err);
 }
 
+/* A collector that would run out of something at every flush had better not start. */
+static int check_limits(struct errmsg *err)
+{
+	struct rlimit size;
+
+	if (machine_free_descriptors(LEAST_FREE_DESCRIPTORS) < LEAST_FREE_DESCRIPTORS)
+		return errmsg_file(err, -EMFILE, "cannot start the collector");
+	if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < LEAST_FILE_SIZE)
+		return errmsg_file(err, -EFBIG, "cannot start the collector");
+	return 0;
+}
+
 /* In an order that leaves the samples alone until nothing else can fail. */
 static int start(struct state *s, const struct config *config, struct errmsg *err)
 {
 	const struct settings *settings = &config->settings;
-	struct store_limits limits = machine_store_limits();
 	int signals = process_catch_signals(), result;
 	bool on_flash;
 
@@ -106,7 +136,7 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 				       .out = &s->collector,
 				       .session = &s->session,
 				       .run = &s->run };
-	if ((result = validate_settings(settings, err)) < 0 ||
+	if ((result = check_limits(err)) < 0 || (result = validate_settings(settings, err)) < 0 ||
 	    (result = session_open(&s->session, config->session_dir, true, err)) < 0 ||
 	    (result = session_lock(&s->session, SESSION_COLLECTOR, err)) < 0 ||
 	    (result = server_listen(&s->server, &s->session, err)) < 0 ||
@@ -115,20 +145,23 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 					  err)) < 0 ||
 	    (result = sampler_open(&s->sampler, err)) < 0 ||
 	    (result = counter_open(&s->counter, settings, err)) < 0 ||
+	    (result = check_limits(err)) < 0 ||
 	    (s->options->fresh && (result = session_rotate(&s->session, err)) < 0) ||
-	    (result = store_open(&s->collector.store, &s->session, &s->run, limits, err)) < 0)
+	    (result = store_open(&s->collector.store, &s->session, &s->run, machine_store_limits(),
+				 err)) < 0)
 		return result;
 
 	s->session.max_size = settings->max_size;
-	s->fds = calloc(WAKE_FIXED + SERVER_FDS + s->sampler.waker_count, sizeof(*s->fds));
+	s->fds = calloc(waker_count(s), sizeof(*s->fds));
 	if (!s->fds)
 		return errmsg_nomem(err);
-	s->fds[WAKE_SIGNAL] = (struct pollfd){ .fd = signals, .events = POLLIN };
-	s->fds[WAKE_LIFELINE] = (struct pollfd){ .fd = s->options->lifeline, .events = POLLIN };
+	s->own_fds[WAKE_SIGNAL] = (struct pollfd){ .fd = signals, .events = POLLIN };
+	s->own_fds[WAKE_LIFELINE] = (struct pollfd){ .fd = s->options->lifeline, .events = POLLIN };
 	on_flash = machine_is_flash(&s->session);
 	if (!sampler_is_foreign(settings)) {
-		keeper_open(&s->collector.binaries.keeper, &s->session, 2 * limits.open_files,
-			    on_flash);
+		keeper_open(&s->collector.binaries.keeper, &s->session,
+			    2 * s->collector.store.limits.open_files,
+			    s->run.scope != DB_SCOPE_SYSTEM, on_flash);
 		s->collector.kernel.uses_cache = !on_flash;
 		s->collector.jitmaps.session = &s->session;
 		validate_images(&settings->images);
@@ -202,6 +235,7 @@ int service_run(const struct config *config, const struct service_options *optio
 	collector_free(&s.collector);
 	server_close(&s.server);
 	session_close(&s.session);
+	free(s.moved_to);
 	free(s.filter);
 	free(s.labels);
 	free(s.fds);

@@ -23,9 +23,11 @@ struct state {
 
 	/* For the loop. */
 	bool calls_wait;
-	struct pollfd *fds; /* the fixed ones, the server's, the sampler's */
+	struct pollfd own_fds[2];
+	struct pollfd *fds; /* room for all that are polled */
 	uint64_t drained_ms, next_watch_ms, end_ms;
 
+	char *moved_to; /* the session directory's path, once we have followed it elsewhere */
 	char *filter, *labels; /* which the run borrows */
 	struct session session;
 	struct sampler sampler;

@@ -13,7 +13,6 @@
 
 /* Readers pass over types that they do not know. */
 enum block_type {
-	BLOCK_FILE_HEADER = 256, /* no block has this */
 	BLOCK_COMMIT = 'M',
 	BLOCK_RUN = 'R',
 	BLOCK_WINDOW = 'W',
@@ -31,29 +30,35 @@ void block_add_file_header(struct buf *out);
 size_t block_begin(struct buf *out, enum block_type type);
 void block_end(struct buf *out, size_t begun);
 
+/* Reads blocks from memory, or from a file through a window that holds one block or a few. */
 struct block_reader {
-	const uint8_t *data;
-	size_t size, next;
+	const uint8_t *data; /* NULL for a file */
+	int fd;
+	struct buf window;
+	uint64_t window_at;
+
+	uint64_t size, next;
 	uint32_t version;
-	unsigned faults;    /* stretches of damage passed over */
-	size_t first_fault; /* the offset of the first */
+	unsigned faults;      /* stretches of damage passed over */
+	uint64_t first_fault; /* the offset of the first */
+	int error;	      /* the -errno that ended the reading of a file */
 };
 
-/* False if the file is in a newer format, which is then in "version". */
+/* These return false if the file is in a newer format, which is then in "version". */
 bool block_reader_open(struct block_reader *r, const void *data, size_t size);
+bool block_reader_open_file(struct block_reader *r, int fd, uint64_t size); /* takes over fd */
 
-/* The type of the next intact block, or 0 at the end. */
+/* Needed only for a file. */
+void block_reader_close(struct block_reader *r);
+
+/* The type of the next intact block, or 0 at the end.  A file's payload lasts until the next call.
+ */
 int block_next(struct block_reader *r, struct cursor *payload);
 
 /* The same without its checksum, and so not to be trusted.  Does not pass over damage. */
 int block_skim(struct block_reader *r, struct cursor *payload);
 
-/*
- * For those with too little memory for a whole file: replaces "block" with all of the one at this
- * offset, if its payload is no larger than the limit.  At offset 0 that is the file's header.
- * Returns its type, BLOCK_FILE_HEADER, -EILSEQ for damage or another version, or -errno.
- */
-int block_read_at(int fd, uint64_t offset, size_t limit, struct buf *block);
-struct cursor block_payload(const struct buf *block);
+/* Whether a file starts as ours do, or as one that a power cut has left empty or zeroed. */
+bool block_file_is_ours(int fd);
 
 #endif

@@ -11,14 +11,14 @@
 #define SILENCE_MS 10000
 #define RETRY_MS 10
 
-/* Returns a descriptor, -EAGAIN if a collector is there but its queue is full, or -errno. */
+/* Returns a descriptor or -errno. */
 static int connect_to(const struct session *session, int which, pid_t *pid)
 {
 	struct control_address address;
 	struct stat st = { 0 };
 	int fd, result = -ECONNREFUSED;
 
-	if (!control_address(session->path, which, &address))
+	if (!control_address(session->path, session->dir, which, &address))
 		return result;
 	fd = control_socket();
 	if (fd < 0)
@@ -71,13 +71,17 @@ int client_request(const struct session *session, enum control_op op, const char
 	errmsg_set(&request.note, 0, "%s", name ? name : "");
 	/* A collector holds the lock without answering while it starts and ends. */
 	for (;; clock_sleep_ms(RETRY_MS)) {
-		int fd = connect_to(session, CONTROL_BY_LOCK, &answer->pid), result;
+		int fd = -1, result;
 
-		if (fd < 0 && fd != -EAGAIN)
-			fd = connect_to(session, CONTROL_BY_PATH, &answer->pid);
+		for (int which = 0; fd < 0 && which < CONTROL_ADDRESSES; which++)
+			fd = connect_to(session, which, &answer->pid);
+		if (errmsg_is_shortage(fd))
+			return errmsg_file(err, fd, "cannot reach the collector for %s",
+					   session->path);
 		if (fd < 0) {
+			/* A full queue is no sign of a collector: anyone may be listening there. */
 			answer->pid = session_collector(session);
-			if (!answer->pid && fd != -EAGAIN)
+			if (!answer->pid)
 				return 0;
 			if (clock_ms() > deadline)
 				return no_answer(session, answer->pid, err);

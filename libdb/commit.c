@@ -79,6 +79,18 @@ int commit_read(int dir, const char *where, struct commit *commit, struct errmsg
 	return errmsg_file(err, result, "cannot read %s/" COMMIT_NAME, where);
 }
 
+static int compare_files(const void *left, const void *right)
+{
+	const struct commit_file *a = left, *b = right;
+
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->generation, b->generation);
+}
+
+void commit_sort(struct commit *commit)
+{
+	array_sort(commit->files, commit->file_count, sizeof(*commit->files), compare_files);
+}
+
 void commit_encode(const struct commit *commit, struct buf *out)
 {
 	size_t block;

@@ -21,6 +21,7 @@ enum {
 	COMMIT_CALLS_KEY,
 };
 
+/* A key may have several files, of which that of the highest generation is added to. */
 struct commit_file {
 	uint64_t key;
 	uint32_t generation; /* a file that is rewritten takes the next, and so a new name */
@@ -48,6 +49,9 @@ bool commit_parse_name(const char *name, struct commit_file *file);
  * record; -EPROTONOSUPPORT for a newer format; or another error.  "where" is for messages.
  */
 int commit_read(int dir, const char *where, struct commit *commit, struct errmsg *err);
+
+/* Sorts the files by key, and then by generation. */
+void commit_sort(struct commit *commit);
 
 /* The contents of the record's file. */
 void commit_encode(const struct commit *commit, struct buf *out);

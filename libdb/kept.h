@@ -16,7 +16,7 @@ enum kept_kind {
 	KEPT_TEXT_MAP, /* a copy of a JIT's perf map; in an archive, also of a System.map */
 };
 
-/* The line between two versions of a JIT's map. */
+/* As the last line of a JIT map's copy, this says that later lines of the map did not fit. */
 #define KEPT_MAP_ANEW "# anew"
 
 struct kept_path {

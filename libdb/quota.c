@@ -5,7 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "libdb/kept.h"
-#include "libdb/walk.h"
+#include "libdb/owned.h"
 #include "libutil/text.h"
 
 #define DEFAULT_MAX_SIZE (256 << 20)
@@ -47,29 +47,43 @@ static void add_size(int dir, const char *name, void *context)
 		room->symbols += size;
 }
 
+/* The user's own files take none of our room. */
+static void add_kept(int dir, const char *name, void *room)
+{
+	if (owned_kept_name(name))
+		add_size(dir, name, room);
+}
+
+static void add_sample_file(int dir, const char *name, void *room)
+{
+	struct commit_file file;
+
+	if (commit_parse_name(name, &file) || strcmp(name, COMMIT_NAME) == 0)
+		add_size(dir, name, room);
+}
+
 static void add_saved(int dir, const char *name, void *room)
 {
-	add_size(dir, name, room);
+	((struct room *)room)->total += ((struct room *)room)->unit;
 	if (strcmp(name, SESSION_CURRENT) != 0)
-		walk_files(dir, name, add_size, room);
+		file_for_each(dir, name, add_sample_file, room);
 }
 
 uint64_t session_room_of_saved(const struct session *s, uint64_t unit)
 {
 	struct room room = { .unit = unit };
 
-	walk_files(s->dir, SESSION_SAMPLES, add_saved, &room);
+	file_for_each(s->dir, SESSION_SAMPLES, add_saved, &room);
 	return room.total;
 }
 
-/* The user may keep files of their own beside ours. */
 uint64_t session_room_of_rest(const struct session *s, uint64_t unit)
 {
 	struct room room = { .unit = unit };
 
 	add_size(s->dir, SESSION_LOG, &room);
 	add_size(s->dir, SESSION_LOG ".old", &room);
-	walk_files(s->dir, SESSION_IMAGES, add_size, &room);
+	file_for_each(s->dir, SESSION_IMAGES, add_kept, &room);
 	return room.total + SMALL_FILES * unit;
 }
 
@@ -78,7 +92,7 @@ uint64_t kept_room(const struct session *s, enum kept_kind kind)
 	uint64_t most = session_max_size(s) / 4 * 3, quota = kept_quota(s);
 	struct room room = { .unit = USUAL_BLOCK };
 
-	walk_files(s->dir, SESSION_IMAGES, add_size, &room);
+	file_for_each(s->dir, SESSION_IMAGES, add_kept, &room);
 	most -= MIN(room.total, most);
 	quota -= MIN(room.total - room.symbols, quota);
 	return kind == KEPT_SYMBOLS ? most : MIN(quota, most);

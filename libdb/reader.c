@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "libdb/commit.h"
@@ -12,146 +13,157 @@
 #include "libutil/file.h"
 #include "libutil/path.h"
 
-#define MAX_ATTEMPTS 100
-#define MAX_FILE_SIZE (1 << 30)
-
-struct reader {
-	struct db_snapshot *snapshot;
-	const char *path;
-	int dir;
-	bool journal_only;
-	bool missed_file;
-};
-
-static int note_damage(struct reader *r, const struct commit_file *entry, const char *what,
+/* One sentence for each file.  An offset of UINT64_MAX is left out. */
+static int note_damage(struct db_snapshot *s, struct db_file *file, const char *what,
 		       uint64_t offset)
 {
 	struct buf text = { 0 };
 
-	buf_printf(&text, "%s/%s %s", r->path, commit_file_name(entry).text, what);
+	if (file->damaged)
+		return 0;
+	file->damaged = true;
+	buf_printf(&text, "%s/%s %s", s->path, commit_file_name(&file->entry).text, what);
 	if (offset != UINT64_MAX)
 		buf_printf(&text, " at byte %" PRIu64, offset);
-	return strlist_take(&r->snapshot->damage, buf_take(&text)) ? 0 : -ENOMEM;
+	return strlist_take(&s->damage, buf_take(&text)) ? 0 : -ENOMEM;
 }
 
-/* Reads the committed part of a file, or what is left of it. */
-static int load(struct reader *r, const struct commit_file *entry, struct buf *data)
+bool db_snapshot_is_stale(const struct db_snapshot *s)
 {
-	struct stat st;
-	int fd = file_open_regular(r->dir, commit_file_name(entry).text, &st), result = -EFBIG;
-	uint64_t size;
+	return s->commit >= 0 && !file_is_at(s->commit, s->dir, COMMIT_NAME);
+}
 
-	r->missed_file |= fd == -ENOENT;
-	if (fd == -ENOENT || fd == -EINVAL || fd == -EISDIR)
-		return note_damage(r, entry, "is missing", UINT64_MAX);
+/* A file may be missing from the session for good, while each flush makes a snapshot stale. */
+static bool is_still_listed(const struct db_snapshot *s, const struct commit_file *entry)
+{
+	struct errmsg ignored;
+	struct commit now;
+	bool found = false;
+
+	commit_read(s->dir, s->path, &now, &ignored);
+	for (size_t i = 0; i < now.file_count; i++)
+		found |= now.files[i].key == entry->key &&
+			 now.files[i].generation == entry->generation;
+	commit_free(&now);
+	return found;
+}
+
+static int note_unreadable(struct db_snapshot *s, struct db_file *file, int error)
+{
+	char what[128];
+
+	if (errmsg_is_shortage(error))
+		return error;
+	if (error == -ENOENT && db_snapshot_is_stale(s) && !is_still_listed(s, &file->entry))
+		return -ESTALE;
+	snprintf(what, sizeof(what), "cannot be read (%s)", strerror(-error));
+	return note_damage(s, file,
+			   error == -ENOENT || error == -EINVAL || error == -EISDIR ? "is missing"
+										    : what,
+			   UINT64_MAX);
+}
+
+static int take_blocks(struct db_snapshot *s, struct db_file *file, struct block_reader *blocks,
+		       db_block_taker *take, void *context)
+{
+	struct cursor payload;
+	int result = 0, type;
+
+	while (result == 0 && (type = block_next(blocks, &payload))) {
+		result = take(context, type, payload);
+		if (result == -EILSEQ)
+			result = note_damage(s, file, "has a block that makes no sense, ending",
+					     blocks->next);
+	}
+	if (result >= 0 && blocks->error)
+		return note_unreadable(s, file, blocks->error);
+	if (result >= 0 && blocks->faults)
+		return note_damage(s, file, "is damaged", blocks->first_fault);
+	return MIN(result, 0);
+}
+
+static int scan(struct db_snapshot *s, struct db_file *file, db_block_taker *take, void *context)
+{
+	struct block_reader blocks;
+	struct stat st;
+	int fd = file_open_regular(s->dir, commit_file_name(&file->entry).text, &st), result = 0;
+	uint64_t length = file->entry.length;
+
 	if (fd < 0)
-		return fd;
-	size = MIN((uint64_t)st.st_size, entry->length);
-	if (size <= MAX_FILE_SIZE)
-		result = buf_reserve(data, (size_t)size)
-				 ? file_read_at(fd, data->data, (size_t)size, 0)
-				 : -ENOMEM;
-	close(fd);
-	if (result == -EIO || result == -ENODATA)
-		return note_damage(r, entry, "cannot be read", UINT64_MAX);
-	if (result < 0)
-		return result;
-	data->size = (size_t)size;
-	if (size < entry->length && entry->length != UINT64_MAX)
-		return note_damage(r, entry, "is cut short", size);
+		return note_unreadable(s, file, fd);
+	if (!block_reader_open_file(&blocks, fd, MIN((uint64_t)st.st_size, length)))
+		result = note_damage(s, file, "is in a newer format", UINT64_MAX);
+	else if (blocks.size < length && length != UINT64_MAX)
+		result = note_damage(s, file, "is cut short", blocks.size);
+	if (result == 0)
+		result = take_blocks(s, file, &blocks, take, context);
+	block_reader_close(&blocks);
+	return result;
+}
+
+static int explain(const struct db_snapshot *s, int result, struct errmsg *err)
+{
+	if (result == -ESTALE)
+		return errmsg_set(err, result,
+				  "%s is replaced faster than it can be read; reset it less often",
+				  s->path);
+	return result < 0 ? errmsg_file(err, result, "cannot read the session in %s", s->path) : 0;
+}
+
+int db_snapshot_scan(struct db_snapshot *s, struct db_file *file, db_block_taker *take,
+		     void *context, struct errmsg *err)
+{
+	return explain(s, scan(s, file, take, context), err);
+}
+
+static int take_run(struct db_snapshot *s, struct cursor payload)
+{
+	struct buf record = { 0 };
+	int result = -ENOMEM;
+
+	buf_add(&record, payload.at, payload.left);
+	if (!record.failed && ARRAY_RESERVE(s->runs, s->run_count) &&
+	    ARRAY_RESERVE(s->run_records, s->run_count))
+		result =
+			db_run_decode(&s->runs[s->run_count], cursor_over(record.data, record.size))
+				? 0
+				: -EILSEQ;
+	if (result == 0)
+		s->run_records[s->run_count++] = record;
+	else
+		buf_free(&record);
+	return result;
+}
+
+static int take_journal_block(void *context, int type, struct cursor payload)
+{
+	struct db_snapshot *s = context;
+
+	if (type != BLOCK_WINDOW)
+		return type == BLOCK_RUN ? take_run(s, payload) : 0;
+	if (!ARRAY_RESERVE(s->windows, s->window_count))
+		return -ENOMEM;
+	if (!db_window_decode(&s->windows[s->window_count], payload))
+		return -EILSEQ;
+	s->windows[s->window_count++].run = (uint32_t)s->run_count - 1;
 	return 0;
 }
 
-/* The functions that take a block return 1, 0 if it is malformed, or -ENOMEM. */
-static int take_journal_block(struct db_snapshot *s, int type, struct cursor payload)
+static int take_image_block(void *context, int type, struct cursor payload)
 {
-	if (type == BLOCK_RUN) {
-		if (!ARRAY_RESERVE(s->runs, s->run_count))
-			return -ENOMEM;
-		if (!db_run_decode(&s->runs[s->run_count], payload))
-			return 0;
-		s->run_count++;
-	} else if (type == BLOCK_WINDOW) {
-		if (!ARRAY_RESERVE(s->windows, s->window_count))
-			return -ENOMEM;
-		if (!db_window_decode(&s->windows[s->window_count], payload))
-			return 0;
-		s->windows[s->window_count++].run = (uint32_t)s->run_count - 1;
-	}
-	return 1;
-}
-
-static int take_image_block(struct db_file *file, int type, struct cursor payload)
-{
+	struct db_file *file = context;
 	struct db_image image;
 
-	if (type == BLOCK_IMAGE) {
-		if (!db_image_decode(&image, payload))
-			return 0;
-		file->image = image;
-	} else if (type == (file->entry.key == COMMIT_STACKS_KEY  ? BLOCK_STACKS
-			    : file->entry.key == COMMIT_CALLS_KEY ? BLOCK_CALLS
-								  : BLOCK_COUNTS)) {
-		if (!ARRAY_RESERVE(file->counts, file->count))
-			return -ENOMEM;
-		file->counts[file->count++] = payload;
-	}
+	if (type != BLOCK_IMAGE)
+		return 0;
+	buf_clear(&file->record);
+	buf_add(&file->record, payload.at, payload.left);
+	if (file->record.failed)
+		return -ENOMEM;
+	if (!db_image_decode(&image, cursor_over(file->record.data, file->record.size)))
+		return -EILSEQ;
+	file->image = image;
 	return 1;
-}
-
-static struct db_file *add_file(struct db_snapshot *s)
-{
-	/* What remains if the block that describes the image is lost. */
-	static const struct db_image nameless = {
-		.name = "[damaged]", .symbols = "", .version = "", .sections = ""
-	};
-
-	if (!ARRAY_RESERVE(s->files, s->file_count))
-		return NULL;
-	s->files[s->file_count] = (struct db_file){ .image = nameless };
-	return &s->files[s->file_count++];
-}
-
-static int read_file(struct reader *r, const struct commit_file *entry)
-{
-	struct db_snapshot *s = r->snapshot;
-	size_t faults_before = s->damage.count, bad_at = SIZE_MAX;
-	struct buf *data = &s->journal;
-	struct db_file *file = NULL;
-	struct block_reader blocks;
-	struct cursor payload;
-	int result, type;
-
-	s->bytes += entry->length;
-	if (entry->key != COMMIT_JOURNAL_KEY && r->journal_only)
-		return 0;
-	if (entry->key != COMMIT_JOURNAL_KEY) {
-		file = add_file(s);
-		if (!file)
-			return -ENOMEM;
-		data = &file->data;
-	} else if (data->data) {
-		return 0;
-	}
-	*(file ? &file->entry : &s->journal_entry) = *entry;
-	result = load(r, entry, data);
-	if (result < 0)
-		return result;
-	if (!block_reader_open(&blocks, data->data, data->size))
-		return note_damage(r, entry, "is in a newer format", UINT64_MAX);
-	while ((type = block_next(&blocks, &payload))) {
-		result = file ? take_image_block(file, type, payload)
-			      : take_journal_block(s, type, payload);
-		if (result < 0)
-			return result;
-		if (result == 0)
-			bad_at = MIN(bad_at, (size_t)(payload.at - data->data));
-	}
-	if (blocks.faults)
-		bad_at = MIN(bad_at, blocks.first_fault);
-	if (bad_at != SIZE_MAX && s->damage.count == faults_before)
-		return note_damage(r, entry, "is damaged", bad_at);
-	return 0;
 }
 
 /* Where a file was being rewritten, only its older generation is sure to be whole. */
@@ -166,11 +178,11 @@ static void add_found(struct commit *commit, struct commit_file found)
 }
 
 /* Stands in for a damaged commit record with every file that is there. */
-static int salvage(struct reader *r, struct commit *commit, const struct errmsg *why)
+static int salvage(struct db_snapshot *s, struct commit *commit, const struct errmsg *why)
 {
 	struct strlist names = { 0 };
 	struct buf text = { 0 };
-	int result = file_list(r->dir, ".", &names);
+	int result = file_list(s->dir, ".", &names);
 
 	strlist_sort(&names);
 	for (size_t i = 0; result == 0 && i < names.count; i++) {
@@ -183,77 +195,84 @@ static int salvage(struct reader *r, struct commit *commit, const struct errmsg 
 	}
 	strlist_free(&names);
 	buf_printf(&text, "%s, so samples of an unfinished flush may be included", why->text);
-	return strlist_take(&r->snapshot->damage, buf_take(&text)) ? result : -ENOMEM;
+	return strlist_take(&s->damage, buf_take(&text)) ? result : -ENOMEM;
 }
 
-static int read_once(struct reader *r, struct errmsg *err)
+static int compare_windows(const void *left, const void *right)
 {
-	struct db_snapshot *s = r->snapshot;
-	struct commit commit;
-	int result = commit_read(r->dir, r->path, &commit, err);
-	bool salvaged = result == -EILSEQ;
+	return COMPARE(((const struct db_window *)left)->stamp.last_flush,
+		       ((const struct db_window *)right)->stamp.last_flush);
+}
 
+static int read_files(struct db_snapshot *s, const struct commit *commit, bool images)
+{
+	/* What remains if the block that describes the image is lost. */
+	static const struct db_image nameless = {
+		.name = "[damaged]", .symbols = "", .version = "", .sections = ""
+	};
+	int result = 0;
+
+	s->files = calloc(commit->file_count + 1, sizeof(*s->files));
+	if (!s->files)
+		return -ENOMEM;
+	while (result == 0 && s->file_count < commit->file_count) {
+		struct db_file *file = &s->files[s->file_count];
+
+		*file = (struct db_file){ .entry = commit->files[s->file_count++],
+					  .image = nameless };
+		s->bytes += file->entry.length;
+		if (file->entry.key == COMMIT_JOURNAL_KEY)
+			result = scan(s, file, take_journal_block, s);
+		else if (images && db_file_is_image(file))
+			result = scan(s, file, take_image_block, file);
+	}
+	array_sort(s->windows, s->window_count, sizeof(*s->windows), compare_windows);
+	return result;
+}
+
+static int open_once(struct db_snapshot *s, const char *path, bool images, struct errmsg *err)
+{
+	struct commit commit;
+	bool salvaged;
+	int result;
+
+	*s = (struct db_snapshot){ .path = strdup(path), .dir = -1, .commit = -1 };
+	if (!s->path)
+		return errmsg_nomem(err);
+	s->dir = path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+	if (s->dir < 0)
+		return s->dir == -ENOENT
+			       ? 0
+			       : errmsg_file(err, s->dir, "cannot open the session %s", path);
+	s->commit = path_open(s->dir, COMMIT_NAME, O_PATH | O_NONBLOCK, 0);
+	result = commit_read(s->dir, path, &commit, err);
+	salvaged = result == -EILSEQ;
+	if (result == -ENOENT)
+		return file_is_at(s->dir, AT_FDCWD, path) ? 0 : explain(s, -ESTALE, err);
 	if (result < 0 && !salvaged)
-		return result == -ENOENT ? 0 : result;
+		return result;
+
 	s->committed = true;
 	s->flush = commit.flush;
 	s->totals = commit.totals;
-	result = salvaged ? salvage(r, &commit, err) : 0;
-	for (size_t i = 0; result == 0 && i < commit.file_count; i++)
-		result = read_file(r, &commit.files[i]);
+	result = salvaged ? salvage(s, &commit, err) : 0;
+	if (result == 0)
+		result = read_files(s, &commit, images);
 	for (size_t i = 0; salvaged && i < s->window_count; i++)
 		stats_add(&s->totals, &s->windows[i].stats);
 	commit_free(&commit);
-	return result < 0 ? errmsg_file(err, result, "cannot read the session in %s", r->path) : 0;
+	return explain(s, s->commit == -ENOENT ? -ESTALE : result, err);
 }
 
-/* Files vanish when a session is discarded, and when they are rewritten.  That is no damage. */
-static bool has_changed(const struct reader *r, int commit)
+int db_snapshot_open(struct db_snapshot *s, const char *path, bool images, struct errmsg *err)
 {
-	return !file_is_at(r->dir, AT_FDCWD, r->path) ||
-	       faccessat(r->dir, COMMIT_NAME, F_OK, 0) < 0 ||
-	       (r->missed_file && !file_is_at(commit, r->dir, COMMIT_NAME));
-}
+	int result;
 
-static int read_settled(struct reader r, struct errmsg *err)
-{
-	struct db_snapshot *s = r.snapshot;
-	const char *path = r.path;
-
-	*s = (struct db_snapshot){ 0 };
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		int commit, result;
-		bool settled;
-
-		r.dir = path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
-		if (r.dir < 0)
-			return r.dir == -ENOENT ? 0
-						: errmsg_file(err, r.dir,
-							      "cannot open the session %s", path);
-		r.missed_file = false;
-		commit = path_open(r.dir, COMMIT_NAME, O_RDONLY | O_NONBLOCK, 0);
-		result = read_once(&r, err);
-		settled = (result == 0 && !s->damage.count) || !has_changed(&r, commit);
-		if (commit >= 0)
-			close(commit);
-		close(r.dir);
-		if (settled || result == -EACCES)
-			return result;
-		db_snapshot_free(s);
-	}
-	return errmsg_set(err, -EAGAIN,
-			  "%s is replaced faster than it can be read; reset it less often", path);
-}
-
-int db_snapshot_read(struct db_snapshot *s, const char *path, struct errmsg *err)
-{
-	return read_settled((struct reader){ .snapshot = s, .path = path }, err);
-}
-
-int db_snapshot_read_journal(struct db_snapshot *s, const char *path, struct errmsg *err)
-{
-	return read_settled((struct reader){ .snapshot = s, .path = path, .journal_only = true },
-			    err);
+	for (int attempt = 1;
+	     (result = open_once(s, path, images, err)) == -ESTALE && attempt < DB_READ_ATTEMPTS;
+	     attempt++)
+		db_snapshot_close(s);
+	return result;
 }
 
 struct db_moment *db_snapshot_moments(const struct db_snapshot *s)
@@ -271,16 +290,21 @@ struct db_moment *db_snapshot_moments(const struct db_snapshot *s)
 	return moments;
 }
 
-void db_snapshot_free(struct db_snapshot *s)
+void db_snapshot_close(struct db_snapshot *s)
 {
-	for (size_t i = 0; i < s->file_count; i++) {
-		buf_free(&s->files[i].data);
-		free(s->files[i].counts);
-	}
+	for (size_t i = 0; i < s->file_count; i++)
+		buf_free(&s->files[i].record);
+	for (size_t i = 0; i < s->run_count; i++)
+		buf_free(&s->run_records[i]);
+	if (s->dir >= 0)
+		close(s->dir);
+	if (s->commit >= 0)
+		close(s->commit);
+	free(s->path);
 	free(s->files);
 	free(s->runs);
+	free(s->run_records);
 	free(s->windows);
 	strlist_free(&s->damage);
-	buf_free(&s->journal);
-	*s = (struct db_snapshot){ 0 };
+	*s = (struct db_snapshot){ .dir = -1, .commit = -1 };
 }

@@ -72,6 +72,7 @@ void db_run_encode(const struct db_run *run, struct buf *out)
 	buf_add_varint(out, run->depth);
 	buf_add_string(out, run->labels);
 	buf_add_varint(out, run->stretch_ppm);
+	buf_add_varint(out, run->stack_limit);
 }
 
 bool db_run_decode(struct db_run *run, struct cursor in)
@@ -103,6 +104,7 @@ bool db_run_decode(struct db_run *run, struct cursor in)
 	run->depth = in.left ? cursor_varint32(&in) : 0;
 	run->labels = in.left ? cursor_string(&in) : "";
 	run->stretch_ppm = in.left ? cursor_varint32(&in) : 0;
+	run->stack_limit = in.left ? cursor_varint32(&in) : 0;
 	return !in.bad;
 }
 

@@ -93,6 +93,8 @@ struct db_run {
 	uint32_t depth;	      /* of stacks; 0 if none were asked for */
 	const char *labels;   /* a list of KEY=VALUE */
 	uint32_t stretch_ppm; /* by which the period was longer than the frequency implies */
+	uint32_t
+		stack_limit; /* the bytes copied of each stack, if that was less than usual; or 0 */
 };
 
 static inline uint64_t db_stretch(uint64_t length, uint32_t ppm)

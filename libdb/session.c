@@ -8,14 +8,13 @@
 #include <unistd.h>
 
 #include "libdb/commit.h"
+#include "libdb/folder.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
 #include "libutil/path.h"
 #include "libutil/trust.h"
 
-#define LOCK_NAME "lock"
 #define LOCK_WAIT_MS 5000
-#define TRASH ".trash"
 
 /* The bytes of the lock file.  A collector takes both. */
 enum {
@@ -26,22 +25,18 @@ enum {
 int session_open(struct session *s, const char *path, bool create, struct errmsg *err)
 {
 	*s = (struct session){ .path = path, .lock = -1 };
-	s->dir = -1;
-	if (create && trust_path(path, err) < 0)
-		return -EPERM;
-	s->dir = create ? path_make_dir(path, 0700)
-			: path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
-	if (s->dir < 0)
-		return errmsg_file(err, s->dir, "cannot %s the session directory %s",
-				   create ? "make" : "open", path);
-	return 0;
+	if (create)
+		s->dir = trust_open_dir(path, 0700, "session directory", err);
+	else if ((s->dir = path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0)) < 0)
+		errmsg_file(err, s->dir, "cannot open the session directory %s", path);
+	return MIN(s->dir, 0);
 }
 
 void session_close(struct session *s)
 {
 	if (s->lock >= 0) {
-		if (file_is_at(s->lock, s->dir, LOCK_NAME))
-			unlinkat(s->dir, LOCK_NAME, 0);
+		if (file_is_at(s->lock, s->dir, SESSION_LOCK))
+			unlinkat(s->dir, SESSION_LOCK, 0);
 		close(s->lock);
 	}
 	if (s->dir >= 0)
@@ -82,22 +77,59 @@ static int take_byte(int fd, int byte, unsigned wait_ms)
 	return 0;
 }
 
-/* Returns the locked descriptor or -errno. */
+/* A lock file of ours holds a pid, or nothing; after a power cut, perhaps zeros. */
+static bool is_lock_file(int fd)
+{
+	char text[16] = "";
+	struct stat st;
+
+	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size < (off_t)sizeof(text) &&
+	       pread(fd, text, sizeof(text) - 1, 0) >= 0 && !text[strspn(text, "0123456789\n")];
+}
+
+/* The pid that has the byte locked for writing; 0 if none has, -1 if it is in another namespace. */
+static pid_t holder_of(int fd, int byte)
+{
+	struct flock lock = lock_byte(byte);
+
+	lock.l_type = F_RDLCK;
+	if (fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+/* We take no such lock, but any user who can read the file could, to keep us out. */
+static bool has_read_lock(int fd)
+{
+	struct flock all = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
+
+	return fcntl(fd, F_GETLK, &all) == 0 && all.l_type == F_RDLCK;
+}
+
+/* Returns the locked descriptor, -EEXIST if the name is a file of the user's, or -errno. */
 static int take_lock(int dir, enum session_role role)
 {
 	for (;;) {
-		int fd = path_open(dir, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW, 0644), result = 0;
+		int fd = path_open(dir, SESSION_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK,
+				   0600),
+		    result;
 
 		if (fd < 0)
 			return fd;
-		if (role == SESSION_COLLECTOR)
+		result = is_lock_file(fd) ? 0 : -EEXIST;
+		if (result == 0 && role == SESSION_COLLECTOR)
 			result = take_byte(fd, LOCK_COLLECTOR, 0);
 		if (result == 0)
 			result = take_byte(fd, LOCK_SAMPLES,
 					   role == SESSION_COLLECTOR ? LOCK_WAIT_MS : 0);
 		/* The last holder may have removed the file after we opened it. */
-		if (result == 0 && file_is_at(fd, dir, LOCK_NAME))
+		if (result == 0 && file_is_at(fd, dir, SESSION_LOCK)) {
+			fchmod(fd, 0644);
 			return fd;
+		}
+		if (result == -EBUSY && has_read_lock(fd) && !holder_of(fd, LOCK_COLLECTOR) &&
+		    !holder_of(fd, LOCK_SAMPLES) && unlinkat(dir, SESSION_LOCK, 0) == 0)
+			result = 0;
 		close(fd);
 		if (result < 0)
 			return result;
@@ -109,7 +141,14 @@ static int check_trust(const struct session *s, enum session_role role, struct e
 {
 	static const char *const folders[] = { ".", SESSION_IMAGES, SESSION_SAMPLES,
 					       SESSION_CURRENT_PATH };
-	int result = trust_path(s->path, err);
+	int dir = trust_open_dir(s->path, 0, "session directory", err), result = MIN(dir, 0);
+
+	if (dir >= 0 && !file_is_at(dir, s->dir, "."))
+		result =
+			errmsg_set(err, -EAGAIN,
+				   "%s was replaced while it was being opened; try again", s->path);
+	if (dir >= 0)
+		close(dir);
 
 	for (size_t i = 0; role == SESSION_COLLECTOR && result == 0 && i < ARRAY_SIZE(folders); i++)
 		result = trust_folder(s->dir, folders[i], s->path, err);
@@ -131,6 +170,12 @@ int session_lock(struct session *s, enum session_role role, struct errmsg *err)
 				  "a collector (pid %d) is already using %s; stop it with tallyctl "
 				  "--shutdown, or give another --session-dir",
 				  (int)holder, s->path);
+	if (fd == -EEXIST)
+		return errmsg_set(
+			err, fd,
+			"%s/" SESSION_LOCK
+			" is not Tally's lock file; move it away, or give another --session-dir",
+			s->path);
 	if (fd == -EBUSY)
 		return errmsg_set(err, fd, "another command is changing %s; try again", s->path);
 	if (fd < 0)
@@ -145,18 +190,14 @@ int session_lock(struct session *s, enum session_role role, struct errmsg *err)
 
 pid_t session_collector(const struct session *s)
 {
-	struct flock lock = lock_byte(LOCK_COLLECTOR);
-	bool held;
-	int fd;
+	int fd = s->lock >= 0 || s->dir < 0
+			 ? -1
+			 : path_open(s->dir, SESSION_LOCK, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+	pid_t pid = fd >= 0 ? holder_of(fd, LOCK_COLLECTOR) : 0;
 
-	if (s->lock >= 0 || s->dir < 0)
-		return 0;
-	fd = path_open(s->dir, LOCK_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
-	if (fd < 0)
-		return 0;
-	held = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-	close(fd);
-	return !held ? 0 : lock.l_pid > 0 ? lock.l_pid : -1;
+	if (fd >= 0)
+		close(fd);
+	return pid;
 }
 
 pid_t session_collector_in(const char *path)
@@ -173,7 +214,7 @@ pid_t session_collector_in(const char *path)
 
 bool session_is_intact(const struct session *s)
 {
-	return s->lock >= 0 && file_is_at(s->lock, s->dir, LOCK_NAME) &&
+	return s->lock >= 0 && file_is_at(s->lock, s->dir, SESSION_LOCK) &&
 	       file_is_at(s->dir, AT_FDCWD, s->path);
 }
 
@@ -189,73 +230,19 @@ int session_check_name(const char *name, struct errmsg *err)
 			  name, NAME_MAX);
 }
 
-/* Runs a change in the samples folder.  Without that folder there is nothing to change. */
-static int change(struct session *s, int (*step)(int samples, const char *name), const char *name)
+/* Runs a step of folder.h on the current session.  Without DIR/samples there is nothing to do. */
+static int change(struct session *s, int (*step)(int samples, const char *from, const char *to),
+		  const char *name)
 {
 	int samples = path_open(s->dir, SESSION_SAMPLES, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
 	int result;
 
 	if (samples < 0)
 		return samples == -ENOENT ? 0 : samples;
-	result = step(samples, name);
+	result = step ? step(samples, SESSION_CURRENT, name)
+		      : folder_discard(samples, SESSION_CURRENT);
 	close(samples);
 	return result;
-}
-
-static bool exists(int dir, const char *name)
-{
-	struct stat st;
-
-	return fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-/* Returns 1, or 0 if there is nothing by the old name. */
-static int move(int samples, const char *from, const char *to)
-{
-	int result;
-
-	if (renameat(samples, from, samples, to) < 0)
-		return errno == ENOENT ? 0 : -errno;
-	result = file_sync_dir(samples);
-	return result < 0 ? result : 1;
-}
-
-static int save_step(int samples, const char *name)
-{
-	if (exists(samples, name))
-		return -EEXIST;
-	return exists(samples, SESSION_CURRENT "/" COMMIT_NAME)
-		       ? move(samples, SESSION_CURRENT, name)
-		       : 0;
-}
-
-static int discard_step(int samples, const char *name)
-{
-	int result = file_remove_tree(samples, TRASH);
-
-	if (result == 0)
-		result = move(samples, name, TRASH);
-	/* A full disk may refuse even a rename.  Without its commit record a session is empty. */
-	if (result == -ENOSPC || result == -EDQUOT) {
-		char commit[32];
-
-		snprintf(commit, sizeof(commit), "%s/" COMMIT_NAME, name);
-		unlinkat(samples, commit, 0);
-		return file_remove_tree(samples, name);
-	}
-	if (result > 0)
-		file_remove_tree(samples, TRASH);
-	return MIN(result, 0);
-}
-
-static int rotate_step(int samples, const char *name)
-{
-	int result;
-
-	if (!exists(samples, SESSION_CURRENT "/" COMMIT_NAME))
-		return 0;
-	result = discard_step(samples, name);
-	return result < 0 ? result : move(samples, SESSION_CURRENT, name);
 }
 
 int session_save(struct session *s, const char *name, struct errmsg *err)
@@ -264,7 +251,7 @@ int session_save(struct session *s, const char *name, struct errmsg *err)
 
 	if (result < 0)
 		return result;
-	result = change(s, save_step, name);
+	result = change(s, folder_rename, name);
 	if (result == -EEXIST)
 		return errmsg_set(err, result,
 				  "a session named '%s' exists; choose another name, or remove "
@@ -276,14 +263,14 @@ int session_save(struct session *s, const char *name, struct errmsg *err)
 
 int session_reset(struct session *s, struct errmsg *err)
 {
-	int result = change(s, discard_step, SESSION_CURRENT);
+	int result = change(s, NULL, NULL);
 
 	return result < 0 ? errmsg_file(err, result, "cannot reset the session in %s", s->path) : 0;
 }
 
 int session_rotate(struct session *s, struct errmsg *err)
 {
-	int result = change(s, rotate_step, SESSION_PREVIOUS);
+	int result = change(s, folder_replace, SESSION_PREVIOUS);
 
 	return result < 0 ? errmsg_file(err, result, "cannot start a new session in %s", s->path)
 			  : 0;

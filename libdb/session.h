@@ -3,7 +3,6 @@
  * The session directory: its layout, its lock, and the changes that replace a whole session.
  *
  * Everything is reached from one descriptor, so the directory's own path may have any length.
- * Saving and resetting are each one rename, which a reader or a crash sees wholly or not at all.
  */
 #ifndef TALLY_LIBDB_SESSION_H
 #define TALLY_LIBDB_SESSION_H
@@ -17,6 +16,7 @@
 #define SESSION_SAMPLES "samples"
 #define SESSION_IMAGES "images"
 #define SESSION_LOG "tallyd.log"
+#define SESSION_LOCK "lock"
 #define SESSION_CURRENT "current"
 #define SESSION_CURRENT_PATH SESSION_SAMPLES "/" SESSION_CURRENT
 #define SESSION_PREVIOUS "previous"

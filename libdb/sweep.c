@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Removes from DIR/images what no session refers to.  When in doubt, it removes nothing. */
+/* Removes our files in DIR/images that no session refers to.  When in doubt, it removes nothing. */
 #include <errno.h>
 #include <unistd.h>
 
+#include "libdb/block.h"
 #include "libdb/kept.h"
+#include "libdb/owned.h"
 #include "libdb/stacks.h"
-#include "libdb/walk.h"
 #include "libutil/path.h"
 #include "libutil/text.h"
 
@@ -52,7 +53,9 @@ static void want_maps_of_stacks(struct sweep *sweep, struct cursor payload)
 	struct db_stamp stamp;
 
 	db_stamp_decode(&stamp, &payload);
-	db_stacks_read(payload, &(struct db_stacks_reader){ .context = sweep, .place = want_map });
+	sweep->unsure |=
+		db_stacks_read(payload, &(struct db_stacks_reader){ .context = sweep,
+								    .place = want_map }) == -ENOMEM;
 }
 
 /* The first block says what a file holds.  Only anonymous code and stacks need the rest read. */
@@ -60,43 +63,45 @@ static void note_sample_file(int dir, const char *name, void *context)
 {
 	struct sweep *sweep = context;
 	struct db_image image = { .kind = DB_IMAGE_UNKNOWN };
+	struct block_reader blocks;
+	struct commit_file file;
+	struct cursor payload;
 	struct stat st;
-	struct block_walk walk = { .fd = file_open_regular(dir, name, &st) };
-	int type;
+	int fd, type;
 
-	if (walk.fd < 0) {
+	if (!commit_parse_name(name, &file))
+		return;
+	fd = file_open_regular(dir, name, &st);
+	if (fd < 0) {
 		sweep->unsure = true;
 		return;
 	}
-	walk.length = (uint64_t)st.st_size;
-	while ((type = walk_next_block(&walk)) > 0 || type == -EILSEQ) {
-		if (type == -EILSEQ || type == BLOCK_FILE_HEADER)
-			continue;
-		if (type == BLOCK_IMAGE && db_image_decode(&image, block_payload(&walk.block)))
+	sweep->unsure |= !block_reader_open_file(&blocks, fd, (uint64_t)st.st_size);
+	while ((type = block_next(&blocks, &payload))) {
+		if (type == BLOCK_IMAGE && db_image_decode(&image, payload))
 			want_image(sweep, &image.id);
 		if (type == BLOCK_COUNTS)
-			want_maps_of_counts(sweep, block_payload(&walk.block));
+			want_maps_of_counts(sweep, payload);
 		if (type == BLOCK_STACKS && sweep->reads_stacks)
-			want_maps_of_stacks(sweep, block_payload(&walk.block));
+			want_maps_of_stacks(sweep, payload);
 		else if (image.kind != DB_IMAGE_ANON)
 			break;
 	}
-	sweep->unsure |= type < 0;
-	buf_free(&walk.block);
-	close(walk.fd);
+	sweep->unsure |= blocks.error < 0;
+	block_reader_close(&blocks);
 }
 
 static void note_session(int dir, const char *name, void *context)
 {
 	struct sweep *sweep = context;
 
-	if (!walk_files(dir, name, note_sample_file, sweep))
+	if (!file_for_each(dir, name, note_sample_file, sweep))
 		sweep->unsure = true;
 }
 
 static bool note_sessions(struct sweep *sweep)
 {
-	if (!walk_files(sweep->session->dir, SESSION_SAMPLES, note_session, sweep))
+	if (!file_for_each(sweep->session->dir, SESSION_SAMPLES, note_session, sweep))
 		sweep->unsure = true;
 	return !sweep->unsure;
 }
@@ -105,8 +110,9 @@ static void remove_unwanted(int dir, const char *name, void *context)
 {
 	struct sweep *sweep = context;
 
-	if (!sweep->reads_stacks && text_ends_with(name, ".map") &&
-	    !strlist_has(&sweep->wanted, name)) {
+	if (strlist_has(&sweep->wanted, name) || !owned_kept_file(dir, name))
+		return;
+	if (!sweep->reads_stacks && text_ends_with(name, ".map")) {
 		sweep->reads_stacks = true;
 		note_sessions(sweep);
 	}
@@ -121,6 +127,6 @@ void kept_sweep(const struct session *s, const struct elfid *in_use, size_t coun
 	for (size_t i = 0; i < count; i++)
 		want_image(&sweep, &in_use[i]);
 	if (note_sessions(&sweep))
-		walk_files(s->dir, SESSION_IMAGES, remove_unwanted, &sweep);
+		file_for_each(s->dir, SESSION_IMAGES, remove_unwanted, &sweep);
 	strlist_free(&sweep.wanted);
 }

@@ -74,7 +74,7 @@ int symfile_finish(struct symfile_writer *w, int result)
 /* The size of the sound blocks that a chunk starts with.  Sets the type of the last. */
 static size_t sound_size(const struct buf *chunk, bool has_header, int *last)
 {
-	struct block_reader blocks = { .data = chunk->data, .size = chunk->size };
+	struct block_reader blocks = { .data = chunk->data, .fd = -1, .size = chunk->size };
 	struct cursor payload;
 	size_t size = 0;
 	int type;
@@ -82,7 +82,7 @@ static size_t sound_size(const struct buf *chunk, bool has_header, int *last)
 	if (has_header)
 		block_reader_open(&blocks, chunk->data, chunk->size);
 	while ((type = block_next(&blocks, &payload)) && !blocks.faults) {
-		size = blocks.next;
+		size = (size_t)blocks.next;
 		*last = type;
 	}
 	return size;

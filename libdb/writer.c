@@ -8,12 +8,14 @@
 
 #include "libdb/block.h"
 #include "libdb/commit.h"
+#include "libdb/owned.h"
 #include "libutil/file.h"
 #include "libutil/htable.h"
 #include "libutil/list.h"
 #include "libutil/path.h"
 
-#define SYNC_COST 256 /* about what a flash file system writes of its own for a file that grew */
+#define MAX_NEW_NAMES 16 /* tried for one append */
+#define SYNC_COST 256	 /* about what a flash file system writes of its own for a file that grew */
 
 struct sample_file {
 	struct hnode node;
@@ -22,6 +24,7 @@ struct sample_file {
 	struct list dirty;	  /* while it has uncommitted blocks */
 	struct list open;	  /* while fd is valid */
 	int fd;
+	bool dropped; /* it has been rewritten, and goes at the next commit */
 };
 
 struct db_writer {
@@ -40,15 +43,24 @@ struct db_writer {
 	size_t open_count, max_open;
 };
 
-static struct sample_file *find_file(const struct db_writer *w, uint64_t key)
+/* The key's file of the highest generation, up to the given one. */
+static struct sample_file *find_generation(const struct db_writer *w, uint64_t key, uint32_t most)
 {
+	struct sample_file *found = NULL;
+
 	htable_for_each_match(node, &w->files, key) {
 		struct sample_file *file = container_of(node, struct sample_file, node);
 
-		if (file->entry.key == key)
-			return file;
+		if (file->entry.key == key && file->entry.generation <= most &&
+		    (!found || file->entry.generation > found->entry.generation))
+			found = file;
 	}
-	return NULL;
+	return found;
+}
+
+static struct sample_file *find_file(const struct db_writer *w, uint64_t key)
+{
+	return find_generation(w, key, UINT32_MAX);
 }
 
 static struct sample_file *add_file(struct db_writer *w, struct commit_file entry)
@@ -77,6 +89,20 @@ static void close_oldest(struct db_writer *w)
 	close_file(w, container_of(w->open.next, struct sample_file, open));
 }
 
+static struct sample_file *add_generation(struct db_writer *w, uint64_t key)
+{
+	const struct sample_file *last = find_file(w, key);
+
+	return add_file(w, (struct commit_file){ key, last ? last->entry.generation + 1 : 0, 0 });
+}
+
+/* Whether an error in opening a file is that file's own, so that another name would do. */
+static bool is_files_fault(int error)
+{
+	return error == -ENOENT || error == -EACCES || error == -EPERM || error == -EISDIR ||
+	       error == -ELOOP || error == -ENXIO || error == -EEXIST || error == -EUCLEAN;
+}
+
 static int make_dir(struct db_writer *w)
 {
 	int samples = session_make_folder(w->session->dir, SESSION_SAMPLES), dir;
@@ -89,9 +115,21 @@ static int make_dir(struct db_writer *w)
 	return MIN(dir, 0);
 }
 
+static int open_named(struct db_writer *w, const struct sample_file *file)
+{
+	const int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK;
+	struct commit_name name = commit_file_name(&file->entry);
+	int fd = path_open(w->dir, name.text, flags | (file->entry.length ? 0 : O_CREAT | O_EXCL),
+			   SESSION_FILE_MODE);
+
+	/* Left by a flush that failed. */
+	if (fd == -EEXIST && owned_session_file(w->dir, name.text, NULL))
+		fd = path_open(w->dir, name.text, flags, 0);
+	return fd;
+}
+
 static int open_file(struct db_writer *w, struct sample_file *file)
 {
-	const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK;
 	int fd;
 
 	if (file->fd >= 0) {
@@ -102,8 +140,7 @@ static int open_file(struct db_writer *w, struct sample_file *file)
 		return fd;
 	if (w->open_count >= w->max_open)
 		close_oldest(w);
-	while ((fd = path_open(w->dir, commit_file_name(&file->entry).text, flags,
-			       SESSION_FILE_MODE)) < 0) {
+	while ((fd = open_named(w, file)) < 0) {
 		if ((fd != -EMFILE && fd != -ENFILE) || !w->open_count)
 			return fd;
 		close_oldest(w);
@@ -112,6 +149,27 @@ static int open_file(struct db_writer *w, struct sample_file *file)
 	list_append(&w->open, &file->open);
 	w->open_count++;
 	return 0;
+}
+
+/* Finds and opens the file that the key's blocks go to. */
+static int open_key(struct db_writer *w, uint64_t key, struct sample_file **out)
+{
+	struct sample_file *file = find_file(w, key);
+	int result;
+
+	if (file && file->fd >= 0 &&
+	    !file_is_at(file->fd, w->dir, commit_file_name(&file->entry).text))
+		close_file(w, file);
+	result = file ? open_file(w, file) : -ENOENT;
+	for (int tries = 0; is_files_fault(result) && tries < MAX_NEW_NAMES; tries++) {
+		/* If no file can be made at all, the fault is the folder's. */
+		if (file && !file->entry.length && result != -EEXIST)
+			break;
+		file = add_generation(w, key);
+		result = file ? open_file(w, file) : -ENOMEM;
+	}
+	*out = file;
+	return result;
 }
 
 static int write_more(struct db_writer *w, struct sample_file *file, const struct buf *data)
@@ -154,12 +212,9 @@ static int introduce(struct db_writer *w, struct sample_file *file, const struct
 static int append(struct db_writer *w, uint64_t key, const struct buf *image,
 		  const struct buf *blocks)
 {
-	struct sample_file *file = find_file(w, key);
-	int result;
+	struct sample_file *file;
+	int result = open_key(w, key, &file);
 
-	if (!file)
-		file = add_file(w, (struct commit_file){ .key = key });
-	result = file ? open_file(w, file) : -ENOMEM;
 	if (result == 0)
 		result = introduce(w, file, image);
 	return result < 0 ? result : write_more(w, file, blocks);
@@ -187,7 +242,10 @@ int db_writer_introduce(struct db_writer *w, const struct buf *image, struct err
 {
 	const struct sample_file *file = find_file(w, db_image_key(image));
 
-	return file && file->entry.length ? 0 : db_writer_append(w, image, &(struct buf){ 0 }, err);
+	if (file && file->entry.length &&
+	    faccessat(w->dir, commit_file_name(&file->entry).text, F_OK, 0) == 0)
+		return 0;
+	return db_writer_append(w, image, &(struct buf){ 0 }, err);
 }
 
 void db_writer_checkpoint(struct db_writer *w)
@@ -211,11 +269,14 @@ void db_writer_rollback(struct db_writer *w)
 static int append_journal(struct db_writer *w, const struct db_run *run,
 			  const struct db_window *window)
 {
+	struct sample_file *file;
 	struct buf out = { 0 };
+	int result = open_key(w, COMMIT_JOURNAL_KEY, &file);
 	size_t block;
-	int result;
 
-	if (!w->run_recorded) {
+	if (result < 0)
+		return result;
+	if (!w->run_recorded || !file->entry.length) {
 		block = block_begin(&out, BLOCK_RUN);
 		db_run_encode(run, &out);
 		block_end(&out, block);
@@ -241,8 +302,11 @@ static int for_dirty_files(struct db_writer *w, int (*step)(int fd), struct db_p
 		struct sample_file *file = container_of(link, struct sample_file, dirty);
 		int result = open_file(w, file);
 
-		if (result < 0 || step(file->fd) < 0)
-			return result < 0 ? result : -errno;
+		if (result == 0 && step(file->fd) < 0)
+			return -errno;
+		/* The record lists a file that has gone meanwhile, so readers will say so. */
+		if (result < 0 && result != -ENOENT)
+			return result;
 		if (pause.call)
 			pause.call(pause.context);
 	}
@@ -261,6 +325,7 @@ int db_writer_list(const struct db_writer *w, struct commit *commit)
 		if (file->entry.length)
 			commit->files[commit->file_count++] = file->entry;
 	}
+	commit_sort(commit);
 	return 0;
 }
 
@@ -326,35 +391,41 @@ static void remove_strays(struct db_writer *w)
 
 		if (!commit_parse_name(names.items[i], &found))
 			continue;
-		file = find_file(w, found.key);
-		if (!file || !file->entry.length || file->entry.generation != found.generation)
+		file = find_generation(w, found.key, found.generation);
+		if (file && file->entry.generation != found.generation)
+			file = NULL;
+		if (file ? file->dropped || (!file->entry.length &&
+					     owned_session_file(w->dir, names.items[i], NULL))
+			 : owned_session_file(w->dir, names.items[i], NULL))
 			unlinkat(w->dir, names.items[i], 0);
 	}
 	strlist_free(&names);
 }
 
-int db_writer_read(const struct db_writer *w, const struct commit_file *file, struct stat *st)
+int db_writer_read(const struct db_writer *w, struct commit_file *file, struct stat *st)
 {
+	*file = find_generation(w, file->key, file->generation)->entry;
 	return file_open_regular(w->dir, commit_file_name(file).text, st);
 }
 
-struct commit_file db_writer_restart(struct db_writer *w, uint64_t key)
+int db_writer_restart(struct db_writer *w, uint64_t key)
 {
-	struct sample_file *file = find_file(w, key);
-	struct commit_file old = file->entry;
-
-	if (file->fd >= 0)
-		close_file(w, file);
-	file->entry.generation++;
-	file->entry.length = 0;
 	w->names_changed = true;
-	return old;
+	return add_generation(w, key) ? 0 : -ENOMEM;
+}
+
+void db_writer_drop(struct db_writer *w, const struct commit_file *entry)
+{
+	struct sample_file *file = find_generation(w, entry->key, entry->generation);
+
+	file->entry.length = 0;
+	file->dropped = true;
 }
 
 int db_writer_extend(struct db_writer *w, uint64_t key, const struct buf *bytes)
 {
-	struct sample_file *file = find_file(w, key);
-	int result = open_file(w, file);
+	struct sample_file *file;
+	int result = open_key(w, key, &file);
 
 	return result < 0 ? result : write_more(w, file, bytes);
 }

@@ -7,6 +7,8 @@
  *  - A commit syncs every file that it makes longer, and only then replaces the commit record.
  *    That rename is the one commit point: a kill or a power cut leaves all of a flush or none.
  *  - Whatever lies beyond the commit record is dropped or overwritten, so nothing counts twice.
+ *  - A file that has gone or cannot be written stays listed, so that readers report it, and its
+ *    key goes on in a new file of the next generation.
  *  - At most max_open sample files are open, the least recently used being closed first.
  */
 #ifndef TALLY_LIBDB_WRITER_H
@@ -47,6 +49,12 @@ struct db_pause {
 	void *context;
 };
 
+static inline void db_pause(struct db_pause pause)
+{
+	if (pause.call)
+		pause.call(pause.context);
+}
+
 /*
  * Makes all that was appended durable and visible, with the window that accounts for it.  After a
  * failure the commit can be tried again if the writer is intact.  If not, it may have got through.
@@ -55,13 +63,15 @@ int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct
 		     struct db_pause pause, struct errmsg *err);
 
 /*
- * Rewriting, when all has been committed.  db_writer_restart() makes a file empty, under a new
- * name, and returns the old one, which can be read until db_writer_settle() commits the change.  A
- * file that is then still empty leaves the session.  Functions return 0, a descriptor or -errno.
+ * Rewriting, when all has been committed.  db_writer_restart() gives a key a new, empty file.  Its
+ * old ones stay in the session until they are dropped, and can be read until db_writer_settle()
+ * commits the change.  A file that is then empty leaves the session.  db_writer_read() brings the
+ * length that was listed up to date.  Functions return 0, a descriptor or -errno.
  */
 int db_writer_list(const struct db_writer *w, struct commit *commit);
-struct commit_file db_writer_restart(struct db_writer *w, uint64_t key);
-int db_writer_read(const struct db_writer *w, const struct commit_file *file, struct stat *st);
+int db_writer_restart(struct db_writer *w, uint64_t key);
+void db_writer_drop(struct db_writer *w, const struct commit_file *file);
+int db_writer_read(const struct db_writer *w, struct commit_file *file, struct stat *st);
 int db_writer_extend(struct db_writer *w, uint64_t key, const struct buf *bytes);
 int db_writer_settle(struct db_writer *w, struct db_pause pause);
 

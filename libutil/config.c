@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "libutil/daemonrc.h"
@@ -80,7 +79,8 @@ char *config_session_dir(const char *option, struct errmsg *err)
 	if (option && !*option) {
 		errmsg_set(err, -EINVAL, "--session-dir has no value; write --session-dir=DIR");
 	} else if (named && *named) {
-		dir = path_absolute(named);
+		if (settings_set(&stored, SETTING_SESSION_DIR, named, err) == 0)
+			dir = strdup(stored.session_dir);
 	} else if (read_user_settings(&stored, err) < 0) {
 		dir = NULL;
 	} else if (stored.session_dir || geteuid() == 0) {
@@ -99,10 +99,9 @@ char *config_session_dir(const char *option, struct errmsg *err)
 /* Settings name files for the collector to read, so nobody else may have had a say in them. */
 static bool is_trusted(const char *session_dir)
 {
-	int dir = path_open(AT_FDCWD, session_dir, O_RDONLY | O_DIRECTORY, 0);
 	struct errmsg ignored;
-	bool trusted = dir >= 0 && trust_path(session_dir, &ignored) == 0 &&
-		       trust_folder(dir, ".", session_dir, &ignored) == 0;
+	int dir = trust_open_dir(session_dir, 0, "", &ignored);
+	bool trusted = dir >= 0 && trust_folder(dir, ".", session_dir, &ignored) == 0;
 
 	if (dir >= 0)
 		close(dir);
@@ -123,6 +122,7 @@ int config_load(struct config *config, const struct settings *given, struct errm
 	config->in_session_dir = result > 0;
 	if (result == 0)
 		result = read_user_settings(&config->settings, err);
+	config->stored_filter = !settings_given(given, SETTING_IMAGE);
 	if (given->session_dir) {
 		config->former_dir = config->settings.session_dir;
 		config->settings.session_dir = NULL;
@@ -130,15 +130,16 @@ int config_load(struct config *config, const struct settings *given, struct errm
 	return result < 0 ? result : settings_overlay(&config->settings, given, err);
 }
 
-static int write_settings(const char *dir_path, const struct settings *s)
+/* Takes over the directory's descriptor, or passes on its error. */
+static int write_settings(int dir, const struct settings *s)
 {
-	int dir = path_make_dir(dir_path, 0700), result;
 	struct buf text = { 0 };
+	int result;
 
 	if (dir < 0)
 		return dir;
 	/* Two commands at once would share the temporary file. */
-	flock(dir, LOCK_EX);
+	file_take_turn(dir);
 	daemonrc_format(s, &text);
 	result = file_replace(dir, FILE_NAME, &text, 0644);
 	buf_free(&text);
@@ -154,7 +155,7 @@ static void point_at_session_dir(const char *user_dir, const char *session_dir)
 
 	if (read_settings(user_dir, &stored, &ignored) >= 0 &&
 	    settings_set(&stored, SETTING_SESSION_DIR, session_dir, &ignored) == 0)
-		write_settings(user_dir, &stored);
+		write_settings(path_make_dir(user_dir, 0700), &stored);
 	settings_free(&stored);
 }
 
@@ -165,14 +166,16 @@ int config_store(const struct config *config, struct errmsg *err)
 	int result = -ENOENT;
 
 	if (user_dir && !config->in_session_dir)
-		result = write_settings(user_dir, &config->settings);
+		result = write_settings(path_make_dir(user_dir, 0700), &config->settings);
 	if (result < 0) {
-		if (trust_path(config->session_dir, err) < 0) {
+		int dir = trust_open_dir(config->session_dir, 0700, "session directory", err);
+
+		if (dir < 0) {
 			free(user_dir);
-			return -EPERM;
+			return dir;
 		}
 		local.given &= ~(1U << SETTING_SESSION_DIR);
-		result = write_settings(config->session_dir, &local);
+		result = write_settings(dir, &local);
 		if (result == 0 && user_dir && config->settings.session_dir)
 			point_at_session_dir(user_dir, config->settings.session_dir);
 	}

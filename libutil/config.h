@@ -21,6 +21,7 @@ struct config {
 	char *former_dir;	  /* the one that was set up, if another is given; or NULL */
 	char *chosen_dir;	  /* owns the text of session_dir */
 	bool in_session_dir;	  /* the settings came from there */
+	bool stored_filter;	  /* the image filter is not one that was given */
 	struct settings settings; /* the stored ones, overlaid with the given ones */
 };
 

@@ -54,23 +54,21 @@ int control_receive(int fd, struct control_message *m)
 	return in.bad ? -EPROTO : 0;
 }
 
-/* Looks at the lock without opening it: closing any descriptor of it would release it. */
-static bool stat_lock(const char *session_dir, struct stat *st)
-{
-	int dir = path_open(AT_FDCWD, session_dir, O_RDONLY | O_DIRECTORY, 0);
-	bool found = dir >= 0 && fstatat(dir, "lock", st, AT_SYMLINK_NOFOLLOW) == 0;
-
-	if (dir >= 0)
-		close(dir);
-	return found;
-}
-
-bool control_address(const char *session_dir, int which, struct control_address *address)
+bool control_address(const char *session_dir, int dir, int which, struct control_address *address)
 {
 	uint64_t path_hash = 0;
 	struct stat st;
 	int length;
 
+	*address = (struct control_address){ .name.sun_family = AF_UNIX,
+					     .size = sizeof(address->name) };
+	if (which == CONTROL_BY_FILE) {
+		snprintf(address->name.sun_path, sizeof(address->name.sun_path),
+			 "/proc/self/fd/%d/" CONTROL_FILE, dir);
+		return fstatat(dir, CONTROL_FILE, &st, AT_SYMLINK_NOFOLLOW) < 0
+			       ? errno == ENOENT
+			       : S_ISSOCK(st.st_mode);
+	}
 	if (which == CONTROL_BY_PATH) {
 		char *path = path_resolve(session_dir);
 
@@ -79,10 +77,13 @@ bool control_address(const char *session_dir, int which, struct control_address 
 		path_hash = hash_string(0, path);
 		free(path);
 	}
-	/* The same path under another root is another directory. */
-	if (which == CONTROL_BY_PATH ? stat("/", &st) < 0 : !stat_lock(session_dir, &st))
+	/*
+	 * The same path under another root is another directory.  The lock is not opened, as
+	 * closing any descriptor of it would release it.
+	 */
+	if ((which == CONTROL_BY_PATH ? stat("/", &st)
+				      : fstatat(dir, "lock", &st, AT_SYMLINK_NOFOLLOW)) < 0)
 		return false;
-	*address = (struct control_address){ .name.sun_family = AF_UNIX };
 	length = snprintf(address->name.sun_path + 1, sizeof(address->name.sun_path) - 1,
 			  "tally/%" PRIx64 "/%" PRIx64 "/%" PRIx64, (uint64_t)st.st_dev,
 			  (uint64_t)st.st_ino, path_hash);

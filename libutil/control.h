@@ -7,7 +7,9 @@
  * whose client has given up and gone.
  *
  * The sockets are in the abstract namespace, so that control needs no writable file system and
- * no short path.  Anyone can reach those, so each side checks who its peer is.
+ * no short path.  Anyone can reach those, so each side checks who its peer is.  Anyone can also
+ * take their names or fill their queues.  At the first sign of that, the collector also listens at
+ * a file in the session directory that only its own user can use, which clients try first.
  */
 #ifndef TALLY_LIBUTIL_CONTROL_H
 #define TALLY_LIBUTIL_CONTROL_H
@@ -51,8 +53,8 @@ int control_send(int fd, const struct control_message *message);
 int control_receive(int fd, struct control_message *message);
 
 /*
- * A collector answers at two addresses.  The one made from its lock file holds under every name of
- * the session directory; the one made from the directory's path holds after it has been removed.
+ * The address made from the lock file holds under every name of the session directory; the one made
+ * from the directory's path holds after it has been removed.
  */
 struct control_address {
 	struct sockaddr_un name;
@@ -60,13 +62,16 @@ struct control_address {
 };
 
 enum {
+	CONTROL_BY_FILE,
 	CONTROL_BY_LOCK,
 	CONTROL_BY_PATH,
 	CONTROL_ADDRESSES
 };
 
-/* False if there is no lock file, or no memory. */
-bool control_address(const char *session_dir, int which, struct control_address *address);
+#define CONTROL_FILE "tallyd.socket"
+
+/* "dir" is a descriptor of the session directory, or -1.  False if there is no such address. */
+bool control_address(const char *session_dir, int dir, int which, struct control_address *address);
 
 /* A non-blocking socket of the right kind, or -errno. */
 int control_socket(void);

@@ -71,6 +71,23 @@ uint32_t cursor_varint32(struct cursor *c)
 	return 0;
 }
 
+int64_t cursor_signed_varint(struct cursor *c)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64 && c->left;) {
+		uint8_t byte = cursor_byte(c);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		shift += 7;
+		if (byte < 0x80)
+			return (int64_t)(shift < 64 && (byte & 0x40) ? value | UINT64_MAX << shift
+								     : value);
+	}
+	cursor_fail(c);
+	return 0;
+}
+
 struct cursor cursor_blob(struct cursor *c)
 {
 	uint64_t size = cursor_varint(c);

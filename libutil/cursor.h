@@ -41,6 +41,7 @@ uint32_t cursor_le32(struct cursor *c);
 uint64_t cursor_le64(struct cursor *c);
 uint64_t cursor_varint(struct cursor *c);
 uint32_t cursor_varint32(struct cursor *c);
+int64_t cursor_signed_varint(struct cursor *c); /* DWARF's SLEB128 */
 struct cursor cursor_blob(struct cursor *c);
 const char *cursor_string(struct cursor *c); /* points into the data; never NULL */
 

@@ -7,8 +7,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "libutil/hash.h"
 #include "libutil/lines.h"
 #include "libutil/number.h"
+#include "libutil/say.h"
+#include "libutil/spelling.h"
 #include "libutil/text.h"
 
 /* The file spreads two settings over several keys, as OProfile's did. */
@@ -29,6 +32,8 @@ static const struct {
 
 struct reader {
 	struct settings *settings;
+	const char *path; /* for warnings; NULL if they have been given */
+	struct lines lines;
 	uint64_t event_count;
 	struct eventspec events[EVENTSPEC_MAX];
 };
@@ -75,13 +80,34 @@ static int set_event(struct reader *r, const char *key, const char *value, struc
 	return 0;
 }
 
+/* OProfile's file has many keys that mean nothing here, so there only a near miss is told. */
+static void warn_of_key(const struct reader *r, const char *key)
+{
+	struct spelling nearest = { .typed = key };
+
+	spelling_consider(&nearest, EVENT_COUNT_KEY);
+	spelling_consider(&nearest, EVENT_KEY "0");
+	for (size_t i = 0; i < WRITTEN_SEPARATION_KEYS; i++)
+		spelling_consider(&nearest, separation_keys[i].key);
+	for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+		spelling_consider(&nearest, settings_table[id].key);
+		spelling_consider_as(&nearest, settings_table[id].option, settings_table[id].key);
+	}
+	if (r->path && nearest.best)
+		say("warning: %s:%lu: the key %s is unknown, and ignored; did you mean %s?",
+		    r->path, r->lines.number, key, nearest.best);
+	else if (r->path && !r->settings->imported)
+		say("warning: %s:%lu: the key %s is unknown, and ignored; see tally-daemonrc(5)",
+		    r->path, r->lines.number, key);
+}
+
 static int set_key(struct reader *r, const char *key, const char *value, struct errmsg *err)
 {
 	if (text_starts_with(key, "CHOSEN_EVENTS") || text_starts_with(key, "CTR_"))
 		return set_event(r, key, value, err);
 	if (strcmp(key, IMPORTED_KEY) == 0)
 		settings_set_imported(r->settings, value);
-	if (!*value)
+	if (!*value || strcmp(key, IMPORTED_KEY) == 0)
 		return 0;
 	if (strcmp(key, settings_table[SETTING_IMAGE].key) == 0)
 		strlist_free(&r->settings->images);
@@ -96,7 +122,8 @@ static int set_key(struct reader *r, const char *key, const char *value, struct 
 	for (enum setting_id id = 0; id < SETTING_COUNT; id++)
 		if (strcmp(key, settings_table[id].key) == 0)
 			return settings_set(r->settings, id, value, err);
-	return 0; /* Perhaps from a later version. */
+	warn_of_key(r, key); /* No error, as it may be from a later version. */
+	return 0;
 }
 
 /* Removes quotes and a trailing comment, in place.  False if the quoting is broken. */
@@ -165,23 +192,26 @@ static int read_line(struct reader *r, char *line, struct errmsg *err)
 int daemonrc_read(int fd, const char *path, struct settings *s, struct errmsg *err)
 {
 	struct reader r = { .settings = s, .event_count = EVENTSPEC_MAX };
-	struct lines lines;
+	static uint64_t last_read; /* a command may read one file twice */
 	int result = 0;
 	char *line;
 
+	r.path = hash_string(0, path) == last_read ? NULL : path;
+	last_read = hash_string(0, path);
+
 	for (size_t i = 0; i < EVENTSPEC_MAX; i++)
 		r.events[i].kernel = r.events[i].user = true;
-	lines_open(&lines, fd);
-	while (result == 0 && (line = lines_next(&lines)))
+	lines_open(&r.lines, fd);
+	while (result == 0 && (line = lines_next(&r.lines)))
 		result = read_line(&r, line, err);
-	lines_close(&lines);
-	if (lines.error == -EILSEQ)
+	lines_close(&r.lines);
+	if (r.lines.error == -EILSEQ)
 		result = errmsg_set(err, -EINVAL,
 				    "this is not text; remove the file to get the defaults");
-	else if (lines.error)
-		return errmsg_file(err, lines.error, "cannot read the settings in %s", path);
+	else if (r.lines.error)
+		return errmsg_file(err, r.lines.error, "cannot read the settings in %s", path);
 	if (result < 0)
-		return errmsg_set(err, result, "%s:%lu: %s", path, lines.number, err->text);
+		return errmsg_set(err, result, "%s:%lu: %s", path, r.lines.number, err->text);
 
 	if (s->separate & SEPARATE_KERNEL)
 		s->separate |= SEPARATE_LIB;

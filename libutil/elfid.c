@@ -14,7 +14,9 @@
 #include "libutil/macros.h"
 #include "libutil/rawelf.h"
 
-#define CHUNK 4096		 /* the unit of the code hash, so part of the file format */
+#define CHUNK 4096 /* the unit of the code hash, so part of the file format */
+#define QUICK_BYTES (256 << 10)
+#define MAX_NOTES 64		 /* segments or sections that are searched for a build-id */
 #define MAX_CODE_BYTES (1 << 30) /* hashed for one file */
 
 bool elfid_of_notes(const void *notes, size_t size, bool big_endian, struct elfid *id)
@@ -44,8 +46,11 @@ static bool find_build_id(const struct rawelf *elf, struct elfid *id)
 	uint8_t notes[CHUNK];
 	struct rawelf_part part;
 
-	for (unsigned i = 0; i < elf->count && rawelf_read_part(elf, i, &part) == 0; i++) {
+	for (unsigned i = 0, seen = 0;
+	     i < elf->count && seen < MAX_NOTES && rawelf_read_part(elf, i, &part) == 0; i++) {
 		size_t size = (size_t)MIN(part.size, sizeof(notes));
+
+		seen += part.kind == RAWELF_NOTES;
 
 		if (part.kind == RAWELF_NOTES && rawelf_read(elf, notes, size, part.offset) == 0 &&
 		    elfid_of_notes(notes, size, elf->big_endian, id))
@@ -54,7 +59,7 @@ static bool find_build_id(const struct rawelf *elf, struct elfid *id)
 	return false;
 }
 
-static int hash_code(const struct rawelf *elf, struct elfid *id)
+static int hash_code(const struct rawelf *elf, struct elfid *id, elfid_pacer *go_on, void *context)
 {
 	uint64_t hash = 0, hashed = 0;
 	uint8_t chunk[CHUNK];
@@ -73,7 +78,9 @@ static int hash_code(const struct rawelf *elf, struct elfid *id)
 		     at < end && hashed < MAX_CODE_BYTES; at += CHUNK) {
 			size_t size = (size_t)MIN(end - at, CHUNK);
 
-			result = rawelf_read(elf, chunk, size, at);
+			result = !go_on || go_on(context, hashed)
+					 ? rawelf_read(elf, chunk, size, at)
+					 : -EAGAIN;
 			if (result < 0)
 				return result;
 			hash = hash_bytes(hash, chunk, size);
@@ -86,31 +93,41 @@ static int hash_code(const struct rawelf *elf, struct elfid *id)
 	return 0;
 }
 
-static int identify(struct rawelf *elf, struct elfid *id)
+static int identify(struct rawelf *elf, struct elfid *id, elfid_pacer *go_on, void *context)
 {
 	int result = rawelf_read_header(elf);
 
 	*id = (struct elfid){ 0 };
+	if (result == 0 && go_on && elf->count > RAWELF_MAX_SEGMENTS && !go_on(context, UINT64_MAX))
+		return -EAGAIN;
 	if (result < 0 || find_build_id(elf, id))
 		return result;
-	return hash_code(elf, id);
+	return hash_code(elf, id, go_on, context);
+}
+
+int elfid_of_file_paced(int fd, struct elfid *id, elfid_pacer *go_on, void *context)
+{
+	return identify(&(struct rawelf){ .fd = fd }, id, go_on, context);
 }
 
 int elfid_of_file(int fd, struct elfid *id)
 {
-	return identify(&(struct rawelf){ .fd = fd }, id);
+	return elfid_of_file_paced(fd, id, NULL, NULL);
+}
+
+static bool is_still_quick(UNUSED void *context, uint64_t hashed)
+{
+	return hashed < QUICK_BYTES;
+}
+
+int elfid_of_file_quickly(int fd, struct elfid *id)
+{
+	return elfid_of_file_paced(fd, id, is_still_quick, NULL);
 }
 
 int elfid_of_memory(const void *data, size_t size, struct elfid *id)
 {
-	return identify(&(struct rawelf){ .fd = -1, .data = data, .size = size }, id);
-}
-
-bool elfid_is_of_file(struct elfid id, int fd)
-{
-	struct elfid found;
-
-	return elfid_of_file(fd, &found) == 0 && elfid_equal(&found, &id);
+	return identify(&(struct rawelf){ .fd = -1, .data = data, .size = size }, id, NULL, NULL);
 }
 
 void elfid_of_hash(uint64_t hash, struct elfid *id)

@@ -50,6 +50,10 @@ static const char *remedy(int error)
 		return "; free some space there";
 	case EROFS:
 		return "; choose a writable place";
+	case ENOMEM:
+		return "; free some memory, or raise its limit (ulimit -v)";
+	case EFBIG:
+		return "; raise the limit on the size of files (ulimit -f)";
 	case EMFILE:
 	case ENFILE:
 		return "; raise the limit on open files (ulimit -n)";
@@ -71,4 +75,9 @@ int errmsg_file(struct errmsg *err, int code, const char *format, ...)
 int errmsg_nomem(struct errmsg *err)
 {
 	return errmsg_set(err, -ENOMEM, "out of memory");
+}
+
+bool errmsg_is_shortage(int code)
+{
+	return code == -ENOMEM || code == -EMFILE || code == -ENFILE;
 }

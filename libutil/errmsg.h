@@ -7,6 +7,7 @@
 #define TALLY_LIBUTIL_ERRMSG_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 
 #include "libutil/macros.h"
 
@@ -23,5 +24,8 @@ int errmsg_file(struct errmsg *err, int code, const char *format, ...) PRINTF_LI
 
 /* Returns -ENOMEM. */
 int errmsg_nomem(struct errmsg *err);
+
+/* Whether the error says that we lack memory or descriptors, and so nothing of a file. */
+bool errmsg_is_shortage(int code);
 
 #endif

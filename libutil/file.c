@@ -4,30 +4,77 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libutil/clock.h"
 #include "libutil/number.h"
 #include "libutil/path.h"
+#include "libutil/text.h"
+
+#define TURN_WAIT_MS 5000
+
+/*
+ * An O_PATH descriptor pins the file without opening it, and /proc reopens exactly that file.
+ * Before Linux 2.6.39 the flag is ignored, and the first step is a plain open.
+ */
+static int open_regular(int dir, const char *path, int flags, struct stat *st)
+{
+	int handle = path_open(dir, path, O_PATH | O_NONBLOCK | flags, 0), fd;
+	char link[32];
+
+	if (handle < 0)
+		return handle;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	if (fstat(handle, st) < 0 && fstatat(handle, "", st, AT_EMPTY_PATH) < 0)
+		fd = -errno;
+	else if (!S_ISREG(st->st_mode))
+		fd = S_ISDIR(st->st_mode) ? -EISDIR : S_ISLNK(st->st_mode) ? -ELOOP : -EINVAL;
+	else
+		fd = path_open(AT_FDCWD, link, O_RDONLY | O_NONBLOCK, 0);
+	close(handle);
+	if (fd != -ENOENT)
+		return fd;
+
+	/* There is no /proc. */
+	fd = path_open(dir, path, O_RDONLY | O_NONBLOCK | flags, 0);
+	if (fd < 0 || (fstat(fd, st) == 0 && S_ISREG(st->st_mode)))
+		return fd;
+	close(fd);
+	return -EINVAL;
+}
 
 int file_open_regular(int dir, const char *path, struct stat *st)
 {
-	int fd, result = 0;
+	return open_regular(dir, path, 0, st);
+}
 
-	/* Look first: merely opening a device can have effects. */
-	if (fstatat(dir, path, st, 0) == 0 && !S_ISREG(st->st_mode))
-		return S_ISDIR(st->st_mode) ? -EISDIR : -EINVAL;
-	fd = path_open(dir, path, O_RDONLY | O_NONBLOCK, 0);
+int file_open_without_links(int dir, const char *path, struct stat *st)
+{
+	int parent = dir, fd = 0;
+	char name[NAME_MAX + 2];
+
+	while (fd >= 0 && strchr(path, '/')) {
+		int length = (int)MAX(strcspn(path, "/"), 1);
+
+		snprintf(name, sizeof(name), "%.*s", length, path);
+		fd = path_open(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW, 0);
+		if (parent != dir)
+			close(parent);
+		parent = fd;
+		path += length + (int)strspn(path + length, "/");
+	}
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, st) < 0)
-		result = -errno;
-	else if (S_ISREG(st->st_mode))
-		return fd;
-	close(fd);
-	return result < 0 ? result : -EINVAL;
+	fd = open_regular(parent, path, O_NOFOLLOW, st);
+	if (parent != dir)
+		close(parent);
+	return fd;
 }
 
 int file_read_at(int fd, void *data, size_t size, uint64_t offset)
@@ -59,10 +106,18 @@ int file_write_at(int fd, const void *data, size_t size, uint64_t offset)
 
 int file_copy(int from, uint64_t from_at, int to, uint64_t to_at, uint64_t size)
 {
+	uint64_t done = 0;
 	char chunk[16384];
 	int result = 0;
 
-	for (uint64_t done = 0; result == 0 && done < size; done += sizeof(chunk)) {
+#ifdef SYS_copy_file_range
+	/* Shares the blocks where the file system can.  What it leaves is copied by hand. */
+	int64_t in = (int64_t)from_at, out = (int64_t)to_at;
+
+	syscall(SYS_copy_file_range, from, &in, to, &out, (size_t)MIN(size, INT32_MAX), 0U);
+	done = (uint64_t)in - from_at;
+#endif
+	for (; result == 0 && done < size; done += sizeof(chunk)) {
 		size_t part = (size_t)MIN(size - done, sizeof(chunk));
 
 		result = file_read_at(from, chunk, part, from_at + done);
@@ -155,7 +210,7 @@ int file_replace_begin(struct file_replacement *r, int dir, const char *name, mo
 {
 	r->dir = dir;
 	r->name = name;
-	snprintf(r->temporary, sizeof(r->temporary), ".%s.new", name);
+	snprintf(r->temporary, sizeof(r->temporary), ".%.240s" FILE_TEMPORARY_SUFFIX, name);
 	unlinkat(dir, r->temporary, 0);
 	r->fd = path_open(dir, r->temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
 	return MIN(r->fd, 0);
@@ -185,6 +240,25 @@ int file_replace(int dir, const char *name, const struct buf *contents, mode_t m
 	return file_replace_finish(&r, file_write_at(r.fd, contents->data, contents->size, 0));
 }
 
+char *file_replaced_by(char *name)
+{
+	/* The first release's suffix was ".new". */
+	if (*name != '.' ||
+	    !(text_ends_with(name + 1, FILE_TEMPORARY_SUFFIX) || text_ends_with(name + 1, ".new")))
+		return name;
+	*strrchr(name, '.') = 0;
+	return name + 1;
+}
+
+void file_take_turn(int fd)
+{
+	for (unsigned waited = 0; waited < TURN_WAIT_MS; waited += 5) {
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return;
+		clock_sleep_ms(5);
+	}
+}
+
 int file_list(int dir, const char *path, struct strlist *names)
 {
 	int fd = path_open(dir, path, O_RDONLY | O_DIRECTORY, 0), result = 0;
@@ -206,25 +280,20 @@ int file_list(int dir, const char *path, struct strlist *names)
 	return result;
 }
 
-int file_remove_tree(int dir, const char *name)
+bool file_for_each(int parent, const char *folder,
+		   void (*each)(int dir, const char *name, void *context), void *context)
 {
+	int dir = path_open(parent, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
 	struct strlist names = { 0 };
-	int fd, result;
+	bool listed =
+		dir >= 0 ? file_list(dir, ".", &names) == 0 : dir == -ENOENT || dir == -ENOTDIR;
 
-	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
-		return 0;
-	result = -errno;
-	fd = path_open(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
-	if (fd < 0)
-		return result;
-	result = file_list(fd, ".", &names);
-	for (size_t i = 0; result == 0 && i < names.count; i++)
-		result = file_remove_tree(fd, names.items[i]);
+	for (size_t i = 0; i < names.count; i++)
+		each(dir, names.items[i], context);
 	strlist_free(&names);
-	close(fd);
-	if (result == 0 && unlinkat(dir, name, AT_REMOVEDIR) < 0)
-		result = -errno;
-	return result;
+	if (dir >= 0)
+		close(dir);
+	return listed;
 }
 
 void file_reserve_standard_fds(void)
@@ -264,4 +333,12 @@ bool file_is_at(int fd, int dir, const char *path)
 		close(other);
 	}
 	return found && fstat(fd, &opened) == 0 && file_is_same(&opened, &named);
+}
+
+bool file_was_written(int fd, const struct stat *before)
+{
+	struct stat now;
+
+	return fstat(fd, &now) < 0 || now.st_size != before->st_size ||
+	       clock_timespec_ns(now.st_mtim) != clock_timespec_ns(before->st_mtim);
 }

@@ -11,8 +11,14 @@
 #include "libutil/buf.h"
 #include "libutil/strlist.h"
 
-/* Opens a regular file for reading.  Never blocks on a FIFO; other kinds of file give -EINVAL. */
+/*
+ * Opens a regular file for reading; other kinds of file give -EINVAL.  The check is of the
+ * descriptor, so that no race can make it open a device or wait on a FIFO.
+ */
 int file_open_regular(int dir, const char *path, struct stat *st);
+
+/* The same, for a path that another user may control: a symbolic link in it gives an error. */
+int file_open_without_links(int dir, const char *path, struct stat *st);
 
 /* Reads exactly size bytes; -ENODATA if the file ends sooner. */
 int file_read_at(int fd, void *data, size_t size, uint64_t offset);
@@ -40,6 +46,8 @@ int file_sync_dir(int dir);
  * Write to fd, then finish with the result of the writing: a failure abandons the new file.
  * One process at a time may replace a given name.
  */
+#define FILE_TEMPORARY_SUFFIX ".tally-new"
+
 struct file_replacement {
 	int dir, fd;
 	const char *name;
@@ -50,11 +58,18 @@ int file_replace_begin(struct file_replacement *r, int dir, const char *name, mo
 int file_replace_finish(struct file_replacement *r, int result);
 int file_replace(int dir, const char *name, const struct buf *contents, mode_t mode);
 
+/* If "name" is that of a replacement's temporary file, cuts it down to the name to be replaced. */
+char *file_replaced_by(char *name);
+
+/* flock(), but it gives up after a few seconds: anyone who can read the file can hold it. */
+void file_take_turn(int fd);
+
 /* Adds the names in a directory, but for "." and "..". */
 int file_list(int dir, const char *path, struct strlist *names);
 
-/* Removes a file, or a directory and all below it.  Follows no link.  A missing one is no error. */
-int file_remove_tree(int dir, const char *name);
+/* Visits the names in a folder, following no link to it.  False if it is there but unreadable. */
+bool file_for_each(int parent, const char *folder,
+		   void (*each)(int dir, const char *name, void *context), void *context);
 
 /* Fills descriptors 0 to 2 if they are closed, so that no file of ours takes their place. */
 void file_reserve_standard_fds(void);
@@ -69,5 +84,8 @@ static inline bool file_is_same(const struct stat *a, const struct stat *b)
 
 /* Whether path is still a name of the file that fd has open. */
 bool file_is_at(int fd, int dir, const char *path);
+
+/* Whether the file's size or time of modification is no longer as in "before". */
+bool file_was_written(int fd, const struct stat *before);
 
 #endif

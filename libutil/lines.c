@@ -32,7 +32,7 @@ static bool skip_mark(struct lines *l, const char *mark)
 int lines_open(struct lines *l, int fd)
 {
 	*l = (struct lines){ .fd = fd, .error = MIN(fd, 0) };
-	if (fd < 0 || !fill(l) || skip_mark(l, "\xef\xbb\xbf"))
+	if (fd < 0 || !fill(l) || skip_mark(l, LINES_UTF8_MARK))
 		return l->error;
 	if (skip_mark(l, "\xff\xfe"))
 		l->encoding = LINES_UTF16_LE;

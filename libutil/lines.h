@@ -12,6 +12,7 @@
 #include "libutil/buf.h"
 
 #define LINES_MAX_LENGTH (1 << 20)
+#define LINES_UTF8_MARK "\xef\xbb\xbf"
 
 struct lines {
 	unsigned long number; /* of the line last returned, from 1 */

@@ -15,6 +15,8 @@ bool number_parse(const char *text, int base, uint64_t *value)
 
 	if (!isxdigit((unsigned char)*text))
 		return false;
+	if (!base)
+		base = text[0] == '0' && tolower((unsigned char)text[1]) == 'x' ? 16 : 10;
 	errno = 0;
 	*value = strtoull(text, &end, base);
 	return !errno && !*end;

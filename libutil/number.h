@@ -8,7 +8,7 @@
 
 #include "libutil/errmsg.h"
 
-/* The whole text as a number.  Base 0 takes decimal, 0x hex and octal with a leading zero. */
+/* The whole text as a number.  Base 0 takes decimal, or hex after 0x. */
 bool number_parse(const char *text, int base, uint64_t *value);
 
 /* As number_parse() with base 0, within limits.  "what" names the number in the message. */

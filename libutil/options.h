@@ -83,6 +83,12 @@ static inline poptContext options_open(const char *program, int argc, char **arg
 	return context;
 }
 
+/* Whether a program was started under one of OProfile's names. */
+static inline bool options_is_oprofiles(const char *argv0)
+{
+	return strncmp(path_base(argv0), "op", 2) == 0;
+}
+
 static inline void options_answer(poptContext context, const char *program, int option)
 {
 	const char *name = path_base(poptGetInvocationName(context));
@@ -91,7 +97,7 @@ static inline void options_answer(poptContext context, const char *program, int 
 		poptPrintHelp(context, stdout, 0);
 	else if (option == OPTION_USAGE)
 		poptPrintUsage(context, stdout, 0);
-	else if (strncmp(name, "op", 2) == 0) /* scripts ask which OProfile */
+	else if (options_is_oprofiles(name)) /* scripts ask which OProfile */
 		printf("%s: oprofile 0.9.9 compatible (%s)\n", name, PACKAGE_STRING);
 	else
 		printf("%s: %s\n", program, PACKAGE_STRING);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libutil/path.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -68,6 +71,51 @@ char *path_join(const char *dir, const char *name)
 	if (!out.size || out.data[out.size - 1] != '/')
 		buf_add_byte(&out, '/');
 	buf_add_text(&out, name + strspn(name, "/"));
+	return buf_take(&out);
+}
+
+/* Not getpwnam(), which a static program cannot rely on.  The result lasts until the next call. */
+static const char *home_of(const char *user)
+{
+	FILE *users = fopen("/etc/passwd", "re");
+	const struct passwd *entry = NULL;
+
+	while (users && (entry = fgetpwent(users)) && strcmp(entry->pw_name, user) != 0)
+		continue;
+	if (users)
+		fclose(users);
+	return entry ? entry->pw_dir : NULL;
+}
+
+char *path_expand(const char *path, struct errmsg *err)
+{
+	int length = (int)strcspn(path, "/");
+	bool braced = length > 3 && path[1] == '{' && path[length - 1] == '}';
+	const char *value = NULL;
+	struct buf out = { 0 };
+	bool is_name = true;
+	char name[256];
+
+	snprintf(name, sizeof(name), "%.*s", MAX(length - 1 - 2 * braced, 0),
+		 path + !!length + braced);
+	for (const char *at = name; *at; at++)
+		is_name &= isalpha((unsigned char)*at) || *at == '_' ||
+			   (at > name && isdigit((unsigned char)*at));
+
+	if ((*path == '~' && length == 1) || (*path == '$' && *name && is_name)) {
+		value = getenv(*path == '~' ? "HOME" : name);
+		if (!value || !*value) {
+			errmsg_set(err, 0,
+				   "cannot expand '%s', as %s is not set; give the whole path, or "
+				   "./%s for a file of that name",
+				   path, *path == '~' ? "HOME" : name, path);
+			return NULL;
+		}
+	} else if (*path == '~' && !braced) {
+		value = home_of(name);
+	}
+	buf_printf(&out, "%s%s", value ? value : "", path + (value ? length : 0));
+	errmsg_nomem(err);
 	return buf_take(&out);
 }
 

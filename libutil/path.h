@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+#include "libutil/errmsg.h"
+
 /*
  * openat(), also for paths longer than PATH_MAX, and always close-on-exec.  Returns a descriptor
  * or -errno.
@@ -15,6 +17,12 @@ int path_open(int dir, const char *path, int flags, mode_t mode);
 int path_make_dir(const char *path, mode_t mode);
 
 char *path_join(const char *dir, const char *name);
+
+/*
+ * A path as a user typed it where no shell saw it: a leading ~, ~USER, $NAME or ${NAME} is
+ * expanded.  NULL, with a message, if that has no value.
+ */
+char *path_expand(const char *path, struct errmsg *err);
 
 /* An absolute path without "." or doubled slashes, in which no link has been followed. */
 char *path_absolute(const char *path);

@@ -22,6 +22,8 @@ int rawelf_read(const struct rawelf *elf, void *out, size_t size, uint64_t offse
 	return 0;
 }
 
+#define SECTION_COMPRESSED 0x800 /* SHF_COMPRESSED, which older headers lack */
+
 #define FIELD_OF(elf, raw, type, field)                                                            \
 	load_uint((raw) + offsetof(type, field), sizeof(((type *)0)->field), (elf)->big_endian)
 #define FIELD(elf, raw, type, field)                                                               \
@@ -43,9 +45,12 @@ int rawelf_read_header(struct rawelf *elf)
 	elf->machine = (unsigned)FIELD(elf, raw, Ehdr, e_machine);
 	elf->entry = FIELD(elf, raw, Ehdr, e_entry);
 	elf->headers_end = elf->wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+	elf->section_table = FIELD(elf, raw, Ehdr, e_shoff);
+	elf->section_count = (unsigned)FIELD(elf, raw, Ehdr, e_shnum);
+	elf->section_names = (unsigned)FIELD(elf, raw, Ehdr, e_shstrndx);
 	if (elf->relocatable) {
-		elf->table = FIELD(elf, raw, Ehdr, e_shoff);
-		elf->count = (unsigned)FIELD(elf, raw, Ehdr, e_shnum);
+		elf->table = elf->section_table;
+		elf->count = elf->section_count;
 		elf->stride = elf->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
 		return 0;
 	}
@@ -54,7 +59,7 @@ int rawelf_read_header(struct rawelf *elf)
 	elf->stride = elf->wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
 	if (elf->table == elf->headers_end)
 		elf->headers_end += (uint64_t)elf->count * elf->stride;
-	return 0;
+	return elf->count > RAWELF_MAX_SEGMENTS ? -ENOEXEC : 0;
 }
 
 static void take_section(const struct rawelf *elf, const uint8_t *raw, struct rawelf_part *part)
@@ -66,7 +71,10 @@ static void take_section(const struct rawelf *elf, const uint8_t *raw, struct ra
 	else if (type == SHT_PROGBITS && (FIELD(elf, raw, Shdr, sh_flags) & SHF_EXECINSTR))
 		part->kind = RAWELF_CODE;
 	part->offset = FIELD(elf, raw, Shdr, sh_offset);
-	part->size = FIELD(elf, raw, Shdr, sh_size);
+	part->size = type == SHT_NOBITS ? 0 : FIELD(elf, raw, Shdr, sh_size);
+	part->address = FIELD(elf, raw, Shdr, sh_addr);
+	part->name = (uint32_t)FIELD(elf, raw, Shdr, sh_name);
+	part->compressed = FIELD(elf, raw, Shdr, sh_flags) & SECTION_COMPRESSED;
 }
 
 static void take_segment(const struct rawelf *elf, const uint8_t *raw, struct rawelf_part *part)
@@ -77,6 +85,8 @@ static void take_segment(const struct rawelf *elf, const uint8_t *raw, struct ra
 		part->kind = RAWELF_NOTES;
 	else if (type == PT_LOAD)
 		part->kind = FIELD(elf, raw, Phdr, p_flags) & PF_X ? RAWELF_CODE : RAWELF_DATA;
+	else if (type == PT_GNU_EH_FRAME)
+		part->kind = RAWELF_FRAME_INDEX;
 	else if (type == PT_ARM_EXIDX && elf->machine == EM_ARM)
 		part->kind = RAWELF_ARM_INDEX;
 	part->offset = FIELD(elf, raw, Phdr, p_offset);
@@ -93,4 +103,14 @@ int rawelf_read_part(const struct rawelf *elf, unsigned index, struct rawelf_par
 	if (result == 0)
 		(elf->relocatable ? take_section : take_segment)(elf, raw, part);
 	return result;
+}
+
+int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_part *part)
+{
+	struct rawelf by_sections = *elf;
+
+	by_sections.relocatable = true;
+	by_sections.table = elf->section_table;
+	by_sections.stride = elf->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+	return rawelf_read_part(&by_sections, index, part);
 }

@@ -116,17 +116,27 @@ static int add_event(struct settings *s, const char *text, struct errmsg *err)
 	return 0;
 }
 
-static int add_image(struct settings *s, const char *path, struct errmsg *err)
+/* A path that the user typed, made absolute; or NULL with a message. */
+static char *whole_path(const char *typed, struct errmsg *err)
 {
-	if (strcmp(path, "all") == 0) {
+	char *expanded = path_expand(typed, err), *path = expanded ? path_absolute(expanded) : NULL;
+
+	free(expanded);
+	return path;
+}
+
+static int add_image(struct settings *s, const char *text, struct errmsg *err)
+{
+	char *path;
+
+	if (strcmp(text, "all") == 0) {
 		strlist_free(&s->images);
 		return 0;
 	}
+	errmsg_nomem(err);
 	/* The kernel's default name is no path. */
-	if (!strlist_take(&s->images,
-			  strcmp(path, "vmlinux") == 0 ? strdup(path) : path_absolute(path)))
-		return errmsg_nomem(err);
-	return 0;
+	path = strcmp(text, "vmlinux") == 0 ? strdup(text) : whole_path(text, err);
+	return strlist_take(&s->images, path) ? 0 : -EINVAL;
 }
 
 static int add_label(struct settings *s, const char *text, struct errmsg *err)
@@ -167,13 +177,19 @@ static int add_each(struct settings *s, const char *text, bool trim,
 	return result;
 }
 
-/* A NULL text restores the default. */
-static int set_string(char **field, const char *text, char *(*copy)(const char *),
-		      struct errmsg *err)
+/* For these two, a NULL text restores the default. */
+static int set_string(char **field, const char *text, struct errmsg *err)
 {
 	free(*field);
-	*field = text ? copy(text) : NULL;
+	*field = text ? strdup(text) : NULL;
 	return *field || !text ? 0 : errmsg_nomem(err);
+}
+
+static int set_path(char **field, const char *text, struct errmsg *err)
+{
+	free(*field);
+	*field = text ? whole_path(text, err) : NULL;
+	return *field || !text ? 0 : -EINVAL;
 }
 
 /* Written to ftrace's filter, other text would be a command. */
@@ -190,7 +206,7 @@ static int set_globs(char **field, const char *text, struct errmsg *err)
 					  "with commas between, as in 'tcp_*,*:mod:e1000'",
 					  text);
 	}
-	return set_string(field, text, strdup, err);
+	return set_string(field, text, err);
 }
 
 static int set_range(struct settings *s, const char *text, struct errmsg *err)
@@ -225,7 +241,7 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 	s->given |= 1U << id;
 	switch (id) {
 	case SETTING_SESSION_DIR:
-		return set_string(&s->session_dir, text, path_absolute, err);
+		return set_path(&s->session_dir, text, err);
 	case SETTING_EVENT:
 		return add_each(s, text, true, add_event, err);
 	case SETTING_FREQUENCY:
@@ -237,8 +253,7 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 		return add_each(s, text, false, add_image, err);
 	case SETTING_VMLINUX:
 		s->no_vmlinux = strcmp(text, "none") == 0;
-		return set_string(&s->vmlinux, s->no_vmlinux || automatic ? NULL : text,
-				  path_absolute, err);
+		return set_path(&s->vmlinux, s->no_vmlinux || automatic ? NULL : text, err);
 	case SETTING_KERNEL_RANGE:
 		return set_range(s, text, err);
 	case SETTING_CALLGRAPH:
@@ -256,7 +271,7 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 	case SETTING_COUNT_CALLERS:
 		return set_globs(&s->count_callers, automatic ? NULL : text, err);
 	case SETTING_SAMPLER:
-		return set_string(&s->sampler, automatic ? NULL : text, strdup, err);
+		return set_string(&s->sampler, automatic ? NULL : text, err);
 	case SETTING_FLUSH_INTERVAL:
 		s->flush_interval_ms = 0;
 		return automatic ? 0

@@ -32,8 +32,14 @@ enum stat_id {
 	STAT_STACKS_WHOLE, /* recorded samples, by how their stacks end */
 	STAT_STACKS_CUT,
 	STAT_STACKS_TOO_DEEP,
-	STAT_STACKS_DROPPED, /* ...or without one, as there was no room for it */
-	STAT_RULE_OVERFLOWS, /* times that the cache of unwinding rules started afresh */
+	STAT_STACKS_DROPPED,	/* ...or without one, as there was no room for it */
+	STAT_RULE_OVERFLOWS,	/* times that the cache of unwinding rules started afresh */
+	STAT_STACKS_UNSTORED,	/* of the dropped stacks, those that the collector had received */
+	STAT_COUNTER_WANTED_US, /* the time for which hardware events were to count... */
+	STAT_COUNTER_RAN_US,	/* ...and that for which they had a counter */
+	STAT_UNFOLLOWED,	/* processes that the kernel would not let us follow */
+	STAT_UNSEEN_US,		/* CPU time that a command used out of the sampler's sight */
+	STAT_MOVED_MAPPINGS,	/* times that code was found to have been moved over other code */
 	STAT_COUNT,
 };
 

@@ -11,55 +11,91 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libutil/file.h"
 #include "libutil/path.h"
 
-#define MAX_LINKS 8
+#define MAX_LINKS 40
+
+struct walk {
+	unsigned links;	  /* followed so far */
+	uid_t link_owner; /* of the link that was refused; 0 if none was */
+	char link[NAME_MAX + 2];
+};
 
 static bool is_anothers(const struct stat *st)
 {
 	return st->st_uid != 0 && st->st_uid != geteuid();
 }
 
-static int check_links(const char *path, int depth, struct errmsg *err);
+static int walk_path(struct walk *w, int dir, const char *path, mode_t mode);
 
-static int check_target(const char *link, int depth, struct errmsg *err)
+/* The link is looked at before and after it is read, so that its owner is that of what we read. */
+static int follow_link(struct walk *w, int dir, const char *name)
 {
-	char *dir = path_dir(link), *target = path_read_link(link);
-	char *path = dir && target ? path_join(*target == '/' ? "/" : dir, target) : NULL;
-	int result = path ? check_links(path, depth, err) : errmsg_nomem(err);
+	char target[PATH_MAX] = "";
+	struct stat before, after;
 
-	free(dir);
-	free(target);
-	free(path);
-	return result;
+	if (fstatat(dir, name, &before, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISLNK(before.st_mode))
+		return -ENOTDIR;
+	if (++w->links > MAX_LINKS || readlinkat(dir, name, target, sizeof(target) - 1) < 0 ||
+	    fstatat(dir, name, &after, AT_SYMLINK_NOFOLLOW) < 0 || !file_is_same(&before, &after))
+		return -ELOOP;
+	if (!is_anothers(&after))
+		return walk_path(w, dir, target, 0);
+	w->link_owner = after.st_uid;
+	snprintf(w->link, sizeof(w->link), "%s", name);
+	return -EPERM;
 }
 
-static int check_links(const char *path, int depth, struct errmsg *err)
+static int walk_name(struct walk *w, int dir, const char *name, mode_t mode)
 {
-	char head[PATH_MAX];
-	struct stat st;
+	int fd = path_open(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW, 0), parent;
 
-	for (size_t length = 0; path[length];) {
-		length += 1 + strcspn(path + length + 1, "/");
-		snprintf(head, sizeof(head), "%.*s", (int)length, path);
-		if (lstat(head, &st) < 0)
-			break;
-		if (S_ISLNK(st.st_mode) && is_anothers(&st))
-			return errmsg_set(
-				err, -EPERM,
-				"%s is a symbolic link that user %u made, and could lead anywhere; "
-				"remove it, or give the real path as --session-dir",
-				head, (unsigned)st.st_uid);
-		if (S_ISLNK(st.st_mode) && depth < MAX_LINKS &&
-		    check_target(head, depth + 1, err) < 0)
-			return -EPERM;
+	if (fd == -ENOENT && mode) {
+		if (mkdirat(dir, name, mode) < 0 && errno != EEXIST)
+			return -errno;
+		if ((parent = path_open(dir, ".", O_RDONLY | O_DIRECTORY, 0)) >= 0) {
+			file_sync_dir(parent);
+			close(parent);
+		}
+		return walk_name(w, dir, name, 0);
 	}
-	return 0;
+	return fd == -ELOOP || fd == -ENOTDIR ? follow_link(w, dir, name) : fd;
 }
 
-int trust_path(const char *path, struct errmsg *err)
+static int walk_path(struct walk *w, int dir, const char *path, mode_t mode)
 {
-	return check_links(path, 0, err);
+	int fd = path_open(dir, *path == '/' ? "/" : ".", O_PATH | O_DIRECTORY, 0);
+	char name[NAME_MAX + 2];
+
+	for (path += strspn(path, "/"); fd >= 0 && *path;) {
+		int length = (int)strcspn(path, "/"), parent = fd;
+
+		snprintf(name, sizeof(name), "%.*s", length, path);
+		path += length + (int)strspn(path + length, "/");
+		fd = walk_name(w, parent, name, mode && *path ? 0755 : mode);
+		close(parent);
+	}
+	return fd;
+}
+
+int trust_open_dir(const char *path, mode_t mode, const char *what, struct errmsg *err)
+{
+	struct walk w = { 0 };
+	int handle = walk_path(&w, AT_FDCWD, path, mode), fd = handle;
+
+	if (w.link_owner)
+		return errmsg_set(err, -EPERM,
+				  "'%s' on the way to %s is a symbolic link that user %u made, and "
+				  "could lead anywhere; remove it, or give the real path",
+				  w.link, path, (unsigned)w.link_owner);
+	if (handle >= 0) {
+		fd = path_open(handle, ".", O_RDONLY | O_DIRECTORY, 0);
+		close(handle);
+	}
+	return fd < 0 ? errmsg_file(err, fd, "cannot %s the %s %s", mode ? "make" : "open", what,
+				    path)
+		      : fd;
 }
 
 int trust_folder(int dir, const char *name, const char *shown, struct errmsg *err)

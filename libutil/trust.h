@@ -2,10 +2,15 @@
 /* Whether another user could have tampered with a directory.  Root and we ourselves are trusted. */
 #ifndef TALLY_LIBUTIL_TRUST_H
 #define TALLY_LIBUTIL_TRUST_H
-#include "libutil/errmsg.h"
 
-/* Refuses a path that leads through another user's symbolic link.  It need not exist. */
-int trust_path(const char *path, struct errmsg *err);
+#include "libutil/errmsg.h"
+#include <sys/types.h>
+
+/*
+ * Opens a directory one name at a time, and refuses to follow another user's symbolic link.  With a
+ * mode other than 0 it makes what is missing.  "what" is for messages.  A descriptor or an error.
+ */
+int trust_open_dir(const char *path, mode_t mode, const char *what, struct errmsg *err);
 
 /* Refuses a name in "dir" that is a link, or is another's to write in.  It need not exist. */
 int trust_folder(int dir, const char *name, const char *shown, struct errmsg *err);

@@ -155,7 +155,7 @@ static int take_threshold(struct query *q, const char *text, struct errmsg *err)
 static int take_path(const char **field, const char *what, const char *path, int flags,
 		     struct errmsg *err)
 {
-	int fd = path_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | flags, 0);
+	int fd = path_open(AT_FDCWD, path = memory_path(path), O_RDONLY | O_NONBLOCK | flags, 0);
 
 	if (fd < 0)
 		return errmsg_file(err, fd, "cannot read the %s %s", what, path);
@@ -171,7 +171,7 @@ static void take_image_path(struct strlist *dirs, const char *list)
 	struct errmsg err;
 	const char *dir;
 
-	memory_need(strlist_split(dirs, list));
+	memory_add_paths(dirs, list);
 	for (size_t i = first; i < dirs->count; i++)
 		if (take_path(&dir, "--image-path folder", dirs->items[i], O_DIRECTORY, &err) < 0)
 			say("warning: %s", err.text);
@@ -298,7 +298,7 @@ int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err)
 	say_as(c->program);
 	memory_prepare();
 	signal(SIGPIPE, SIG_IGN);
-	c->query->as_oprofile = text_starts_with(path_base(argv[0]), "op");
+	c->query->as_oprofile = options_is_oprofiles(argv[0]);
 	argc = tag_times_in_braces(argc, argv);
 	context = options_open(c->program, argc, argv, c->options, 0, c->usage);
 	result = options_parse(context, c->program, take_option, c, err);

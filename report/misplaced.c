@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "libutil/settings.h"
+#include "libutil/spelling.h"
 #include "libutil/text.h"
 #include "report/base/memory.h"
-#include "report/base/spelling.h"
 
 /* Those that one report tool has and the other lacks, and tallyctl's but for its settings. */
 static const struct {

@@ -26,7 +26,7 @@ static bool summarize(const char *session_dir, const char *name, struct summary 
 	struct errmsg err;
 	bool found;
 
-	if (db_snapshot_read_journal(&s, load_session_path(session_dir, name), &err) < 0)
+	if (db_snapshot_open(&s, load_session_path(session_dir, name), false, &err) < 0)
 		say("warning: %s", err.text);
 	moments = memory_check(db_snapshot_moments(&s));
 	found = s.window_count && s.run_count;
@@ -42,7 +42,7 @@ static bool summarize(const char *session_dir, const char *name, struct summary 
 	else if (s.damage.count)
 		say("warning: %s", s.damage.items[0]);
 	free(moments);
-	db_snapshot_free(&s);
+	db_snapshot_close(&s);
 	return found;
 }
 

@@ -102,13 +102,15 @@ static int take_option(void *state, int option, const char *argument, struct err
 	a->assembly |= option == ASSEMBLY;
 	r->has_params |= option == OBJDUMP_PARAMS;
 	if (option == OUTPUT_DIR)
-		a->output_dir = memory_intern(argument);
+		a->output_dir = memory_path(argument);
 	else if (option == OBJDUMP_PARAMS)
 		take_objdump_params(a, argument);
 	else if (option == COLOUR)
 		return cmdline_each_word("time to colour", argument, colour_names, take_colour, r,
 					 err);
-	else if (option >= SEARCH_DIRS)
+	else if (option == SEARCH_DIRS || option == BASE_DIRS)
+		memory_add_paths(lists[option], argument);
+	else if (option > SEARCH_DIRS)
 		memory_need(strlist_split(lists[option], argument));
 	return 0;
 }

@@ -139,10 +139,10 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return cmdline_each_word("sort key", argument, sort_names, take_sort_key,
 					 &view->order, err);
 	case OUTPUT:
-		view->output = memory_intern(argument);
+		view->output = memory_path(argument);
 		return 0;
 	case ARCHIVE:
-		r->archive = *argument ? memory_intern(argument) : NULL;
+		r->archive = *argument ? memory_path(argument) : NULL;
 		return request_set_task(r, TASK_ARCHIVE, err);
 	case TOP:
 		return request_set_task(r, TASK_TOP, err);
@@ -157,7 +157,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	case LABEL:
 		return settings_set(&r->labels, SETTING_LABEL, argument, err);
 	case SEARCH_DIRS:
-		memory_need(strlist_split(&r->annotation.search_dirs, argument));
+		memory_add_paths(&r->annotation.search_dirs, argument);
 		return 0;
 	case XML:
 	case FORMAT:

@@ -39,24 +39,27 @@ static void add_count(void *sum, UNUSED size_t parent, UNUSED size_t offset, uin
 	*(uint64_t *)sum += count;
 }
 
-/* Adds up its samples.  False if it makes no sense. */
-static bool check_block(const struct db_file *file, struct cursor in, uint64_t *counted,
-			uint64_t *stacked)
+struct sums {
+	uint64_t counted, stacked;
+};
+
+static int check_block(void *context, int type, struct cursor in)
 {
-	struct db_stacks_reader stacks = { stacked, ignore_place, ignore_offset, ignore_root,
+	struct sums *sums = context;
+	struct db_stacks_reader stacks = { &sums->stacked, ignore_place, ignore_offset, ignore_root,
 					   add_count };
 	struct db_counts counts;
 	struct db_call call;
 
 	db_counts_open(&counts, in);
-	if (file->entry.key == COMMIT_STACKS_KEY)
-		return db_stacks_read(counts.in, &stacks) == 0;
-	while (file->entry.key == COMMIT_CALLS_KEY && db_call_decode(&call, &counts.in))
+	if (type == BLOCK_STACKS)
+		return db_stacks_read(counts.in, &stacks);
+	while (type == BLOCK_CALLS && db_call_decode(&call, &counts.in))
 		continue;
-	while (db_counts_next_group(&counts))
+	while (type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		while (db_counts_next_row(&counts))
-			*counted += counts.count;
-	return !counts.in.bad;
+			sums->counted += counts.count;
+	return (type == BLOCK_COUNTS || type == BLOCK_CALLS) && counts.in.bad ? -EILSEQ : 0;
 }
 
 static void add_fault(struct strlist *faults, const char *text)
@@ -89,28 +92,27 @@ static void check_kept(const char *path, const struct db_image *image, struct st
 }
 
 /* An archive may hold only some of a session's images. */
-static void check_contents(struct db_snapshot *s, const char *path, bool is_archive)
+static int check_contents(struct db_snapshot *s, bool is_archive, struct errmsg *err)
 {
-	uint64_t counted = 0, stacked = 0, booked = s->totals.n[STAT_RECORDED], in_windows = 0;
-	bool was_whole = !s->damage.count;
+	uint64_t recorded = s->totals.n[STAT_RECORDED], in_windows = 0;
+	struct sums sums = { 0 };
+	bool was_whole;
+	int result = 0;
 
-	for (const struct db_file *file = s->files; file < s->files + s->file_count; file++) {
-		for (size_t i = 0; i < file->count; i++)
-			if (!check_block(file, file->counts[i], &counted, &stacked))
-				add_fault(&s->damage,
-					  memory_intern_printf(
-						  "%s/%s has a block that makes no sense", path,
-						  commit_file_name(&file->entry).text));
-		if (file->image.id.size)
-			check_kept(path, &file->image, &s->damage);
-	}
+	for (size_t i = 0; result == 0 && i < s->file_count; i++)
+		result = db_snapshot_scan(s, &s->files[i], check_block, &sums, err);
+	was_whole = !s->damage.count;
+	for (size_t i = 0; i < s->file_count; i++)
+		if (s->files[i].image.id.size)
+			check_kept(s->path, &s->files[i].image, &s->damage);
 	for (size_t i = 0; i < s->window_count; i++)
 		in_windows += s->windows[i].stats.n[STAT_RECORDED];
-	if (counted > booked || (counted < booked && !is_archive) || stacked > booked ||
-	    (was_whole && in_windows != booked))
+	if (sums.counted > recorded || (sums.counted < recorded && !is_archive) ||
+	    sums.stacked > recorded || (was_whole && in_windows != recorded))
 		add_fault(&s->damage, memory_intern_printf("%s holds %" PRIu64
 							   " samples, and its books say %" PRIu64,
-							   path, counted, booked));
+							   s->path, sums.counted, recorded));
+	return result;
 }
 
 /* Returns 1 if it is damaged, 0 if it is whole, or an error. */
@@ -119,12 +121,20 @@ static int verify(FILE *out, const char *session_dir, const char *name, bool is_
 {
 	const char *path = load_session_path(session_dir, name);
 	struct db_snapshot s;
-	int result = db_snapshot_read(&s, path, err);
+	int result;
+
+	for (int attempt = 1;; attempt++) {
+		result = db_snapshot_open(&s, path, true, err);
+		if (result == 0)
+			result = check_contents(&s, is_archive, err);
+		if (result != -ESTALE || attempt == DB_READ_ATTEMPTS)
+			break;
+		db_snapshot_close(&s);
+	}
 
 	if (result == 0 && !s.committed && strcmp(name, SESSION_CURRENT) != 0)
 		result = empty_explain_missing(session_dir, name, err);
 	if (result == 0) {
-		check_contents(&s, path, is_archive);
 		text_print(out, name);
 		fprintf(out, ": %s; %" PRIu64 " samples in %zu window%s\n",
 			s.damage.count ? "damaged" : "ok", s.totals.n[STAT_RECORDED],
@@ -133,7 +143,7 @@ static int verify(FILE *out, const char *session_dir, const char *name, bool is_
 			output_line(out, "  ", s.damage.items[i]);
 		result = s.damage.count > 0;
 	}
-	db_snapshot_free(&s);
+	db_snapshot_close(&s);
 	return result;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/attrib/binary.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "libutil/text.h"
 
 #define MAX_IDLE 256
+#define WHOLE_SECONDS_NS (2 * NS_PER_SEC) /* the grain of file systems without nanoseconds */
 #define DELETED " (deleted)"
 
 void binaries_init(struct binaries *set, struct htable *images, const struct strlist *filter)
@@ -35,6 +37,7 @@ static void forget_oldest(struct binaries *set)
 
 void binaries_free(struct binaries *set)
 {
+	hasher_close(&set->hasher);
 	keeper_close(&set->keeper);
 	while (set->idle_count)
 		forget_oldest(set);
@@ -135,21 +138,15 @@ struct binary *binary_find(struct binaries *set, const struct file_ref *named)
 	return binary;
 }
 
-static struct image *image_with_id(const struct binary *binary, struct elfid id)
-{
-	return image_find(
-		binary->set->images,
-		&(struct db_image){ .kind = binary->kind, .name = binary->path, .id = id });
-}
-
 struct image *binary_image_unidentified(const struct binary *binary)
 {
-	return image_with_id(binary, (struct elfid){ 0 });
+	return image_find(binary->set->images,
+			  &(struct db_image){ .kind = binary->kind, .name = binary->path });
 }
 
 struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns)
 {
-	return binary->ctime_ns == ctime_ns ? image_get(binary->image) : NULL;
+	return binary->ctime_ns == ctime_ns && !binary->is_racy ? image_get(binary->image) : NULL;
 }
 
 /* A file's time on the monotonic clock.  One in the future, as after a boot in 1970, gives 0. */
@@ -165,28 +162,43 @@ static bool is_unchanged(const struct binary *binary, const struct stat *st)
 	return binary->ctime_ns == clock_timespec_ns(st->st_ctim) && binary->size == st->st_size;
 }
 
-/* Brings what is known of the contents up to date. */
+/* How much later than its time of change a file may really have been written. */
+static uint64_t time_grain(const struct stat *st)
+{
+	struct timespec tick = { 0, 10 * NS_PER_MS };
+
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	return st->st_ctim.tv_nsec ? (uint64_t)clock_timespec_ns(tick) : WHOLE_SECONDS_NS;
+}
+
+/*
+ * Brings what is known of the contents up to date.  A file that has changed is known only from then
+ * on, even if it holds what it did before: another build may have come and gone in between.
+ */
 static void examine(struct binary *binary, const struct reached *file, uint64_t now)
 {
-	struct image *image;
-	struct elfid id;
+	uint64_t changed_at = monotonic_time(file->st.st_ctim, now), grain = time_grain(&file->st);
+	struct image *before = binary->image;
+	bool changed = !before || !is_unchanged(binary, &file->st);
 
-	if (!binary->image || !is_unchanged(binary, &file->st)) {
-		elfid_of_file(file->fd, &id);
-		image = image_with_id(binary, id);
-		if (image != binary->image) {
-			/* A new link or mode changes ctime, but so does "cp -p" over it. */
-			bool only_mtime_counts =
-				file->certain && (file->is_program || !file->st.st_nlink);
-
-			binary->valid_from = monotonic_time(
-				only_mtime_counts ? file->st.st_mtim : file->st.st_ctim, now);
-		}
-		image_put(binary->image);
-		binary->image = image;
-		binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);
-		binary->size = file->st.st_size;
+	if (changed || binary->is_racy) {
+		binary->image = hasher_image(&binary->set->hasher, binary->set->images,
+					     binary->path, file->fd, &file->st);
+		changed |= binary->image != before;
+		image_put(before);
 	}
+	if (changed) {
+		binary->unsure_from = MAX(changed_at, binary->checked_at);
+		binary->valid_from =
+			MAX(binary->unsure_from,
+			    before && !file->is_mapped ? MIN(changed_at + grain, now) : 0);
+		binary->set->met += before != NULL;
+		binary->set->has_fresh |= before || keeper_is_fresh(&file->st);
+	}
+	binary->is_racy = changed_at && now < changed_at + grain;
+	binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);
+	binary->mtime_ns = clock_timespec_ns(file->st.st_mtim);
+	binary->size = file->st.st_size;
 	binary->checked_at = now;
 	binary->seen_device = file->is_remote ? 0 : file->st.st_dev;
 }
@@ -201,7 +213,8 @@ bool binary_surely_holds(const struct binary *binary, const struct image *image)
 {
 	struct stat st;
 
-	return image == binary->image && is_at_its_path(binary, &st) && is_unchanged(binary, &st);
+	return image == binary->image && !binary->is_racy && is_at_its_path(binary, &st) &&
+	       is_unchanged(binary, &st);
 }
 
 bool binary_may_hold(const struct binary *binary, const struct image *image)
@@ -209,27 +222,49 @@ bool binary_may_hold(const struct binary *binary, const struct image *image)
 	struct stat st;
 
 	return !image || !is_at_its_path(binary, &st) ||
-	       (image == binary->image && is_unchanged(binary, &st));
+	       (image == binary->image && !binary->is_racy && is_unchanged(binary, &st));
 }
 
-static struct image *file_image(struct binary *binary, const struct sighting *seen)
+static bool reach_binary(const struct binary *binary, const struct sighting *seen,
+			 struct reached *file)
 {
 	struct file_ref ref = { binary->path, binary->device, binary->inode, binary->generation };
+
+	return reach_file(&ref, binary->set->local ? seen->tid : 0, seen->start, seen->end, file);
+}
+
+/*
+ * A new link, a new mode and a removal change a file's ctime too.  Its mtime counts instead where
+ * nobody can have used "cp -p" on it, or where it is still mapped and still the same image.
+ */
+static bool only_mtime_counts(const struct binary *binary, const struct reached *file,
+			      const struct image *before)
+{
+	return file->certain && (file->is_program || !file->st.st_nlink ||
+				 (file->is_mapped && binary->image == before));
+}
+
+static struct image *file_image(struct binary *binary, struct sighting *seen)
+{
+	const struct image *before = binary->image;
 	uint64_t ran_at = seen->sampled_at;
 	struct reached file;
 
-	if (!binary->image || ran_at > binary->checked_at) {
+	if (!before || ran_at > binary->checked_at || ran_at < binary->unsure_from) {
 		uint64_t now = clock_ns();
 
 		/* One call instead of a dozen, for a program that is run over and over. */
-		if (seen->mapped_at >= binary->valid_from && binary->image && binary->image->held &&
-		    binary_surely_holds(binary, binary->image)) {
+		if (seen->mapped_at >= binary->valid_from && before && before->held &&
+		    binary_surely_holds(binary, before)) {
 			binary->checked_at = now;
-		} else if (reach_file(&ref, seen->tid, seen->start, seen->end, &file)) {
+		} else if (reach_binary(binary, seen, &file)) {
 			examine(binary, &file, now);
 			if (binary->image && !file.is_remote)
 				keeper_hold(&binary->set->keeper, binary->image, file.fd);
 			close(file.fd);
+			if (only_mtime_counts(binary, &file, before) &&
+			    ran_at >= monotonic_time(file.st.st_mtim, now))
+				return image_get(binary->image);
 			if (!file.certain)
 				ran_at = seen->mapped_at;
 		} else if (seen->mapped_at > binary->checked_at) {
@@ -238,10 +273,11 @@ static struct image *file_image(struct binary *binary, const struct sighting *se
 	}
 	if (binary->image && ran_at >= binary->valid_from)
 		return image_get(binary->image);
+	seen->ask_again = ran_at == seen->sampled_at && ran_at >= binary->unsure_from;
 	return binary_image_unidentified(binary);
 }
 
-struct image *binary_image(struct binary *binary, const struct sighting *seen)
+struct image *binary_image(struct binary *binary, struct sighting *seen)
 {
 	if (binary->kind == DB_IMAGE_FILE)
 		return file_image(binary, seen);
@@ -250,18 +286,31 @@ struct image *binary_image(struct binary *binary, const struct sighting *seen)
 	return binary_image_unidentified(binary);
 }
 
+/* A file that would take long to hash is taken to be the same if it has not been written. */
+static bool still_holds(const struct binary *binary, const struct reached *file)
+{
+	struct elfid id, wanted = image_describe(binary->image).id;
+
+	if (is_unchanged(binary, &file->st))
+		return true;
+	if (elfid_of_file_quickly(file->fd, &id) == -EAGAIN)
+		return binary->mtime_ns == clock_timespec_ns(file->st.st_mtim) &&
+		       binary->size == file->st.st_size;
+	return id.size && elfid_equal(&id, &wanted);
+}
+
 bool binary_open(const struct binary *binary, const struct image *image,
 		 const struct sighting *seen, struct rawelf *elf)
 {
-	struct file_ref ref = { binary->path, binary->device, binary->inode, binary->generation };
 	struct reached file;
 
 	*elf = (struct rawelf){ .fd = -1 };
 	if (binary->kind == DB_IMAGE_VDSO)
 		return vdso_copy(image, seen->tid, seen->start, seen->end, elf);
-	if (image != binary->image || !reach_file(&ref, seen->tid, seen->start, seen->end, &file))
+	if (!binary->image || image->key != binary->image->key ||
+	    !reach_binary(binary, seen, &file))
 		return false;
-	if (is_unchanged(binary, &file.st) || elfid_is_of_file(image_describe(image).id, file.fd))
+	if (still_holds(binary, &file))
 		elf->fd = file.fd;
 	else
 		close(file.fd);

@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #include "daemon/attrib/procfs.h"
+#include "daemon/count/hasher.h"
 #include "daemon/count/image.h"
 #include "daemon/keep/binaries.h"
 #include "libutil/rawelf.h"
@@ -22,7 +23,10 @@ struct binaries {
 	struct htable table;
 	struct list idle; /* unreferenced, least recently used first */
 	size_t idle_count;
-	uint64_t met; /* how many have been added */
+	uint64_t met;	/* how many have been added, or found to have been rewritten */
+	bool has_fresh; /* one was written lately, and so may well be written again */
+	bool local;	/* they are mapped by this machine's processes */
+	struct hasher hasher;
 	struct htable *images;
 	const struct strlist *filter;
 	struct keeper keeper;
@@ -42,7 +46,9 @@ struct binary {
 	/* What the file held from valid_from to checked_at, on the monotonic clock. */
 	struct image *image;
 	uint64_t valid_from, checked_at;
-	int64_t ctime_ns;
+	uint64_t unsure_from; /* from here to valid_from, the file's coarse time cannot tell */
+	bool is_racy;	      /* it was read so soon after a write that another would not show */
+	int64_t ctime_ns, mtime_ns;
 	off_t size;
 	dev_t seen_device; /* as stat() gives it; 0 if that might stall */
 
@@ -54,6 +60,7 @@ struct sighting {
 	uint32_t tid;
 	uint64_t start, end; /* of the mapping; 0 if not known */
 	uint64_t mapped_at, sampled_at;
+	bool ask_again; /* set if the answer holds only for this sample */
 };
 
 void binaries_init(struct binaries *set, struct htable *images, const struct strlist *filter);
@@ -61,7 +68,7 @@ void binaries_free(struct binaries *set);
 
 /* These return a new reference, or NULL when memory runs out. */
 struct binary *binary_find(struct binaries *set, const struct file_ref *file);
-struct image *binary_image(struct binary *binary, const struct sighting *seen);
+struct image *binary_image(struct binary *binary, struct sighting *seen);
 
 /* The image, for a file that is known to have this ctime; NULL if it would have to be read. */
 struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns);

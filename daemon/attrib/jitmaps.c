@@ -16,87 +16,55 @@
 
 #define SLACK_SECONDS 2 /* for the coarse clocks of file systems */
 #define MAX_QUIET_LOOKS 3
-#define COMPARED 1024 /* bytes at the end of a copy, to tell whether its map has only grown */
 
 static void find_map(struct jitmap *map)
 {
-	char leaf[48];
+	int root = path_open(AT_FDCWD, procfs_path(map->tgid, "root").text, O_PATH | O_DIRECTORY,
+			     0),
+	    fd = -1;
+	char name[48];
 	struct stat st;
-	int fd;
+	int tmp;
 
-	snprintf(leaf, sizeof(leaf), "root/tmp/perf-%" PRIu32 ".map", map->inner_tgid);
-	fd = path_open(AT_FDCWD, procfs_path(map->tgid, leaf).text,
-		       O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
-	if (fd < 0 && map->inner_tgid == map->tgid)
-		fd = path_open(AT_FDCWD, leaf + strlen("root"), O_RDONLY | O_NOFOLLOW | O_NONBLOCK,
-			       0);
+	snprintf(name, sizeof(name), "tmp/perf-%" PRIu32 ".map", map->inner_tgid);
+	if (root >= 0) {
+		fd = file_open_without_links(root, name, &st);
+		close(root);
+	}
+	/* Our own /tmp may be a link, which only root can have made. */
+	if (fd < 0 && map->inner_tgid == map->tgid &&
+	    (tmp = path_open(AT_FDCWD, "/tmp", O_PATH | O_DIRECTORY, 0)) >= 0) {
+		fd = file_open_without_links(tmp, path_base(name), &st);
+		close(tmp);
+	}
 	if (fd < 0)
 		return;
 	/* Anyone can write in /tmp. */
-	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_nlink == 1 &&
-	    st.st_mtime + SLACK_SECONDS >= map->born_at &&
-	    (map->owner == (uid_t)-1 || st.st_uid == map->owner)) {
-		if (map->fd)
-			close(map->fd);
-		map->fd = fd;
-	} else {
+	if (st.st_nlink != 1 || st.st_mtime + SLACK_SECONDS < map->born_at ||
+	    st.st_uid != map->owner) {
 		close(fd);
+		return;
 	}
+	if (map->fd)
+		close(map->fd);
+	map->fd = fd;
 }
 
-/* Whether the copy, of this size, ends with a part of the map as it now is. */
-static bool continues(const struct jitmap *map, int copy, uint64_t size)
+/* False if there is no room.  The pause may add maps, and so move them all. */
+static bool copy_map(struct jitmaps *j, size_t index, struct db_pause pause)
 {
-	char theirs[COMPARED], ours[COMPARED];
-	size_t length = (size_t)MIN(size - map->base, COMPARED);
-
-	return file_read_at(map->fd, theirs, length, size - map->base - length) == 0 &&
-	       file_read_at(copy, ours, length, size - length) == 0 &&
-	       memcmp(theirs, ours, length) == 0;
-}
-
-/* A map that has been written anew goes after the old, for which there may be samples. */
-static bool extend_copy(const struct session *session, struct jitmap *map,
-			const struct stat *source)
-{
-	static const char anew[] = "\n" KEPT_MAP_ANEW "\n";
-	uint64_t map_size = (uint64_t)source->st_size, size, copied;
-	int64_t written_at = clock_timespec_ns(source->st_mtim);
+	struct jitmap map = j->items[index];
 	bool fits = true;
-	struct elfid id;
 	struct stat st;
-	int fd;
 
-	elfid_of_hash(map->key, &id);
-	fd = kept_open_to_grow(session, &id, KEPT_TEXT_MAP);
-	if (fd < 0)
-		return true;
-	size = fstat(fd, &st) == 0 ? (uint64_t)st.st_size : UINT64_MAX;
-	if (size < map->base)
-		map->base = 0;
-	if ((!continues(map, fd, size) ||
-	     (size - map->base == map_size && map->written_at && map->written_at != written_at)) &&
-	    file_write_at(fd, anew, strlen(anew), size) == 0)
-		map->base = size += strlen(anew);
-	map->written_at = written_at;
-	copied = size - map->base;
-	if (copied < map_size && (fits = map_size - copied <= kept_room(session, KEPT_TEXT_MAP)) &&
-	    file_copy(map->fd, copied, fd, size, map_size - copied) == 0)
-		fdatasync(fd);
-	if (!fits && !size)
-		unlinkat(session->dir, kept_path(&id, KEPT_TEXT_MAP).text, 0);
-	close(fd);
+	if (!map.fd || (fstat(map.fd, &st) == 0 && !st.st_nlink))
+		find_map(&map);
+	if (map.fd)
+		fits = jitcopy_update(&map.copy, j->session, map.key, map.fd,
+				      !procfs_live_process(map.tgid), pause);
+	j->items[index].fd = map.fd;
+	j->items[index].copy = map.copy;
 	return fits;
-}
-
-/* False if there is no room. */
-static bool copy_map(const struct session *session, struct jitmap *map)
-{
-	struct stat st;
-
-	if (!map->fd || (fstat(map->fd, &st) == 0 && !st.st_nlink))
-		find_map(map);
-	return !map->fd || fstat(map->fd, &st) < 0 || !st.st_size || extend_copy(session, map, &st);
 }
 
 static void forget(struct jitmaps *j, size_t index)
@@ -111,7 +79,7 @@ static struct jitmap describe(const struct process *process)
 {
 	struct jitmap map = { .tgid = process->tgid,
 			      .inner_tgid = process->tgid,
-			      .owner = (uid_t)-1 };
+			      .owner = geteuid() };
 	uint64_t now = clock_ns(), age_ns = now - MIN(process->known_at, now), birth = now;
 	char boot[40], status[STATUS_SIZE];
 	struct proc_stat stat;
@@ -148,11 +116,7 @@ uint64_t jitmaps_key(struct jitmaps *j, struct process *process)
 	}
 	map = describe(process);
 	map.key = process->jit_key = process->jit_key ? process->jit_key : map.key;
-	if (j->count == JITMAPS_MAX) {
-		copy_map(j->session, &j->items[0]);
-		forget(j, 0);
-	}
-	if (ARRAY_RESERVE(j->items, j->count)) {
+	if (j->count < 2 * JITMAPS_MAX && ARRAY_RESERVE(j->items, j->count)) {
 		/* Now, as its /tmp may go with it. */
 		find_map(&map);
 		j->items[j->count++] = map;
@@ -160,16 +124,24 @@ uint64_t jitmaps_key(struct jitmaps *j, struct process *process)
 	return map.key;
 }
 
-static bool copy_all(struct jitmaps *j)
+void jitmaps_work(struct jitmaps *j, struct db_pause pause)
+{
+	for (size_t extra = j->count - MIN(j->count, JITMAPS_MAX); extra; extra--) {
+		copy_map(j, 0, pause);
+		forget(j, 0);
+	}
+}
+
+static bool copy_all(struct jitmaps *j, struct db_pause pause)
 {
 	bool fit = true;
 
 	for (size_t i = 0; i < j->count; i++)
-		fit &= copy_map(j->session, &j->items[i]);
+		fit &= copy_map(j, i, pause);
 	return fit;
 }
 
-void jitmaps_look(struct jitmaps *j, struct binaries *binaries)
+void jitmaps_look(struct jitmaps *j, struct binaries *binaries, struct db_pause pause)
 {
 	bool fit;
 
@@ -178,7 +150,8 @@ void jitmaps_look(struct jitmaps *j, struct binaries *binaries)
 		j->items[i].quiet_looks += !procfs_live_process(j->items[i].tgid);
 	/* Making room may take the copies that have only unwritten samples, so all are tried again.
 	 */
-	fit = copy_all(j) || (keeper_make_room(&binaries->keeper, binaries->images) && copy_all(j));
+	fit = copy_all(j, pause) ||
+	      (keeper_make_room(&binaries->keeper, binaries->images) && copy_all(j, pause));
 	if (!fit && !j->said_full)
 		say("cannot keep a JIT map: %s", KEEPER_QUOTA_USED_UP);
 	j->said_full = !fit;

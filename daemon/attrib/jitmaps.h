@@ -9,19 +9,21 @@
 
 #include "daemon/attrib/tasks.h"
 
-#define JITMAPS_MAX 64 /* processes at a time */
+#include "daemon/keep/jitcopy.h"
+#include "libdb/writer.h"
+
+#define JITMAPS_MAX 64 /* processes at a time; twice that between two calls of jitmaps_work() */
 
 struct jitmaps {
 	const struct session *session; /* NULL to keep nothing */
 	struct jitmap {
 		uint64_t key;
 		uint32_t tgid, inner_tgid; /* the second is the one that it knows itself by */
-		uid_t owner;		   /* -1 if the process had gone before we could ask */
-		int64_t born_at;    /* in seconds since 1970: a map older than this is another's */
-		int fd;		    /* 0 until the map has been found */
-		uint64_t base;	    /* where in the copy the latest version of the map begins */
-		int64_t written_at; /* the map's mtime at the last look, or 0 */
+		uid_t owner;		   /* ours, if the process had gone before we could ask */
+		int64_t born_at; /* in seconds since 1970: a map older than this is another's */
+		int fd;		 /* 0 until the map has been found */
 		unsigned quiet_looks;
+		struct jitcopy copy;
 	} * items;
 	size_t count;
 	bool said_full;
@@ -30,8 +32,11 @@ struct jitmaps {
 /* Gives the key for a process that has been sampled in anonymous code, and watches for its map. */
 uint64_t jitmaps_key(struct jitmaps *j, struct process *process);
 
-/* Copies what the maps have gained.  Before each flush. */
-void jitmaps_look(struct jitmaps *j, struct binaries *binaries);
+/* After each drain: makes room to watch more. */
+void jitmaps_work(struct jitmaps *j, struct db_pause pause);
+
+/* Before each flush: copies what the maps have gained. */
+void jitmaps_look(struct jitmaps *j, struct binaries *binaries, struct db_pause pause);
 
 void jitmaps_close(struct jitmaps *j);
 

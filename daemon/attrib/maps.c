@@ -88,6 +88,20 @@ void maps_insert(struct maps *maps, const struct mapping *m)
 		splice_in(maps, first, end, pieces, added);
 }
 
+void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
+{
+	struct sighting seen = { tid, m->start, m->end, m->made_at, time, false };
+	struct image *image;
+
+	/* The frames of one sample borrow the image, so it stays for as long as the time does. */
+	if (m->image && time == m->asked_at)
+		return;
+	image = binary_image(m->binary, &seen);
+	image_put(m->image);
+	m->image = image;
+	m->asked_at = seen.ask_again ? time : 0;
+}
+
 void maps_copy(struct maps *to, const struct maps *from)
 {
 	if (from->count)

@@ -12,6 +12,7 @@ struct mapping {
 	uint64_t made_at;      /* on the monotonic clock */
 	uint64_t doubt_until;  /* something else may have been here for samples before this time */
 	struct binary *binary; /* a reference */
+	uint64_t asked_at;     /* the only time for which the image holds; 0 if it always does */
 	struct image *image;   /* a reference; NULL until it is first sampled */
 };
 
@@ -42,12 +43,13 @@ static inline struct mapping *maps_find(struct maps *maps, uint64_t address)
 	return m;
 }
 
+void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time);
+
 /* Finds the image the first time that the thread is seen to run there.  NULL without memory. */
 static inline struct image *maps_image(struct mapping *m, uint32_t tid, uint64_t time)
 {
-	if (unlikely(!m->image))
-		m->image = binary_image(
-			m->binary, &(struct sighting){ tid, m->start, m->end, m->made_at, time });
+	if (unlikely(!m->image || m->asked_at))
+		maps_find_image(m, tid, time);
 	return m->image;
 }
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 #include "libutil/file.h"
 #include "libutil/number.h"
 #include "libutil/path.h"
+
+#define PF_EXITING 4 /* among the kernel's flags for a task */
 
 struct proc_path procfs_path(uint32_t pid, const char *leaf)
 {
@@ -118,8 +121,11 @@ bool procfs_read_stat_from(int fd, struct proc_stat *stat)
 {
 	enum {
 		PARENT = 4,
+		FLAGS = 9,
 		USER_TIME = 14,
 		SYSTEM_TIME,
+		REAPED_USER_TIME,
+		REAPED_SYSTEM_TIME,
 		THREADS = 20,
 		START_TIME = 22,
 		BLOCKED = 32,
@@ -148,6 +154,8 @@ bool procfs_read_stat_from(int fd, struct proc_stat *stat)
 	stat->threads = (uint32_t)field[THREADS];
 	stat->cpu = (uint32_t)field[CPU];
 	stat->cpu_ticks = field[USER_TIME] + field[SYSTEM_TIME];
+	stat->reaped_ticks = field[REAPED_USER_TIME] + field[REAPED_SYSTEM_TIME];
+	stat->is_exiting = field[FLAGS] & PF_EXITING;
 	stat->start_ticks = field[START_TIME];
 	stat->blocked = field[BLOCKED];
 	stat->caught = field[CAUGHT];
@@ -250,4 +258,17 @@ size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size
 	if (fd >= 0)
 		close(fd);
 	return (size_t)MAX(got, 0);
+}
+
+/* The files of such a process are root's, which for root's own processes says nothing. */
+bool procfs_is_privileged(uint32_t tgid)
+{
+	struct stat process, program;
+
+	if (stat(procfs_path(tgid, "exe").text, &program) < 0)
+		return errno == EACCES;
+	return (program.st_mode & (S_ISUID | S_ISGID)) ||
+	       (stat(procfs_path(tgid, "").text, &process) == 0 &&
+		stat(procfs_path(tgid, "stat").text, &program) == 0 &&
+		process.st_uid != program.st_uid);
 }

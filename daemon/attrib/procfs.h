@@ -50,7 +50,9 @@ struct proc_stat {
 	char comm[COMM_SIZE];
 	char state;
 	uint32_t parent, threads, cpu;
+	bool is_exiting;
 	uint64_t cpu_ticks, start_ticks;
+	uint64_t reaped_ticks;	  /* the CPU time of the children that it has waited for */
 	uint64_t blocked, caught; /* of the first 31 signals */
 };
 
@@ -75,5 +77,8 @@ bool procfs_read_comm(uint32_t tid, char comm[COMM_SIZE]);
 
 /* The process that a thread belongs to; 0 if there is none, or all of its threads have exited. */
 uint32_t procfs_live_process(uint32_t tid);
+
+/* Whether the kernel guards a process from its own user, as after the exec of a setuid program. */
+bool procfs_is_privileged(uint32_t tgid);
 
 #endif

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -50,25 +52,75 @@ static bool same_generation(int fd, uint32_t generation)
 	       found[0] == generation;
 }
 
-static bool try_path(const struct file_ref *file, const char *path, bool by_name,
-		     struct reached *out)
+/* Takes over fd, which may be an error.  With "by_name" the inode's number need not agree. */
+static bool try_file(const struct file_ref *file, int fd, bool by_name, struct reached *out)
 {
 	bool same_inode;
 
-	out->fd = path ? file_open_regular(AT_FDCWD, path, &out->st) : -1;
-	if (out->fd < 0)
+	out->fd = fd;
+	if (fd < 0)
 		return false;
 	same_inode = out->st.st_ino == file->inode;
-	if (same_inode && out->st.st_dev == file->device && !renumbers(out->fd)) {
+	if (same_inode && out->st.st_dev == file->device && !renumbers(fd)) {
 		out->certain = true;
-		if (same_generation(out->fd, file->generation))
+		if (same_generation(fd, file->generation))
 			return true;
-	} else if (file->inode ? renumbers(out->fd) && (same_inode || by_name) : by_name) {
+	} else if (file->inode ? renumbers(fd) && (same_inode || by_name) : by_name) {
 		out->certain = same_inode && !by_name;
 		return true;
 	}
-	close(out->fd);
+	close(fd);
 	return false;
+}
+
+static bool try_link(const struct file_ref *file, uint32_t tid, const char *leaf,
+		     struct reached *out)
+{
+	return try_file(file, file_open_regular(AT_FDCWD, procfs_path(tid, leaf).text, &out->st),
+			false, out);
+}
+
+static bool try_in_root(const struct file_ref *file, uint32_t tid, struct reached *out)
+{
+	int root = path_open(AT_FDCWD, procfs_path(tid, "root").text, O_PATH | O_DIRECTORY, 0), fd;
+
+	if (root < 0)
+		return false;
+	fd = file_open_without_links(root, file->path + strspn(file->path, "/"), &out->st);
+	close(root);
+	return try_file(file, fd, true, out);
+}
+
+struct own_mapping {
+	uintptr_t start;
+	struct file_ref file;
+};
+
+static void note_own_mapping(void *context, const struct region *region)
+{
+	struct own_mapping *own = context;
+
+	if (region->start == own->start)
+		own->file = region->file;
+}
+
+/*
+ * A file at the same path in our own root may be another namespace's namesake.  Where stat() cannot
+ * tell, we map the file too and see what the kernel calls it.  Some kernels name a file of an
+ * overlay by the layer that has it, which is then a real device.
+ */
+static bool is_no_namesake(const struct file_ref *file, const struct reached *found)
+{
+	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, found->fd, 0);
+	struct own_mapping own = { .start = (uintptr_t)page };
+
+	if (page != MAP_FAILED) {
+		procfs_read_maps((uint32_t)getpid(), note_own_mapping, &own);
+		munmap(page, 1);
+	}
+	return (own.file.inode == file->inode && own.file.device == file->device) ||
+	       (found->st.st_ino == file->inode &&
+		(found->st.st_dev == file->device || major(file->device)));
 }
 
 /* Reading the link asks nothing of the program's file system, which may be another and stalled. */
@@ -84,27 +136,24 @@ static bool may_be_program(const struct file_ref *file, uint32_t tid)
 static bool try_all(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
 		    struct reached *out)
 {
+	bool by_inode = tid && file->inode;
 	char leaf[48];
 
-	out->is_program = tid && file->inode && may_be_program(file, tid) &&
-			  try_path(file, procfs_path(tid, "exe").text, false, out);
-	if (out->is_program)
+	snprintf(leaf, sizeof(leaf), "map_files/%" PRIx64 "-%" PRIx64, start, end);
+	out->is_program = by_inode && may_be_program(file, tid) && try_link(file, tid, "exe", out);
+	out->is_mapped = out->is_program || (by_inode && end && try_link(file, tid, leaf, out)) ||
+			 (tid && try_in_root(file, tid, out));
+	if (out->is_mapped)
 		return true;
-	if (tid && file->inode) {
-		char *in_root;
-		bool found;
-
-		snprintf(leaf, sizeof(leaf), "map_files/%" PRIx64 "-%" PRIx64, start, end);
-		if (end && try_path(file, procfs_path(tid, leaf).text, false, out))
-			return true;
-		in_root = path_join(procfs_path(tid, "root").text, file->path);
-		found = try_path(file, in_root, true, out);
-		free(in_root);
-		if (found)
-			return true;
-	}
-
-	return try_path(file, file->path, true, out);
+	if (!try_file(file,
+		      (tid ? file_open_without_links : file_open_regular)(AT_FDCWD, file->path,
+									  &out->st),
+		      true, out))
+		return false;
+	if (out->certain || !file->inode || is_no_namesake(file, out))
+		return true;
+	close(out->fd);
+	return false;
 }
 
 struct trial {
@@ -121,7 +170,7 @@ static void rehearse(const void *context)
 	struct elfid id;
 
 	if (try_all(t->file, t->tid, t->start, t->end, &file))
-		elfid_of_file(file.fd, &id);
+		elfid_of_file_quickly(file.fd, &id);
 }
 
 bool reach_file(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libutil/array.h"
 #include "libutil/clock.h"
 #include "libutil/path.h"
 
@@ -161,4 +162,65 @@ void survey_gaps(struct tasks *t, struct thread *thread)
 		read_process(t, thread->process, thread->tid);
 	else
 		procfs_read_maps(thread->tid, fill_gap, &s);
+}
+
+struct sighted {
+	struct survey survey;
+	struct mapping *items;
+	size_t count;
+};
+
+static void note_region(void *context, const struct region *region)
+{
+	struct sighted *s = context;
+
+	if (ARRAY_RESERVE(s->items, s->count))
+		s->items[s->count++] = mapping_for(&s->survey, region);
+}
+
+/* /proc and the kernel's records may give one file different paths, or different inodes. */
+static bool is_other_code(const struct mapping *a, const struct mapping *b)
+{
+	const struct binary *x = a->binary, *y = b->binary;
+
+	if (x->kind != DB_IMAGE_FILE || y->kind != DB_IMAGE_FILE)
+		return x->kind != y->kind;
+	return a->start - a->offset != b->start - b->offset ||
+	       ((x->inode != y->inode || x->device != y->device) &&
+		strcmp(path_base(x->path), path_base(y->path)) != 0);
+}
+
+/* A mapping that is newer than our reading explains itself. */
+static bool has_moved(const struct maps *known, const struct mapping *now)
+{
+	bool differs = false;
+
+	for (const struct mapping *old = maps_search(known, now->start);
+	     old && old->start < now->end; old = maps_search(known, old->end)) {
+		if (old->made_at >= now->made_at)
+			return false;
+		differs |= is_other_code(old, now);
+	}
+	return differs;
+}
+
+bool survey_moved(struct tasks *t, uint32_t tgid, uint32_t tid, struct db_pause pause)
+{
+	struct sighted s = { .survey = { .tasks = t, .time = clock_ns() } };
+	const struct thread *thread;
+	bool found = false;
+
+	procfs_read_maps(tid, note_region, &s);
+	db_pause(pause);
+	thread = tasks_find(t, tgid, tid);
+	for (const struct mapping *m = s.items; m && m < s.items + s.count; m++) {
+		if (thread && !thread->exited_at && m->binary &&
+		    has_moved(&thread->process->maps, m)) {
+			maps_insert(&thread->process->maps, m);
+			found = true;
+		}
+		binary_put(m->binary);
+	}
+	free(s.items);
+	return found;
 }

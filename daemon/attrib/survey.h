@@ -20,4 +20,10 @@ void survey_again(struct tasks *t, struct thread *thread);
 /* Adds the mappings that lie in gaps, as after mremap(), of which there is no news. */
 void survey_gaps(struct tasks *t, struct thread *thread);
 
+/*
+ * Looks for code that mremap() has moved over other code, of which the kernel says nothing. Returns
+ * whether it found and corrected any.  The pause has to deliver all news up to its call.
+ */
+bool survey_moved(struct tasks *t, uint32_t tgid, uint32_t tid, struct db_pause pause);
+
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "libutil/hash.h"
+#include "libutil/path.h"
 
 void tasks_init(struct tasks *t, struct binaries *binaries)
 {
@@ -187,6 +188,11 @@ void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *co
 	if (comm)
 		tasks_rename(t, tgid, tid, comm);
 	if (!app || !process->app || strcmp(app->path, process->app->path) != 0) {
+		/* Its number may have been reused. */
+		if (!comm && app && t->use_proc && t->want_names)
+			set_comm(thread, procfs_read_comm(tid, thread->comm)
+						 ? thread->comm
+						 : path_base(app->path));
 		maps_clear(&process->maps);
 		tasks_set_app(process, app);
 	}

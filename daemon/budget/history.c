@@ -45,6 +45,8 @@ static bool add_window(struct history *h, struct cursor payload)
 
 	if (!db_window_decode(&window, payload))
 		return h->damaged = true;
+	if (h->old_count && window.stamp.first_flush <= h->old[h->old_count - 1].stamp.last_flush)
+		return h->damaged = true;
 	if (!ARRAY_RESERVE(h->old, h->old_count) || !ARRAY_RESERVE(h->payloads, h->old_count))
 		return false;
 	h->flags |= window.flags;
@@ -54,23 +56,25 @@ static bool add_window(struct history *h, struct cursor payload)
 	return true;
 }
 
-bool history_read(struct history *h, struct buf *journal)
+void history_add(struct history *h, int type, struct cursor payload)
 {
-	struct block_reader blocks;
-	struct cursor payload;
-	int type;
+	buf_add_byte(&h->journal, (uint8_t)type);
+	buf_add_blob(&h->journal, payload.at, payload.left);
+}
 
-	*h = (struct history){ .journal = *journal };
-	*journal = (struct buf){ 0 };
-	block_reader_open(&blocks, h->journal.data, h->journal.size);
-	while ((type = block_next(&blocks, &payload)))
+bool history_finish(struct history *h)
+{
+	for (struct cursor in = cursor_over(h->journal.data, h->journal.size); in.left;) {
+		int type = cursor_byte(&in);
+		struct cursor payload = cursor_blob(&in);
+
 		if ((type == BLOCK_RUN && !add_run(h, payload)) ||
 		    (type == BLOCK_WINDOW && !add_window(h, payload)))
 			return false;
-	h->damaged |= blocks.faults;
+	}
 	db_moments_repair(h->old, h->old_count);
 	h->windows = calloc(h->old_count + 1, sizeof(*h->windows));
-	return h->windows;
+	return h->windows && !h->journal.failed;
 }
 
 static bool may_merge(const struct history *h, const struct db_moment *a, const struct db_moment *b)

@@ -20,7 +20,7 @@ struct coarseness {
 };
 
 struct history {
-	struct buf journal;
+	struct buf journal; /* the payloads, each as a type and a blob */
 	bool damaged;
 	uint32_t flags; /* of any of its windows */
 
@@ -34,8 +34,10 @@ struct history {
 	size_t count;
 };
 
-/* Takes over the journal's contents.  False if memory runs out; history_free() in any case. */
-bool history_read(struct history *h, struct buf *journal);
+/* Give a zeroed history each block of the journal, and then finish it.  False if memory runs out.
+ */
+void history_add(struct history *h, int type, struct cursor payload);
+bool history_finish(struct history *h);
 
 /* Replaces the planned windows. */
 void history_plan(struct history *h, const struct coarseness *coarseness);

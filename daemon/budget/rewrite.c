@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libdb/walk.h"
 #include "libutil/array.h"
 #include "libutil/file.h"
 
@@ -15,13 +14,14 @@ struct pass {
 	bool writes;
 
 	/* The file in hand. */
-	bool damaged;
+	bool damaged, has_image;
 	uint64_t key, length;
 	struct buf head; /* its header and image, until something follows them */
 	struct db_stamp stamp;
 	struct merger merger;
 
 	struct htable framed; /* the images that stacks refer to */
+	bool all_framed;      /* as far as we know, since some stacks could not be read */
 	struct buf expired_image, expired_blocks;
 	size_t expired_window; /* the window of... */
 	struct merger expired; /* ...what has not been handed to the image DB_EXPIRED yet */
@@ -37,7 +37,7 @@ static bool is_framed(const struct pass *p, uint64_t key)
 	htable_for_each_match(node, &p->framed, key)
 		if (container_of(node, struct framed, node)->key == key)
 			return true;
-	return false;
+	return p->all_framed;
 }
 
 static int note_frames(struct pass *p)
@@ -141,63 +141,110 @@ static int take_block(struct pass *p, int type, struct cursor in)
 				 flags & DB_WINDOW_NO_THREADS ? &p->job->census : NULL);
 }
 
-static int take_blocks(struct pass *p, int fd, uint64_t length)
+/*
+ * Opens a file of the session.  Returns 1; 0 if it has to be left as it is; or -errno.  One that is
+ * missing reads as empty and damaged.
+ */
+static int open_blocks(const struct rewrite_job *job, struct commit_file file,
+		       struct block_reader *blocks)
 {
-	struct block_walk walk = { .fd = fd, .length = length };
+	struct stat st;
+	int fd = db_writer_read(job->writer, &file, &st);
+
+	if (fd == -ENOENT)
+		return block_reader_open(blocks, "", 0);
+	if (fd < 0)
+		return errmsg_is_shortage(fd) ? fd : 0;
+	if (!block_reader_open_file(blocks, fd, MIN((uint64_t)st.st_size, file.length))) {
+		block_reader_close(blocks);
+		return 0;
+	}
+	blocks->faults += blocks->size < file.length;
+	return 1;
+}
+
+/* Adds to "damaged".  A read error costs the rest of that file, as it does any reader. */
+static int close_blocks(struct block_reader *blocks, bool *damaged)
+{
+	*damaged |= blocks->faults || blocks->error;
+	block_reader_close(blocks);
+	return errmsg_is_shortage(blocks->error) ? blocks->error : 0;
+}
+
+static int take_blocks(struct pass *p, struct block_reader *blocks)
+{
+	struct cursor payload;
 	int result = 0, type;
 
-	while (result == 0 && (type = walk_next_block(&walk))) {
-		result = MIN(type, 0);
-		if (type == BLOCK_IMAGE)
-			buf_add(&p->head, walk.block.data, walk.block.size);
-		else if (type > 0 && type != BLOCK_FILE_HEADER)
-			result = take_block(p, type, block_payload(&walk.block));
+	while (result == 0 && (type = block_next(blocks, &payload))) {
+		if (type != BLOCK_IMAGE) {
+			result = take_block(p, type, payload);
+		} else if (!p->has_image) {
+			size_t block = block_begin(&p->head, BLOCK_IMAGE);
+
+			buf_add(&p->head, payload.at, payload.left);
+			block_end(&p->head, block);
+			p->has_image = true;
+		}
 		if (result == -EILSEQ) {
 			p->damaged = true;
 			result = 0;
 		}
-		if (p->job->pause.call)
-			p->job->pause.call(p->job->pause.context);
+		db_pause(p->job->pause);
 	}
-	buf_free(&walk.block);
 	return result;
 }
 
 static int copy_merged(struct pass *p, const struct commit_file *file)
 {
-	struct stat st;
-	int fd = db_writer_read(p->job->writer, file, &st), result;
+	struct block_reader blocks;
+	int result = open_blocks(p->job, *file, &blocks), closed;
 
-	p->damaged = fd < 0 || (uint64_t)st.st_size < file->length;
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-	result = take_blocks(p, fd, MIN((uint64_t)st.st_size, file->length));
-	close(fd);
-	return result < 0 ? result : emit_merged(p);
+	p->all_framed |= result == 0 && file->key == COMMIT_STACKS_KEY;
+	if (result <= 0)
+		return result;
+	result = take_blocks(p, &blocks);
+	closed = close_blocks(&blocks, &p->damaged);
+	if (p->writes)
+		db_writer_drop(p->job->writer, file);
+	return result < 0 ? result : closed;
 }
 
-/* Leaves its new length in the pass.  That is 0 for a file that has nothing left to say. */
-static int rewrite_file(struct pass *p, struct commit_file file)
+/* How many files of the session, from this one on, have its key. */
+static size_t count_files(const struct commit *session, size_t first)
 {
-	int result;
+	size_t end = first + 1;
 
-	p->key = file.key;
+	while (end < session->file_count && session->files[end].key == session->files[first].key)
+		end++;
+	return end - first;
+}
+
+/* Makes one file of all that a key has, and leaves its length in the pass: 0 if it says nothing. */
+static int rewrite_key(struct pass *p, const struct commit_file *files, size_t count)
+{
+	int result = p->writes ? db_writer_restart(p->job->writer, files->key) : 0;
+
+	p->key = files->key;
 	p->length = 0;
+	p->damaged = p->has_image = false;
 	buf_clear(&p->head);
 	block_add_file_header(&p->head);
-	if (p->writes)
-		file = db_writer_restart(p->job->writer, file.key);
-	if (file.key == COMMIT_JOURNAL_KEY) {
+	if (result == 0 && p->key == COMMIT_JOURNAL_KEY) {
 		history_encode(&p->job->history, &p->head);
 		p->damaged = p->job->history.damaged;
 		result = emit(p);
-	} else {
-		result = copy_merged(p, &file);
+		for (size_t i = 0; p->writes && i < count; i++)
+			db_writer_drop(p->job->writer, &files[i]);
 	}
-	if (result == 0 && (p->damaged || is_framed(p, file.key)))
+	for (size_t i = 0; result == 0 && p->key != COMMIT_JOURNAL_KEY && i < count; i++)
+		result = copy_merged(p, &files[i]);
+	if (result == 0)
+		result = emit_merged(p);
+	if (result == 0 && (p->damaged || (p->has_image && is_framed(p, p->key))))
 		result = emit(p);
-	if (p->damaged && p->writes)
-		db_writer_scar(p->job->writer, file.key);
+	if (result == 0 && p->damaged && p->writes)
+		db_writer_scar(p->job->writer, p->key);
 	p->length += p->damaged;
 	return result;
 }
@@ -240,10 +287,11 @@ int rewrite_weigh(struct rewrite_job *job, uint64_t limit, struct weight *weight
 	int result = begin_pass(&p, job, false);
 
 	*weight = (struct weight){ 0 };
-	for (size_t i = 0;
+	for (size_t i = 0, count;
 	     result == 0 && i < job->session.file_count && weight->all + weight->largest <= limit;
-	     i++) {
-		result = rewrite_file(&p, job->session.files[i]);
+	     i += count) {
+		count = count_files(&job->session, i);
+		result = rewrite_key(&p, &job->session.files[i], count);
 		job->lengths[i] = p.length;
 		weight_add(weight, p.length, job->unit);
 	}
@@ -259,18 +307,21 @@ int rewrite_commit(struct rewrite_job *job)
 	struct pass p;
 	int result = begin_pass(&p, job, true);
 
-	for (size_t i = 0; result == 0 && i < job->session.file_count; i++) {
-		struct commit_file file = job->session.files[i];
+	for (size_t i = 0, count; result == 0 && i < job->session.file_count; i += count) {
+		const struct commit_file *files = &job->session.files[i];
+
+		count = count_files(&job->session, i);
 
 		/* The stacks have to be read in any case, for the images that they need. */
-		if (job->lengths[i] == file.length && file.key > COMMIT_STACKS_KEY)
+		if (count == 1 && job->lengths[i] == files->length &&
+		    files->key > COMMIT_STACKS_KEY)
 			continue;
 		if (pending.all && pending.all + job->lengths[i] > job->batch) {
 			result = settle(&p);
 			pending.all = 0;
 		}
 		if (result == 0)
-			result = rewrite_file(&p, file);
+			result = rewrite_key(&p, files, count);
 		weight_add(&pending, p.length, job->unit);
 	}
 	if (result == 0)
@@ -279,45 +330,32 @@ int rewrite_commit(struct rewrite_job *job)
 	return result;
 }
 
-static int compare_keys(const void *a, const void *b)
+/* One that cannot be opened is given up like one that is missing: it holds no samples. */
+static int read_journal(struct rewrite_job *job, const struct commit_file *file)
 {
-	return COMPARE(((const struct commit_file *)a)->key, ((const struct commit_file *)b)->key);
-}
+	struct block_reader blocks;
+	struct cursor payload;
+	int result = open_blocks(job, *file, &blocks), type;
 
-static int read_journal(struct rewrite_job *job, const struct commit_file *file,
-			struct buf *journal)
-{
-	struct stat st;
-	int fd = db_writer_read(job->writer, file, &st), result = -ENOMEM;
-	size_t size;
-
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-	size = (size_t)MIN((uint64_t)st.st_size, file->length);
-	if (buf_reserve(journal, size)) {
-		result = file_read_at(fd, journal->data, size, 0);
-		journal->size = size;
-	}
-	close(fd);
-	return result;
+	job->history.damaged |= result == 0;
+	if (result <= 0)
+		return result;
+	while ((type = block_next(&blocks, &payload)))
+		history_add(&job->history, type, payload);
+	return close_blocks(&blocks, &job->history.damaged);
 }
 
 int rewrite_begin(struct rewrite_job *job)
 {
 	struct commit *session = &job->session;
-	struct buf journal = { 0 };
 	int result = db_writer_list(job->writer, session);
 
 	job->lengths = calloc(session->file_count + 1, sizeof(*job->lengths));
-	array_sort(session->files, session->file_count, sizeof(*session->files), compare_keys);
-	if (result == 0 && session->file_count && session->files->key == COMMIT_JOURNAL_KEY)
-		result = read_journal(job, session->files, &journal);
-	if (result == 0 && (!history_read(&job->history, &journal) || !job->lengths))
-		result = -ENOMEM;
-	if (result == 0 && session->file_count)
-		job->history.damaged |= job->history.journal.size < session->files->length;
-	buf_free(&journal);
-	return result;
+	for (size_t i = 0;
+	     result == 0 && i < session->file_count && session->files[i].key == COMMIT_JOURNAL_KEY;
+	     i++)
+		result = read_journal(job, &session->files[i]);
+	return result == 0 && (!history_finish(&job->history) || !job->lengths) ? -ENOMEM : result;
 }
 
 void rewrite_end(struct rewrite_job *job)

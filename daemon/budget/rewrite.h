@@ -4,7 +4,8 @@
  *
  * The journal is committed first, and then the other files a few at a time.  A block belongs to
  * whichever window has its flushes, so the session reads right after each commit, and the disk
- * never holds much of it twice.  Damage is left out, but a file that had some stays marked.
+ * never holds much of it twice.  Damage is left out, but a file that had some stays marked.  A file
+ * that is there and cannot be opened is left as it is, for it may yet be read.
  */
 #ifndef TALLY_DAEMON_BUDGET_REWRITE_H
 #define TALLY_DAEMON_BUDGET_REWRITE_H
@@ -29,7 +30,7 @@ struct rewrite_job {
 
 	struct history history;
 	struct commit session; /* its files, by key */
-	uint64_t *lengths;     /* that they came to when last weighed */
+	uint64_t *lengths;     /* that each key came to when last weighed, at its first file */
 };
 
 static inline void weight_add(struct weight *weight, uint64_t length, uint64_t unit)

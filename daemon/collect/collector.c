@@ -17,7 +17,7 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 			struct errmsg *err)
 {
 	c->separate = settings_separate(settings);
-	c->tasks.use_proc = local;
+	c->tasks.use_proc = c->binaries.local = local;
 	c->tasks.want_names = settings->separate & SEPARATE_THREAD;
 	for (size_t i = 0; i < settings->images.count; i++) {
 		const char *path = settings->images.items[i];
@@ -35,13 +35,24 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 	return 0;
 }
 
+void collector_work(struct collector *c, struct db_pause pause)
+{
+	keeper_work(&c->binaries.keeper, pause);
+	hasher_work(&c->binaries.hasher, pause);
+	jitmaps_work(&c->jitmaps, pause);
+}
+
 void collector_keep(struct collector *c, struct db_pause pause)
 {
+	collector_work(c, pause);
 	kernel_keep(&c->kernel, c->store.session, pause);
-	jitmaps_look(&c->jitmaps, &c->binaries);
-	keeper_look(&c->binaries.keeper);
+	keeper_look(&c->binaries.keeper, pause);
+	/* Second, as making room for a binary takes any map whose samples are all unwritten. */
+	jitmaps_look(&c->jitmaps, &c->binaries, pause);
 	if (c->callgraph.depth)
 		rules_tidy(&c->callgraph.rules);
+	/* Those that came meanwhile, as they cannot be written without their identities. */
+	hasher_work(&c->binaries.hasher, pause);
 }
 
 void collector_free(struct collector *c)
@@ -179,7 +190,7 @@ static inline void count_mapped(struct collector *c, const struct sample *s, str
 	if (is_filtered(c, s, thread, m->binary->listed, under_app) ||
 	    !count(c, s, thread, under_app, kind == DB_IMAGE_ANON ? m : NULL,
 		   maps_image(m, s->tid, s->time), maps_offset(m, s->address)) ||
-	    c->watchers.count || s->callers)
+	    c->watchers.count || s->callers || m->asked_at)
 		return;
 	c->lane.start = m->start;
 	c->lane.size = m->end - m->start;

@@ -70,6 +70,9 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 			struct errmsg *err);
 void collector_free(struct collector *c);
 
+/* Does the slow work that draining has queued.  After each drain, and never from a pause. */
+void collector_work(struct collector *c, struct db_pause pause);
+
 /* Puts in the session what reports will not find elsewhere.  Before each flush. */
 void collector_keep(struct collector *c, struct db_pause pause);
 

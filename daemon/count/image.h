@@ -28,12 +28,20 @@ struct image {
 
 	uint32_t told_in, told_as;	  /* these belong to watchers.c */
 	bool counted;			  /* set when a batch first refers to it */
+	bool provisional;		  /* its identity is still being worked out */
 	bool held;			  /* by the keeper of binaries */
 	struct image_counts live, sealed; /* these belong to store.c */
 };
 
 /* Returns a new reference, or NULL when memory runs out. */
 struct image *image_find(struct htable *table, const struct db_image *description);
+
+/*
+ * A new image, of a file whose identity is not known yet.  image_identify() gives it one, unless
+ * its samples have had to be written without.  Then two images in the table may be equal.
+ */
+struct image *image_provisional(struct htable *table, const struct db_image *description);
+void image_identify(struct image *image, const struct elfid *id);
 
 /* Its strings belong to the image. */
 struct db_image image_describe(const struct image *image);

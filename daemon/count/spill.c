@@ -26,13 +26,14 @@ static struct db_group describe_context(const void *state, uint32_t context)
 	};
 }
 
-int spill_counts(struct store *s, const struct batch *batch, const struct image *image,
+int spill_counts(struct store *s, const struct batch *batch, struct image *image,
 		 const struct image_counts *counts, struct errmsg *err)
 {
 	struct buf out = { 0 };
 	size_t block = block_begin(&out, BLOCK_COUNTS);
 	int result;
 
+	image_identify(image, &(struct elfid){ 0 });
 	db_stamp_encode(&batch->window.stamp, &out);
 	rows_encode(&counts->rows, describe_context, &(struct legend){ s->run, &batch->owners },
 		    &out);
@@ -53,7 +54,9 @@ int spill_stacks(struct store *s, const struct batch *batch, struct errmsg *err)
 	if (!batch->stacks.samples)
 		return 0;
 	for (uint32_t i = 0; result == 0 && i < batch->stacks.place_count; i++) {
-		const struct image *image = batch->stacks.places[i]->image;
+		struct image *image = batch->stacks.places[i]->image;
+
+		image_identify(image, &(struct elfid){ 0 });
 
 		result = db_writer_introduce(s->writer, &image->record, err);
 		if (result == 0 && image->keep)

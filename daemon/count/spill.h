@@ -5,7 +5,7 @@
 
 #include "daemon/count/store.h"
 
-int spill_counts(struct store *s, const struct batch *batch, const struct image *image,
+int spill_counts(struct store *s, const struct batch *batch, struct image *image,
 		 const struct image_counts *counts, struct errmsg *err);
 int spill_stacks(struct store *s, const struct batch *batch, struct errmsg *err);
 int spill_calls(struct store *s, const struct batch *batch, struct errmsg *err);

@@ -103,6 +103,8 @@ static NOINLINE bool evict(struct store *s, size_t bytes)
 
 		if (s->live.bytes <= bytes)
 			break;
+		if (image->provisional && bytes)
+			continue;
 		if (spill_counts(s, &s->live, image, &image->live, &reported_by_next_flush) < 0) {
 			s->cannot_evict = true;
 			return false;
@@ -160,18 +162,30 @@ bool store_make_room(struct store *s, struct image *image)
 	return true;
 }
 
+static bool awaits_identity(const struct stacks *stacks)
+{
+	for (uint32_t i = 0; i < stacks->place_count; i++)
+		if (stacks->places[i]->image->provisional)
+			return true;
+	return false;
+}
+
 void store_count_stack(struct store *s, uint32_t context, enum db_stack_end end,
 		       const struct frame *frames, size_t depth, const struct db_owner *process,
 		       uint32_t count)
 {
 	struct stacks *stacks = &s->live.stacks;
-	bool has_room = stacks_reserve(stacks, depth, s->limits.memory) ||
-			(evict_stacks(s) && stacks_reserve(stacks, depth, SIZE_MAX));
+	bool has_room =
+		stacks_reserve(stacks, depth, s->limits.memory) ||
+		(awaits_identity(stacks) && stacks_reserve(stacks, depth, 2 * s->limits.memory)) ||
+		(evict_stacks(s) && stacks_reserve(stacks, depth, SIZE_MAX));
 
-	if (has_room && stacks_add(stacks, context, end, frames, depth, process, count))
+	if (has_room && stacks_add(stacks, context, end, frames, depth, process, count)) {
 		store_books(s)->n[STAT_STACKS_WHOLE + end] += count;
-	else
+	} else {
 		store_books(s)->n[STAT_STACKS_DROPPED] += count;
+		store_books(s)->n[STAT_STACKS_UNSTORED] += count;
+	}
 }
 
 static void seal(struct store *s)
@@ -226,8 +240,7 @@ static int write_sealed(struct store *s, struct db_pause pause, struct errmsg *e
 			db_writer_rollback(s->writer);
 			return result;
 		}
-		if (pause.call)
-			pause.call(pause.context);
+		db_pause(pause);
 	}
 	if ((result = spill_stacks(s, &s->sealed, err)) < 0 ||
 	    (result = spill_calls(s, &s->sealed, err)) < 0) {

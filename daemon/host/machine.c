@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/host/machine.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@
 #include "libutil/text.h"
 
 #define MAX_OPEN_FILES 64
+#define DESCRIPTOR_SHARES                                                                          \
+	10 /* sample files and the unwinder take one each, and kept binaries two */
 
 #define JFFS2_MAGIC 0x72b6
 #define UBIFS_MAGIC 0x24051905
@@ -89,20 +92,31 @@ size_t machine_count_memory(size_t cpus)
 	return (2 << 20) + (64 << 10) * cpus;
 }
 
+size_t machine_free_descriptors(size_t enough)
+{
+	struct rlimit files = { enough, enough };
+	struct strlist open = { 0 };
+	size_t used;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	/* The listing's own descriptor is among them. */
+	used = file_list(AT_FDCWD, "/proc/self/fd", &open) == -EMFILE ? SIZE_MAX
+								      : open.count - !!open.count;
+	strlist_free(&open);
+	return files.rlim_max > used ? (size_t)MIN(files.rlim_max - used, enough) : 0;
+}
+
 struct store_limits machine_store_limits(void)
 {
-	struct store_limits limits = { .memory = machine_count_memory(online_cpus()),
-				       .open_files = MAX_OPEN_FILES };
+	struct store_limits limits = { .memory = machine_count_memory(online_cpus()) };
 	struct sysinfo info;
-	struct rlimit files;
 
 	if (sysinfo(&info) == 0 && (uint64_t)info.totalram * info.mem_unit <= 512 << 20)
 		limits.memory = 384 << 10;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-		limits.open_files = (size_t)MIN(files.rlim_max / 6, MAX_OPEN_FILES);
-	}
+	limits.open_files =
+		machine_free_descriptors(DESCRIPTOR_SHARES * MAX_OPEN_FILES) / DESCRIPTOR_SHARES;
 	return limits;
 }
 

@@ -23,7 +23,10 @@ size_t machine_cpu_limit(void);
 /* The budget for counts on a machine that has plenty of memory. */
 size_t machine_count_memory(size_t cpus);
 
-/* Also raises the limit on descriptors as far as it goes. */
+/* Raises the limit on descriptors as far as it goes, and says how many are free, up to "enough". */
+size_t machine_free_descriptors(size_t enough);
+
+/* The open files are a share of those that are free now. */
 struct store_limits machine_store_limits(void);
 
 /* The time for which the CPUs have worked since boot, added up; 0 if that is not known. */

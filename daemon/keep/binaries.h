@@ -1,23 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Keeps a copy of each sampled binary that a report will not find at its path: one that has been
- * rebuilt, upgraded or deleted, or that runs under another root or from memory.
+ * The build-id cache: copies of sampled binaries in DIR/images, by identity.
  *
- * Nobody says when a file is about to go, so we hold on to the sampled ones and look at each flush.
+ * A run of one command or process keeps all of its binaries, as they are likely to be rebuilt.  A
+ * whole-system collector keeps those that a report will not find at their paths: ones that have
+ * been rebuilt, upgraded or deleted, or that run under another root or from memory.
+ *
+ * Nobody says when a file is about to go, so we hold the sampled ones open and look at each flush.
  * A descriptor is enough, unless the file is overwritten in place.  That happens to files that
- * someone is working on, so of those that are new and small we hold a nameless copy instead.
+ * someone is working on, so of those that are fresh and small we hold a nameless copy instead.
  */
 #ifndef TALLY_DAEMON_KEEP_BINARIES_H
 #define TALLY_DAEMON_KEEP_BINARIES_H
 
+#include <sys/stat.h>
+
 #include "daemon/count/image.h"
+#include "libdb/writer.h"
 
 #define KEEPER_QUOTA_USED_UP                                                                       \
 	"the quota for kept files is used up; remove saved sessions, or raise --max-size"
 
 struct keeper {
 	const struct session *session; /* NULL to keep nothing */
-	struct list held;	       /* least recently sampled first */
+	bool keeps_all;
+	struct list arrived; /* since keeper_work() */
+	struct list held;    /* least recently sampled first */
 	size_t count, max_count;
 	uint64_t spare_bytes, max_spare_bytes; /* in nameless copies */
 	uint64_t swept_at;		       /* 0 if there may be more to sweep at once */
@@ -27,14 +35,20 @@ struct keeper {
 void keeper_init(struct keeper *k);
 
 /* With "wears", the session is on flash, and nothing is copied in case. */
-void keeper_open(struct keeper *k, const struct session *session, size_t max_open, bool wears);
+void keeper_open(struct keeper *k, const struct session *session, size_t max_open, bool keeps_all,
+		 bool wears);
 
-/* For a file that has just been identified as the image.  Borrows fd. */
+/* Whether a file was written within the last day. */
+bool keeper_is_fresh(const struct stat *st);
+
+/* For a file that has just been identified as the image.  Borrows fd, and copies nothing. */
 void keeper_hold(struct keeper *k, struct image *image, int fd);
 
-/* Copies what has gone from its path, and lets go of what is no longer sampled.  Before each flush.
- */
-void keeper_look(struct keeper *k);
+/* After each drain: makes the nameless copies, and room to hold more files. */
+void keeper_work(struct keeper *k, struct db_pause pause);
+
+/* Before each flush: copies what is to be kept, and lets go of what is no longer sampled. */
+void keeper_look(struct keeper *k, struct db_pause pause);
 
 /* Removes the kept files that neither a session nor an image in this table needs. */
 void keeper_sweep(const struct keeper *k, const struct htable *images);

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libdb/owned.h"
 #include "libdb/symfile.h"
 #include "libutil/config.h"
 #include "libutil/path.h"
+#include "libutil/text.h"
 
 static const struct {
 	const char *folder;
@@ -47,7 +49,8 @@ void cache_store(enum cache_shelf shelf, const struct session *session, const st
 		return;
 	file_list(dir, ".", &old);
 	for (size_t i = 0; old.count >= shelves[shelf].most && i < old.count; i++)
-		unlinkat(dir, old.items[i], 0);
+		if (text_ends_with(old.items[i], ".syms") && owned_kept_file(dir, old.items[i]))
+			unlinkat(dir, old.items[i], 0);
 	strlist_free(&old);
 	symfile_export(session, id, dir);
 	close(dir);

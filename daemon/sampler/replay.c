@@ -3,6 +3,7 @@
  * The replay sampler feeds a stream of text, described in tallyd(8), through the real pipeline.  It
  * follows the file as it grows, and stands still while sampling is off.
  */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,8 +13,10 @@
 #include "daemon/sampler/sampler.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
+#include "libutil/lines.h"
 #include "libutil/number.h"
 #include "libutil/say.h"
+#include "libutil/text.h"
 
 #define MAX_NUMBERS 6
 #define MAX_LINE 8192
@@ -177,16 +180,23 @@ static bool play(struct sampler *s, enum verb verb, const struct record *r)
 	return true;
 }
 
+static unsigned find_verb(const char *name)
+{
+	unsigned verb = 0;
+
+	while (verb < ARRAY_SIZE(verbs) && strcmp(name, verbs[verb].name) != 0)
+		verb++;
+	return verb;
+}
+
 static bool play_line(struct sampler *s, char *line, uint64_t time)
 {
 	const char *name = strsep(&line, " ");
 	struct record r = { .time = time };
-	unsigned verb = 0, count = 0;
+	unsigned verb = find_verb(name), count = 0;
 
 	if (!*name || *name == '#')
 		return true;
-	while (verb < ARRAY_SIZE(verbs) && strcmp(name, verbs[verb].name) != 0)
-		verb++;
 	if (verb == ARRAY_SIZE(verbs))
 		return false;
 	while (line && count < verbs[verb].most)
@@ -206,8 +216,9 @@ static void drain_replay(struct sampler *s, UNUSED bool all)
 		uint64_t time = clock_ns();
 
 		for (; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
-			*newline = 0;
-			r->line++;
+			newline[newline > line && newline[-1] == '\r' ? -1 : 0] = 0;
+			if (!r->line++ && text_starts_with(line, LINES_UTF8_MARK))
+				line += strlen(LINES_UTF8_MARK);
 			if (play_line(s, line, time))
 				continue;
 			say("%s:%lu: not a record that can be replayed; see tallyd(8)",
@@ -219,14 +230,41 @@ static void drain_replay(struct sampler *s, UNUSED bool all)
 	}
 }
 
+/* By its first record.  An empty file may yet grow into a stream. */
+static bool is_recording(int fd)
+{
+	struct lines lines;
+	char *line;
+	bool found;
+
+	lines_open(&lines, fd);
+	while ((line = lines_next(&lines)) && (!*(line = text_trim(line)) || *line == '#'))
+		continue;
+	found = line ? find_verb(strsep(&line, " ")) < ARRAY_SIZE(verbs) && line &&
+				isdigit((unsigned char)*line)
+		     : !lines.error;
+	found &= lines.encoding == LINES_BYTES;
+	lines_close(&lines);
+	return found;
+}
+
 static int check_replay(const struct sampler *s, struct errmsg *err)
 {
+	struct stat st;
+	int fd;
+
 	if (!s->target.replay)
 		return errmsg_set(err, -EINVAL,
 				  "the replay sampler needs a stream; give --replay=FILE");
-	return access(s->target.replay, R_OK) < 0
-		       ? errmsg_file(err, -errno, "cannot read the stream %s", s->target.replay)
-		       : 0;
+	fd = file_open_regular(AT_FDCWD, s->target.replay, &st);
+	if (fd < 0 && fd != -EINVAL)
+		return errmsg_file(err, fd, "cannot read the stream %s", s->target.replay);
+	if (fd < 0 || !is_recording(fd))
+		return errmsg_set(err, -EINVAL,
+				  "%s is no recording that can be replayed; give a UTF-8 text file "
+				  "of the records in tallyd(8)",
+				  s->target.replay);
+	return 0;
 }
 
 static int open_replay(struct sampler *s, struct errmsg *err)

@@ -103,7 +103,7 @@ static int open_step(struct sampler *s, struct errmsg *err)
 	s->interval_ns = DEFAULT_INTERVAL_NS;
 	s->run->sampler = s->ops->name;
 	s->run->source = s->run->blind = NULL;
-	s->run->frequency = s->run->stretch_ppm = s->run->event_count = 0;
+	s->run->frequency = s->run->stretch_ppm = s->run->stack_limit = s->run->event_count = 0;
 	result = s->ops->open(s, err);
 	if (result < 0)
 		sampler_close(s);

@@ -89,7 +89,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	if (!exact && is_call(code_word(code, address - 4)))
 		rule->flags |= RULE_RETURNS_HERE;
 	if (is_sigreturn(code, address, rule) ||
-	    cfi_find_rule(code->cfi, &aarch64_arch, address, exact, rule))
+	    cfi_find_rule(code, &aarch64_arch, address, exact, rule))
 		return;
 	if (exact)
 		look_ahead(code, address, rule);

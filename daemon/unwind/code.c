@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/unwind/cfi.h"
 #include "libutil/endian.h"
 #include "libutil/macros.h"
 
@@ -27,13 +26,13 @@ bool code_open(struct code *code, struct rawelf elf)
 			 code->segment_count < CODE_MAX_SEGMENTS)
 			code->segments[code->segment_count++] = part;
 	}
-	code->cfi = cfi_open(&code->elf);
+	fde_open(&code->frames, &code->elf);
 	return true;
 }
 
 void code_close(struct code *code)
 {
-	cfi_close(code->cfi);
+	fde_close(&code->frames);
 	if (code->elf.fd >= 0)
 		close(code->elf.fd);
 	free((void *)(uintptr_t)code->elf.data);

@@ -3,6 +3,7 @@
 #ifndef TALLY_DAEMON_UNWIND_CODE_H
 #define TALLY_DAEMON_UNWIND_CODE_H
 
+#include "daemon/unwind/fde.h"
 #include "libutil/rawelf.h"
 
 #define CODE_MAX_SEGMENTS 16
@@ -13,7 +14,7 @@ struct code {
 	struct rawelf_part segments[CODE_MAX_SEGMENTS];
 	unsigned segment_count;
 	struct rawelf_part arm_index; /* of size 0 if there is none */
-	struct cfi *cfi;	      /* or NULL */
+	struct fde_tables frames;
 
 	uint64_t window_start;
 	size_t window_size;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/unwind/cfi.h"
 #include "libutil/hash.h"
 
 #define ARENA_PER_SLOT 8
@@ -28,7 +27,7 @@ void rules_init(struct rules *r, size_t memory, size_t max_open)
 {
 	*r = (struct rules){ .capacity = 256,
 			     .max_open = MAX(max_open, 1),
-			     .max_table_bytes = 32 * memory };
+			     .max_table_bytes = 8 * memory };
 	while (2 * r->capacity * (sizeof(struct cached_rule) + ARENA_PER_SLOT) <= memory)
 		r->capacity *= 2;
 	list_init(&r->open);
@@ -76,15 +75,16 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 		b = container_of(link, struct open_binary, link);
 		if (b->image == m->image->key)
 			return b;
-		bytes += cfi_bytes(b->code.cfi);
+		bytes += fde_bytes(&b->code.frames);
 	}
 	while (r->open_count == r->max_open || bytes > r->max_table_bytes) {
-		bytes -= cfi_bytes(container_of(r->open.next, struct open_binary, link)->code.cfi);
+		bytes -= fde_bytes(
+			&container_of(r->open.next, struct open_binary, link)->code.frames);
 		close_oldest(r);
 	}
 	if (!(b = malloc(sizeof(*b))) ||
-	    !binary_open(m->binary, m->image, &(struct sighting){ tid, m->start, m->end, 0, 0 },
-			 &elf)) {
+	    !binary_open(m->binary, m->image,
+			 &(struct sighting){ tid, m->start, m->end, 0, 0, false }, &elf)) {
 		free(b);
 		return NULL;
 	}

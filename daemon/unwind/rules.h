@@ -22,7 +22,7 @@ struct rules {
 	size_t open_count, max_open, max_table_bytes;
 };
 
-/* "memory" is for the cache.  The tables of open binaries may take 32 times that. */
+/* "memory" is for the cache.  The tables of open binaries may take 8 times that. */
 void rules_init(struct rules *r, size_t memory, size_t max_open);
 void rules_free(struct rules *r);
 

@@ -165,13 +165,13 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	/* Reading the code costs more than the table does, so that is put off where it can be. */
 	if (!exact)
 		find_call(code, address, question, rule);
-	if ((exact || rule->flags) && cfi_find_rule(code->cfi, arch, address, exact, rule)) {
+	if ((exact || rule->flags) && cfi_find_rule(code, arch, address, exact, rule)) {
 		if (exact)
 			mend_epilogue(arch, code, address, rule);
 		return;
 	}
 	if (is_sigreturn(arch, code, address, rule) ||
-	    (!exact && !rule->flags && cfi_find_rule(code->cfi, arch, address, false, rule)))
+	    (!exact && !rule->flags && cfi_find_rule(code, arch, address, false, rule)))
 		return;
 	if (code_is_entry(code, address, exact) || ends_thread(code, address))
 		rule->flags |= RULE_OUTERMOST;

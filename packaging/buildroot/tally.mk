@@ -9,7 +9,7 @@ TALLY_SITE_METHOD = file
 TALLY_LICENSE = GPL-2.0+
 TALLY_LICENSE_FILES = COPYING
 TALLY_DEPENDENCIES = popt
-TALLY_CONF_OPTS = --disable-report --without-libpfm --without-libdw
+TALLY_CONF_OPTS = --disable-report --without-libpfm
 TALLY_MODULE_SUBDIRS = daemon/kmod
 
 define TALLY_INSTALL_INIT_SYSV

@@ -30,7 +30,7 @@ define KernelPackage/tally
   FILES:=$(PKG_BUILD_DIR)/daemon/kmod/tally.ko
 endef
 
-CONFIGURE_ARGS += --disable-report --without-libpfm --without-libdw
+CONFIGURE_ARGS += --disable-report --without-libpfm
 
 define Build/Compile
 	$(call Build/Compile/Default)

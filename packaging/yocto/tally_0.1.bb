@@ -9,7 +9,6 @@ DEPENDS = "popt"
 inherit autotools update-rc.d
 
 EXTRA_OECONF = "--disable-report --without-libpfm"
-PACKAGECONFIG[libdw] = "--with-libdw,--without-libdw,elfutils,libdw"
 INITSCRIPT_NAME = "tally"
 
 do_install:append() {

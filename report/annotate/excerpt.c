@@ -80,6 +80,9 @@ struct excerpt excerpt_source(const struct annotation *a, const struct leaf *lea
 	uint64_t nowhere = 0;
 	bool found = false;
 
+	if (image_is_missing(leaves->image))
+		e.trouble = "The build that ran has been replaced or removed; put it under "
+			    "--image-path.";
 	for (; first < hits + count && first->location.file; first = end) {
 		for (end = first; end < hits + count && end->location.file == first->location.file;)
 			end++;

@@ -110,6 +110,11 @@ static int write_file(const struct listing *l, const struct row *file,
 	    file_is_same(&old, &original))
 		return errmsg_set(err, -EEXIST,
 				  "%s is the source file itself; give another --output-dir", path);
+	if (!output_is_replaceable(path, "Total samples for file"))
+		return errmsg_set(err, -EEXIST,
+				  "%s is not an earlier listing, and will not be overwritten; give "
+				  "another --output-dir",
+				  path);
 	unlink(path);
 	out = output_open(path, err);
 	if (!out)
@@ -165,6 +170,16 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 	return result;
 }
 
+static const struct image *busiest_missing(const struct profile *p)
+{
+	const struct leaf *best = NULL;
+
+	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
+		if (image_is_missing(leaf->image) && (!best || leaf->count > best->count))
+			best = leaf;
+	return best ? best->image : NULL;
+}
+
 int annotate_source(const struct annotation *a, struct errmsg *err)
 {
 	const struct profile *p = a->profile;
@@ -173,6 +188,7 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 	struct listing l = { a,
 			     rows_split(p->leaves, p->leaf_count, LEVEL_SYMBOL, a->demangle),
 			     { "Source files, with the samples of each line" } };
+	const struct image *missing;
 	uint64_t nowhere = 0;
 	struct rows files;
 	int result;
@@ -187,7 +203,12 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 			"%" PRIu64
 			" samples are in code with no line information, and are not shown",
 			nowhere);
-	if (!leaves->location.file)
+	if (!leaves->location.file && (missing = busiest_missing(p)))
+		result = errmsg_set(err, -ENODATA,
+				    "the build of %s that ran has been replaced or removed; put it "
+				    "under --image-path, or profile again",
+				    missing->name);
+	else if (!leaves->location.file)
 		result = errmsg_set(
 			err, -ENODATA,
 			"none of the sampled code has line information; build it with -g, "

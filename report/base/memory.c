@@ -11,6 +11,7 @@
 
 #include "libutil/hash.h"
 #include "libutil/htable.h"
+#include "libutil/path.h"
 #include "libutil/say.h"
 #include "libutil/text.h"
 
@@ -46,7 +47,7 @@ void memory_prepare(void)
 
 void memory_exhausted(void)
 {
-	say("out of memory; select fewer images, or merge threads and CPUs");
+	say("out of memory; select fewer images, merge threads and CPUs, or raise ulimit -v");
 	exit(1);
 }
 
@@ -99,6 +100,26 @@ const char *memory_intern_taken(char *string)
 
 	free(string);
 	return interned;
+}
+
+const char *memory_path(const char *typed)
+{
+	struct errmsg err;
+	char *path = path_expand(typed, &err);
+
+	if (!path)
+		exit(say_result(-1, &err));
+	return memory_intern_taken(path);
+}
+
+void memory_add_paths(struct strlist *paths, const char *list)
+{
+	struct strlist typed = { 0 };
+
+	memory_need(strlist_split(&typed, list));
+	for (size_t i = 0; i < typed.count; i++)
+		memory_need(strlist_add(paths, memory_path(typed.items[i])));
+	strlist_free(&typed);
 }
 
 const char *memory_intern_printf(const char *format, ...)

@@ -7,6 +7,7 @@
 
 #include "libutil/array.h"
 #include "libutil/macros.h"
+#include "libutil/strlist.h"
 
 /* Only saves time: has the heap come in large pages, as a report touches much of it just once. */
 void memory_prepare(void);
@@ -41,6 +42,13 @@ const char *memory_intern_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 /* What text_print() and text_print_with_tabs() would write; interned. */
 const char *memory_harmless(const char *text);
 const char *memory_harmless_with_tabs(const char *text);
+
+/* What path_expand() makes of a path that the user typed; interned.  Ends the program if it fails.
+ */
+const char *memory_path(const char *typed);
+
+/* Adds such paths, from a list with commas. */
+void memory_add_paths(struct strlist *paths, const char *list);
 
 /* Interns and frees the result of an allocation. */
 const char *memory_intern_taken(char *string);

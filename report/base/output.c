@@ -29,6 +29,22 @@ static bool is_elf(const char *path)
 	return found;
 }
 
+bool output_is_replaceable(const char *path, const char *mark)
+{
+	static char tail[64 << 10];
+	struct stat st;
+	int fd = file_open_regular(AT_FDCWD, path, &st);
+	size_t size = fd < 0 ? 0 : (size_t)MIN((uint64_t)st.st_size, sizeof(tail));
+	bool found;
+
+	if (fd < 0)
+		return fd == -ENOENT;
+	found = file_read_at(fd, tail, size, (uint64_t)st.st_size - size) == 0 &&
+		memmem(tail, size, mark, strlen(mark));
+	close(fd);
+	return found;
+}
+
 FILE *output_open(const char *path, struct errmsg *err)
 {
 	int fd;

@@ -3,6 +3,7 @@
 #ifndef TALLY_REPORT_BASE_OUTPUT_H
 #define TALLY_REPORT_BASE_OUTPUT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "libutil/errmsg.h"
@@ -16,5 +17,8 @@ void output_line(FILE *out, const char *prefix, const char *text);
 
 /* The words of a command line, with spaces between; interned. */
 const char *output_command_line(int argc, char *const *argv);
+
+/* For a name that the user did not give: whether it is free, or has our mark near its end. */
+bool output_is_replaceable(const char *path, const char *mark);
 
 #endif

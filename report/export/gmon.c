@@ -220,7 +220,14 @@ static void write_symbols(const struct gmon *g, const char *output)
 	const char *path = memory_intern_printf("%s.symbols", output);
 	const struct symtab *table = &g->image->symbols;
 	struct errmsg err;
-	FILE *out = output_open(path, &err);
+	FILE *out = NULL;
+
+	if (output_is_replaceable(path, "_end_of_module"))
+		out = output_open(path, &err);
+	else
+		errmsg_set(&err, 0,
+			   "%s is in the way, and will not be overwritten; give -o another file",
+			   path);
 
 	for (const struct symbol *s = table->symbols; out && s < table->symbols + table->count; s++)
 		if (*s->name)

@@ -208,7 +208,7 @@ static void put_labels(struct writer *w, struct buf *sample, const struct leaf *
 	}
 	put_label(w, sample, &keys, "host", class->origin ? class->origin->host : "");
 	put_label(w, sample, &keys, "app", w->profile->facts.by_app ? leaf->app : "");
-	put_label(w, sample, &keys, "thread", class->tid != DB_NONE ? class->comm : "");
+	put_label(w, sample, &keys, "thread", class->tid != DB_NONE ? leaf->thread : "");
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		put_label(w, sample, &keys, number_keys[i],
 			  numbers[i] != DB_NONE ? memory_intern_printf("%" PRIu32, numbers[i])

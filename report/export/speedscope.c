@@ -2,43 +2,57 @@
 /* speedscope's own format: a profile for each event, thread, CPU and host that was kept apart. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "libutil/text.h"
 #include "report/base/memory.h"
 #include "report/format/format.h"
 #include "report/stack/stack.h"
 
-static const char *name_of(const struct class *class)
+static const char *name_of(const struct leaf *leaf)
 {
+	const struct class *class = leaf->class;
 	struct buf name = { 0 };
 
 	buf_add_text(&name, class->event->label);
 	if (class->origin)
 		buf_printf(&name, " on %s", class->origin->host);
 	if (class->tgid != DB_NONE)
-		buf_printf(&name, " in %s-%" PRIu32, class->comm,
+		buf_printf(&name, " in %s-%" PRIu32, leaf->thread,
 			   class->tid != DB_NONE ? class->tid : class->tgid);
 	if (class->cpu != DB_NONE)
 		buf_printf(&name, " on CPU %" PRIu32, class->cpu);
 	return memory_intern_taken(buf_take(&name));
 }
 
+/* A thread's number may have been reused, or its name changed. */
+static int compare_profiles(const struct leaf *a, const struct leaf *b)
+{
+	if (a->class != b->class)
+		return COMPARE(a->class->index, b->class->index);
+	return a->class->tid == DB_NONE ? 0 : strcmp(a->thread, b->thread);
+}
+
 static int compare_classes(const void *left, const void *right)
 {
 	const struct leaf *a = *(const struct leaf *const *)left,
 			  *b = *(const struct leaf *const *)right;
+	int order = compare_profiles(a, b);
 
-	return a->class != b->class ? COMPARE(a->class->index, b->class->index) : COMPARE(a, b);
+	return order ? order : COMPARE(a, b);
 }
 
 /* Frame 0 is the mark for stacks that are cut short. */
 static void write_profile(FILE *out, struct stack *stack, const struct leaf *const *leaves,
 			  size_t count)
 {
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		total += leaves[i]->count;
 	fputs("{\"type\": \"sampled\", \"unit\": \"none\", \"name\": ", out);
-	text_print_json(out, memory_harmless(name_of(leaves[0]->class)));
-	fprintf(out, ", \"startValue\": 0, \"endValue\": %" PRIu64 ",\n\"samples\": [",
-		leaves[0]->class->total);
+	text_print_json(out, memory_harmless(name_of(leaves[0])));
+	fprintf(out, ", \"startValue\": 0, \"endValue\": %" PRIu64 ",\n\"samples\": [", total);
 	for (size_t i = 0; i < count; i++) {
 		stack_expand(stack, leaves[i]);
 		fprintf(out, "%s[%s", i ? ",\n" : "", stack->cut_short ? "0," : "");
@@ -79,7 +93,7 @@ static void write_speedscope(FILE *out, const struct profile *p, const struct vi
 	      out);
 	for (size_t first = 0, end; first < p->leaf_count; first = end) {
 		for (end = first;
-		     end < p->leaf_count && leaves[end]->class == leaves[first]->class;)
+		     end < p->leaf_count && !compare_profiles(leaves[end], leaves[first]);)
 			end++;
 		fputs(first ? ",\n" : "", out);
 		write_profile(out, &stack, leaves + first, end - first);

@@ -44,6 +44,60 @@ static const char *describe_thinning(const struct facts *facts)
 			: "");
 }
 
+static void add_stack_caveats(struct strlist *list, const struct facts *facts)
+{
+	const uint64_t *n = facts->stats.n;
+	uint64_t unstored = MIN(n[STAT_STACKS_UNSTORED], n[STAT_STACKS_DROPPED]);
+
+	if (n[STAT_STACKS_DROPPED] > unstored)
+		add(list, memory_intern_printf("%" PRIu64 " samples have no stack, as there was no "
+					       "room for it; sample less often",
+					       n[STAT_STACKS_DROPPED] - unstored));
+	if (unstored)
+		add(list, memory_intern_printf("%" PRIu64
+					       " samples have no stack, as the collector could "
+					       "neither hold nor write it; see tallyd.log",
+					       unstored));
+	if (facts->stack_limit && n[STAT_STACKS_CUT])
+		add(list,
+		    memory_intern_printf(
+			    "stacks deeper than %" PRIu32
+			    " kB were cut short, as little memory could be locked; raise ulimit -l",
+			    facts->stack_limit >> 10));
+}
+
+/* The share of their time for which the hardware events had counters; 100 if nearly all. */
+static double counter_share(const uint64_t *n)
+{
+	double share = rows_percent(n[STAT_COUNTER_RAN_US], n[STAT_COUNTER_WANTED_US]);
+
+	return n[STAT_COUNTER_WANTED_US] > 10000 && share < 95 ? share : 100;
+}
+
+static void add_coverage_caveats(struct strlist *list, const uint64_t *n)
+{
+	if (counter_share(n) < 100)
+		add(list, memory_intern_printf("the hardware counters were multiplexed, and "
+					       "counted for only %.0f%% of the time; sample fewer "
+					       "events at once, or stop whatever else uses them",
+					       counter_share(n)));
+	if (n[STAT_UNFOLLOWED])
+		add(list,
+		    memory_intern_printf("the kernel would not let the sampler follow %" PRIu64
+					 " setuid or otherwise privileged process%s; profile as "
+					 "root with tallyctl --start",
+					 n[STAT_UNFOLLOWED], n[STAT_UNFOLLOWED] == 1 ? "" : "es"));
+	if (n[STAT_UNSEEN_US])
+		add(list,
+		    memory_intern_printf(
+			    "%.1f s of the command's CPU time could not be sampled, as it went to "
+			    "setuid or otherwise privileged programs, or to ending processes",
+			    (double)n[STAT_UNSEEN_US] / 1e6));
+	if (n[STAT_MOVED_MAPPINGS])
+		add(list, "code was moved over other code by mremap, and until the collector "
+			  "noticed, its samples went to what was there before");
+}
+
 struct strlist facts_caveats(const struct facts *facts)
 {
 	const uint64_t *n = facts->stats.n;
@@ -56,10 +110,8 @@ struct strlist facts_caveats(const struct facts *facts)
 					   "%" PRIu64 " samples (%.1f%%) were lost because %s",
 					   n[cause->id], rows_percent(n[cause->id], n[STAT_TAKEN]),
 					   cause->text));
-	if (n[STAT_STACKS_DROPPED])
-		add(&list, memory_intern_printf("%" PRIu64 " samples have no stack, as there was "
-						"no room for it; sample less often",
-						n[STAT_STACKS_DROPPED]));
+	add_stack_caveats(&list, facts);
+	add_coverage_caveats(&list, n);
 	if (facts->dropped_calls)
 		add(&list, memory_intern_printf("the callers of %" PRIu64
 						" calls were dropped, as they came too fast; "
@@ -74,7 +126,8 @@ struct strlist facts_caveats(const struct facts *facts)
 		    memory_intern_printf("news of processes was lost, and %" PRIu64
 					 " samples are under [unknown]; raise --cpu-buffer-size",
 					 n[STAT_UNATTRIBUTED]));
-	if (!facts->mixed && due > 100 && n[STAT_PACED] < due / 10 * 8)
+	if (!facts->mixed && counter_share(n) == 100 && !n[STAT_THROTTLES] && due > 100 &&
+	    n[STAT_PACED] < due / 10 * 8)
 		add(&list,
 		    memory_intern_printf(
 			    "%.0f%% of the CPU time gave no samples, as it went to idling, to code "

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "libutil/say.h"
 #include "libutil/text.h"
 #include "report/base/memory.h"
 #include "report/format/table.h"
@@ -59,11 +60,26 @@ static size_t *make_stretches(struct timeline *t, const struct profile *p, uint6
 	return stretch_of;
 }
 
+/* Samples have no finer time than their windows, so no stretch can be shorter than those. */
+static void warn_if_too_fine(const struct profile *p, uint64_t step_ms)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < p->interval_count; i++)
+		longest = MAX(longest, p->intervals[i].end_ms - p->intervals[i].start_ms);
+	if (step_ms && longest > step_ms + step_ms / 4)
+		say("warning: --interval is finer than the samples, whose windows last up to %s; "
+		    "record with a shorter --flush-interval",
+		    when_length(longest));
+}
+
 static struct timeline make_timeline(const struct profile *p, const struct view *view)
 {
 	struct timeline t = { .functions = rows_split(p->leaves, p->leaf_count, LEVEL_SYMBOL,
 						      view->demangle) };
 	size_t *stretch_of = make_stretches(&t, p, view->step_ms);
+
+	warn_if_too_fine(p, view->step_ms);
 
 	for (const struct row *row = t.functions.items; row < t.functions.items + t.functions.count;
 	     row++) {

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* OProfile's XML, schema version 3.0. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libutil/say.h"
 #include "libutil/text.h"
 #include "report/base/memory.h"
 #include "report/format/format.h"
@@ -36,6 +38,15 @@ static void attribute(FILE *out, const char *name, const char *value)
 {
 	fprintf(out, " %s=", name);
 	text_print_xml(out, value ? value : "");
+}
+
+/* For what the schema types as a name: anything that cannot be in one becomes an underscore. */
+static void name_attribute(FILE *out, const char *name, const char *value, const char *also)
+{
+	fprintf(out, " %s=\"%s", name, value && isalpha((unsigned char)*value) ? "" : "_");
+	for (; value && *value; value++)
+		putc(isalnum((unsigned char)*value) || strchr(also, *value) ? *value : '_', out);
+	putc('"', out);
 }
 
 static void find_classes(struct writer *w)
@@ -79,12 +90,12 @@ static void write_setup(const struct writer *w)
 	for (size_t i = 0; i < p->event_count; i++) {
 		const struct eventspec *spec = &p->events[i]->spec;
 
-		if (header_is_timer(p->events[i])) {
+		if (header_is_timer(p->events[i]) && p->event_count == 1) {
 			fputs("<timersetup rtcinterrupts=\"0\"/>\n", out);
 			continue;
 		}
 		fprintf(out, "<eventsetup id=\"%zu\"", i);
-		attribute(out, "eventname", spec->name);
+		name_attribute(out, "eventname", spec->name, ".-:");
 		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n", spec->mask,
 			spec->count);
 	}
@@ -108,8 +119,8 @@ static void write_head(const struct writer *w)
 	FILE *out = w->out;
 
 	fputs("<?xml version=\"1.0\" ?>\n<profile schemaversion=\"3.0\"", out);
-	attribute(out, "cputype", timer ? "timer" : facts->machine);
-	attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : facts->cpu_name);
+	name_attribute(out, "cputype", timer ? "timer" : facts->machine, ".-");
+	name_attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : facts->cpu_name, ".-");
 	if (w->profile->classes[0]->cpu != DB_NONE)
 		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", facts->cpu_count);
 	fprintf(out, " mhz=\"%g\"", facts->cpu_khz / 1000.0);
@@ -205,17 +216,38 @@ static void write_symbol(struct writer *w, const struct row *row)
 	fputs("</symbol>\n", w->out);
 }
 
-static void write_symbols(struct writer *w, const struct row *image)
+/* The functions of an image that the view lists, for the caller to free. */
+static struct rows choose_symbols(const struct writer *w, const struct row *image)
 {
 	struct rows rows = rows_split(image->leaves, image->count, LEVEL_SYMBOL, w->view->demangle);
+	size_t kept = 0;
 
 	if (w->ids)
 		format_choose_by_total(&rows, w->profile, w->view);
-	rows_sort(&rows, &(struct order){ 0 });
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
 		if (w->ids || rows_percent(row->all_samples, row->leaves->class->event->total) >=
 				      w->view->threshold)
-			write_symbol(w, row);
+			rows.items[kept++] = *row;
+	rows.count = kept;
+	return rows;
+}
+
+/* The schema allows no module without a symbol, and so no thread or process without one. */
+static bool has_symbols(const struct writer *w, const struct leaf *leaves, size_t count)
+{
+	struct rows rows = choose_symbols(w, &(struct row){ .leaves = leaves, .count = count });
+
+	free(rows.items);
+	return rows.count;
+}
+
+static void write_symbols(struct writer *w, const struct row *image)
+{
+	struct rows rows = choose_symbols(w, image);
+
+	rows_sort(&rows, &(struct order){ 0 });
+	for (size_t i = 0; i < rows.count; i++)
+		write_symbol(w, &rows.items[i]);
 	free(rows.items);
 }
 
@@ -230,7 +262,8 @@ static void write_images(struct writer *w, const struct leaf *leaves, size_t cou
 		if (!rows_is_dependent(images.items[i].leaves))
 			write_symbols(w, &images.items[i]);
 	for (const struct row *image = images.items; image < images.items + images.count; image++) {
-		if (!all_modules && !rows_is_dependent(image->leaves))
+		if ((!all_modules && !rows_is_dependent(image->leaves)) ||
+		    !has_symbols(w, image->leaves, image->count))
 			continue;
 		fputs("<module", w->out);
 		attribute(w->out, "name", image->leaves->image->name);
@@ -297,7 +330,15 @@ static const char *process_name(const struct leaf *leaves, size_t count)
 static void write_processes(struct writer *w, const struct leaf *leaves, size_t count)
 {
 	for (size_t length; count; leaves += length, count -= length) {
+		bool is_listed = false;
+
 		length = run_length(leaves, count, false);
+		for (size_t at = 0, size; at < length; at += size) {
+			size = run_length(leaves + at, length - at, true);
+			is_listed = is_listed || has_symbols(w, leaves + at, size);
+		}
+		if (!is_listed)
+			continue;
 		fprintf(w->out, "<process pid=\"%" PRIu32 "\"", leaves->class->tgid);
 		attribute(w->out, "name", process_name(leaves, length));
 		fputs(">\n", w->out);
@@ -306,6 +347,8 @@ static void write_processes(struct writer *w, const struct leaf *leaves, size_t 
 			uint32_t tid = leaves[at].class->tid;
 
 			size = run_length(leaves + at, length - at, true);
+			if (!has_symbols(w, leaves + at, size))
+				continue;
 			fprintf(w->out, "<thread tid=\"%" PRIu32 "\">\n",
 				tid == DB_NONE ? leaves->class->tgid : tid);
 			write_counts(w, leaves + at, size);
@@ -331,8 +374,13 @@ static void write_details(const struct writer *w, size_t id)
 
 	fprintf(w->out, "<symboldetails id=\"%zu\">\n", id);
 	for (size_t i = 0; i < details.count; i++) {
-		fprintf(w->out, "<detaildata id=\"%zu\" vmaoffset=\"%08" PRIx64 "\"", i,
-			details.items[i].address);
+		uint64_t address = details.items[i].address;
+		int digits = 8; /* in pairs, as its type is hexBinary */
+
+		while (digits < 16 && address >> 4 * digits)
+			digits += 2;
+		fprintf(w->out, "<detaildata id=\"%zu\" vmaoffset=\"%0*" PRIx64 "\"", i, digits,
+			address);
 		write_location(w->out, details.items[i].location);
 		fputs(">\n", w->out);
 		write_counts(w, details.items[i].leaves, details.items[i].count);
@@ -342,12 +390,17 @@ static void write_details(const struct writer *w, size_t id)
 	free(details.items);
 }
 
+static bool has_bytes(const struct row *row)
+{
+	return row->leaves->symbol && row->leaves->image->object;
+}
+
 static void write_bytes(const struct writer *w, size_t id)
 {
 	const struct leaf *leaf = w->listed[id].leaves;
 	struct cursor code;
 
-	if (!leaf->symbol || !leaf->image->object)
+	if (!has_bytes(&w->listed[id]))
 		return;
 	code = object_bytes_at(leaf->image->object, leaf->symbol->start);
 	fprintf(w->out, "<bytes id=\"%zu\">", id);
@@ -360,6 +413,8 @@ static void write_bytes(const struct writer *w, size_t id)
 
 static void write_tables(const struct writer *w)
 {
+	bool any_bytes = false;
+
 	fputs("<symboltable>\n", w->out);
 	for (size_t id = 0; id < w->listed_count; id++) {
 		fprintf(w->out, "<symboldata id=\"%zu\"", id);
@@ -371,9 +426,14 @@ static void write_tables(const struct writer *w)
 	if (!w->view->details)
 		return;
 	fputs("<detailtable>\n", w->out);
-	for (size_t id = 0; id < w->listed_count; id++)
+	for (size_t id = 0; id < w->listed_count; id++) {
 		write_details(w, id);
-	fputs("</detailtable>\n<bytestable>\n", w->out);
+		any_bytes |= has_bytes(&w->listed[id]);
+	}
+	fputs("</detailtable>\n", w->out);
+	if (!any_bytes)
+		return;
+	fputs("<bytestable>\n", w->out);
 	for (size_t id = 0; id < w->listed_count; id++)
 		write_bytes(w, id);
 	fputs("</bytestable>\n", w->out);
@@ -398,6 +458,9 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 		array_sort(by_thread, p->leaf_count, sizeof(*by_thread), compare_by_thread);
 		write_processes(&w, by_thread, p->leaf_count);
 	}
+	if (!w.listed_count)
+		say("warning: no function is left to list, which OProfile's schema does not allow; "
+		    "lower --threshold");
 	write_tables(&w);
 	fputs("</profile>\n", out);
 	neighbours_free(&w.neighbours);

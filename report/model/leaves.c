@@ -91,6 +91,7 @@ void leaves_sort(struct leaf *leaves, size_t count)
 		cluster->lowest_address = MIN(cluster->lowest_address, leaf->address);
 		cluster->only_stacks_differ &= leaf->address == cluster->first->address &&
 					       leaf->class == cluster->first->class &&
+					       leaf->thread == cluster->first->thread &&
 					       leaf->interval == cluster->first->interval;
 	}
 	rank_clusters(&c);

@@ -31,7 +31,7 @@ const struct event *profile_add_event(struct profile *p, const struct db_event *
 	return *APPEND(p->events, p->event_count) = event;
 }
 
-struct class *profile_class(struct profile *p, const struct class *wanted, const char *comm)
+struct class *profile_class(struct profile *p, const struct class *wanted)
 {
 	const uint32_t key[] = { wanted->event->key, wanted->tgid, wanted->tid, wanted->cpu };
 	uint64_t hash = hash_bytes((uintptr_t)wanted->origin, key, sizeof(key));
@@ -51,7 +51,6 @@ struct class *profile_class(struct profile *p, const struct class *wanted, const
 		*APPEND(p->classes, p->class_count) = class;
 		htable_insert(&p->class_table, &class->node, hash);
 	}
-	class->comm = memory_intern(comm);
 	return class;
 }
 
@@ -202,6 +201,8 @@ int profile_compare_leaves(const void *left, const void *right)
 		return COMPARE(a->address, b->address);
 	if (a->class != b->class)
 		return COMPARE(a->class->index, b->class->index);
+	if (a->thread != b->thread)
+		return strcmp(a->thread ? a->thread : "", b->thread ? b->thread : "");
 	if (a->interval != b->interval)
 		return COMPARE(a->interval, b->interval);
 	return COMPARE(a->caller ? a->caller->serial : 0, b->caller ? b->caller->serial : 0);
@@ -264,7 +265,9 @@ void profile_free(struct profile *p)
 	if (p->baseline)
 		profile_free(p->baseline);
 	free(p->baseline);
-	strlist_free(&p->sessions);
+	for (size_t i = 0; i < p->session_count; i++)
+		db_snapshot_close(&p->sessions[i]);
+	free(p->sessions);
 	free(p->events);
 	free(p->classes);
 	free(p->leaves);

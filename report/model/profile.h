@@ -3,6 +3,7 @@
 #ifndef TALLY_REPORT_MODEL_PROFILE_H
 #define TALLY_REPORT_MODEL_PROFILE_H
 
+#include "libdb/reader.h"
 #include "libdb/stacks.h"
 #include "report/model/calls.h"
 #include "report/symbols/image.h"
@@ -34,8 +35,7 @@ struct class
 {
 	struct hnode node;
 	const struct event *event;
-	uint32_t tgid, tid, cpu; /* or DB_NONE */
-	const char *comm;
+	uint32_t tgid, tid, cpu;     /* or DB_NONE */
 	const struct origin *origin; /* NULL unless they are kept apart */
 	size_t index;		     /* in profile.classes */
 	uint64_t total;
@@ -71,6 +71,7 @@ struct leaf {
 	const struct symbol *symbol; /* NULL if unnamed */
 	uint64_t address;
 	struct class *class;
+	const char *thread; /* its name at the time, interned; NULL if that is not kept apart */
 	uint64_t count;
 	struct location location;
 	struct site *outer;
@@ -93,7 +94,7 @@ struct facts {
 	bool mixed; /* runs with different samplers or rates */
 	bool by_app;
 	bool has_stacks; /* among the leaves */
-	uint32_t depth;
+	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;
 };
@@ -112,7 +113,8 @@ struct profile {
 	struct interval *intervals;
 	size_t interval_count;
 	struct origin *origins;
-	struct strlist sessions; /* the folders that it was read from */
+	struct db_snapshot *sessions; /* that it was read from, still open */
+	size_t session_count;
 	/* In a differential, the old profile, which this owns and whose leaves are among ours. */
 	struct profile *baseline;
 };
@@ -120,7 +122,7 @@ struct profile {
 /* These find the one that the profile has, or add it. */
 const struct event *profile_add_event(struct profile *p, const struct db_event *event,
 				      uint32_t key);
-struct class *profile_class(struct profile *p, const struct class *wanted, const char *comm);
+struct class *profile_class(struct profile *p, const struct class *wanted);
 struct image *profile_image(struct profile *p, const struct db_image *recorded, const char *name,
 			    const char *session_dir);
 struct site *profile_site(struct profile *p, struct image *image, uint64_t offset);

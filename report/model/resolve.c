@@ -195,12 +195,21 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 	profile_fold(p);
 }
 
+static bool has_name(const struct strlist *names, const char *name)
+{
+	return strlist_has(names, name) || strlist_has(names, demangle(name, DEMANGLE_NORMAL)) ||
+	       strlist_has(names, demangle(name, DEMANGLE_SMART));
+}
+
 bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbol)
 {
-	return symbol && names->count &&
-	       (strlist_has(names, symbol->name) ||
-		strlist_has(names, demangle(symbol->name, DEMANGLE_NORMAL)) ||
-		strlist_has(names, demangle(symbol->name, DEMANGLE_SMART)));
+	if (!symbol || !names->count)
+		return false;
+	for (const struct alias *alias = symbol->aliases; alias && strstr(symbol->name, " (or ");
+	     alias = alias->next)
+		if (has_name(names, alias->name))
+			return true;
+	return has_name(names, symbol->name);
 }
 
 void resolve_filter(struct profile *p, const struct strlist *include, const struct strlist *exclude,

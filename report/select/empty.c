@@ -101,6 +101,18 @@ int empty_explain(const struct facts *facts, const struct spec *spec, const char
 			dir);
 	if (n[STAT_RECORDED])
 		return explain_unselected(facts, spec, dir, err);
+	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s: the kernel would not let the sampler follow a setuid or "
+			"otherwise privileged program; profile as root with tallyctl --start",
+			dir);
+	if (n[STAT_COUNTER_WANTED_US] && !n[STAT_COUNTER_RAN_US])
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s: the hardware counters were multiplexed, and none was "
+			"ever free; stop whatever else uses them, or give --event=cpu-clock",
+			dir);
 	if (stats_lost(&facts->stats))
 		return errmsg_set(err, -ENODATA,
 				  "no samples in %s: %" PRIu64 " were lost and %" PRIu64

@@ -116,7 +116,8 @@ bool loader_select(struct loader *l, const struct db_image *image, const struct 
 	*leaf = (struct leaf){
 		.app = merge & MERGE_LIB ? name : app,
 		.image = loader_image(l, image, owner),
-		.class = profile_class(l->profile, &class, owner->comm),
+		.class = profile_class(l->profile, &class),
+		.thread = class.tgid == DB_NONE ? NULL : memory_intern(owner->comm),
 		.interval = l->options->by_interval ? l->interval : 0,
 	};
 	return true;
@@ -130,7 +131,7 @@ void loader_relax(struct loader *l)
 	}
 }
 
-static void take_counts(struct loader *l, const struct db_image *image, struct cursor payload)
+static int take_counts(struct loader *l, const struct db_image *image, struct cursor payload)
 {
 	struct profile *p = l->profile;
 	struct db_counts counts;
@@ -138,7 +139,7 @@ static void take_counts(struct loader *l, const struct db_image *image, struct c
 
 	db_counts_open(&counts, payload);
 	if (!loader_enter_block(l, &payload))
-		return;
+		return 0;
 	while (db_counts_next_group(&counts)) {
 		if (!loader_select(l, image, &counts, &leaf))
 			continue;
@@ -151,28 +152,28 @@ static void take_counts(struct loader *l, const struct db_image *image, struct c
 				*APPEND(p->leaves, p->leaf_count) = leaf;
 		}
 	}
-	if (counts.in.bad)
-		say("warning: some counts for %s make no sense and are left out", image->name);
 	loader_relax(l);
+	return counts.in.bad ? -EILSEQ : 0;
 }
 
-static void take_calls(struct loader *l, struct cursor payload)
+static int take_block(void *context, int type, struct cursor payload)
 {
-	if (loader_enter_block(l, &payload) && !calls_add(&l->profile->calls, payload))
-		say("warning: some counts of calls make no sense and are left out");
+	struct loader *l = context;
+
+	if (type == BLOCK_COUNTS && db_file_is_image(l->file))
+		return take_counts(l, &l->file->image, payload);
+	if (type == BLOCK_STACKS && l->options->stacks)
+		return loader_take_stacks(l, payload);
+	if (type == BLOCK_CALLS && l->options->calls && loader_enter_block(l, &payload))
+		return calls_add(&l->profile->calls, payload) ? 0 : -EILSEQ;
+	return 0;
 }
 
-static void take_file(struct loader *l, const struct db_snapshot *snapshot,
-		      const struct db_file *file)
+static bool is_wanted(const struct loader *l, const struct db_file *file)
 {
-	if (file->entry.key == COMMIT_STACKS_KEY && l->options->stacks)
-		loader_take_stacks(l, snapshot, file);
-	for (size_t i = 0; i < file->count; i++) {
-		if (db_file_is_image(file))
-			take_counts(l, &file->image, file->counts[i]);
-		else if (file->entry.key == COMMIT_CALLS_KEY && l->options->calls)
-			take_calls(l, file->counts[i]);
-	}
+	return db_file_is_image(file) ||
+	       (file->entry.key == COMMIT_STACKS_KEY && l->options->stacks) ||
+	       (file->entry.key == COMMIT_CALLS_KEY && l->options->calls);
 }
 
 /* Leaves all of whose samples have stacks are now empty; after damage, less than that. */
@@ -232,35 +233,51 @@ const char *load_archive_dir(const char *archive, struct errmsg *err)
 	return NULL;
 }
 
+static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
+{
+	struct db_snapshot *snapshot = l->snapshot;
+	int result = 0;
+
+	loader_choose_windows(l, snapshot);
+	loader_index_files(l);
+	find_aliases(l, snapshot);
+	for (size_t i = 0; result == 0 && i < snapshot->file_count; i++) {
+		say_progress("reading", name, i, snapshot->file_count);
+		l->file = &snapshot->files[i];
+		if (is_wanted(l, l->file))
+			result =
+				db_snapshot_scan(snapshot, &snapshot->files[i], take_block, l, err);
+	}
+	say_progress(NULL, NULL, 0, 0);
+	strlist_free(&l->aliases);
+	free(l->by_key);
+	free(l->moments);
+	free(l->interval_of);
+	return result;
+}
+
 static int load_session(struct loader *l, const char *dir, const char *name, struct errmsg *err)
 {
 	struct profile *p = l->profile;
 	const char *path = load_session_path(dir, name);
-	struct db_snapshot snapshot;
 	int result;
 
-	if (strlist_has(&p->sessions, path))
-		return 0;
-	result = db_snapshot_read(&snapshot, path, err);
+	for (size_t i = 0; i < p->session_count; i++)
+		if (strcmp(p->sessions[i].path, path) == 0)
+			return 0;
+	l->snapshot = APPEND(p->sessions, p->session_count);
 	l->session_dir = memory_intern_taken(path_dir(memory_intern_taken(path_dir(path))));
-	if (result == 0 && !snapshot.committed && strcmp(name, SESSION_CURRENT) != 0)
+	result = db_snapshot_open(l->snapshot, path, true, err);
+	if (result == 0 && !l->snapshot->committed && strcmp(name, SESSION_CURRENT) != 0)
 		result = empty_explain_missing(dir, name, err);
-	for (size_t i = 0; i < snapshot.damage.count; i++)
-		say("warning: %s; the rest is read", snapshot.damage.items[i]);
-	p->facts.damaged |= snapshot.damage.count;
-	p->facts.committed |= snapshot.committed;
-	memory_need(!snapshot.committed || strlist_add(&p->sessions, path));
-	loader_choose_windows(l, &snapshot);
-	find_aliases(l, &snapshot);
-	for (size_t i = 0; result == 0 && i < snapshot.file_count; i++) {
-		say_progress("reading", name, i, snapshot.file_count);
-		take_file(l, &snapshot, &snapshot.files[i]);
-	}
-	say_progress(NULL, NULL, 0, 0);
-	strlist_free(&l->aliases);
-	free(l->moments);
-	free(l->interval_of);
-	db_snapshot_free(&snapshot);
+	if (result == 0)
+		result = read_snapshot(l, name, err);
+	for (size_t i = 0; result == 0 && i < l->snapshot->damage.count; i++)
+		say("warning: %s; the rest is read", l->snapshot->damage.items[i]);
+	p->facts.damaged |= l->snapshot->damage.count;
+	p->facts.committed |= l->snapshot->committed;
+	if (!l->snapshot->committed)
+		db_snapshot_close(&p->sessions[--p->session_count]);
 	return result;
 }
 
@@ -278,8 +295,8 @@ static int load_directory(struct loader *l, const char *dir, struct errmsg *err)
 	return result;
 }
 
-int load_profile(struct profile *profile, const struct spec *spec,
-		 const struct load_options *options, struct errmsg *err)
+static int load_once(struct profile *profile, const struct spec *spec,
+		     const struct load_options *options, struct errmsg *err)
 {
 	struct loader l = {
 		.profile = profile, .spec = spec, .options = options, .fold_at = FIRST_FOLD
@@ -306,5 +323,17 @@ int load_profile(struct profile *profile, const struct spec *spec,
 	profile->facts.by_app =
 		(profile->facts.separate & SEPARATE_LIB) && !(options->merge & MERGE_LIB);
 	profile_order_classes(profile);
+	return result;
+}
+
+int load_profile(struct profile *profile, const struct spec *spec,
+		 const struct load_options *options, struct errmsg *err)
+{
+	int result;
+
+	for (int attempt = 1; (result = load_once(profile, spec, options, err)) == -ESTALE &&
+			      attempt < DB_READ_ATTEMPTS;
+	     attempt++)
+		profile_free(profile);
 	return result;
 }

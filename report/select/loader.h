@@ -11,10 +11,14 @@ struct loader {
 	const struct spec *spec;
 	const struct load_options *options;
 	const char *session_dir; /* of the session being read */
-	const char *root;	 /* of the archive that it is in, or NULL */
-	size_t fold_at;		 /* the number of leaves at which equal ones are next added up */
-	struct strlist aliases;	 /* pairs: a path in this session, and that of the same build in an
-				    earlier one */
+	struct db_snapshot *snapshot;
+	const struct db_file *file;    /* being read */
+	const struct db_file **by_key; /* those that have an image's record */
+	size_t by_key_count;
+	const char *root;	/* of the archive that it is in, or NULL */
+	size_t fold_at;		/* the number of leaves at which equal ones are next added up */
+	struct strlist aliases; /* pairs: a path in this session, and that of the same build in an
+				   earlier one */
 
 	struct db_moment *moments; /* one for each of the session's windows */
 	uint32_t *interval_of;	   /* likewise: its index in the profile, or DB_NONE if it is not
@@ -40,8 +44,10 @@ bool loader_select(struct loader *l, const struct db_image *image, const struct 
 /* Adds up equal leaves if there are many.  A long session holds the same ones over and over. */
 void loader_relax(struct loader *l);
 
-/* Moves samples that have been read with the counts to leaves that have their callers. */
-void loader_take_stacks(struct loader *l, const struct db_snapshot *snapshot,
-			const struct db_file *file);
+/* Moves samples that are read with the counts to leaves that have their callers.  0 or -errno. */
+int loader_take_stacks(struct loader *l, struct cursor payload);
+
+/* Sets "by_key", for the caller to free. */
+void loader_index_files(struct loader *l);
 
 #endif

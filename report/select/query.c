@@ -107,8 +107,7 @@ static bool was_rebuilt(const struct profile *p)
 	htable_for_each(node, &p->images) {
 		const struct image *image = container_of(node, struct image, node);
 
-		if (image->loaded && !image->object && !image->root &&
-		    image->recorded.kind == DB_IMAGE_FILE && image->recorded.id.size &&
+		if (image_is_missing(image) && !image->root && image->recorded.id.size &&
 		    access(image->name, R_OK) == 0 && !image_is_file(&image->recorded, image->name))
 			return true;
 	}

@@ -11,9 +11,9 @@
 #include "libutil/number.h"
 #include "libutil/path.h"
 #include "libutil/say.h"
+#include "libutil/spelling.h"
 #include "libutil/text.h"
 #include "report/base/memory.h"
-#include "report/base/spelling.h"
 #include "report/model/builds.h"
 #include "report/symbols/image.h"
 
@@ -83,6 +83,9 @@ static int add_values(struct strlist *list, enum spec_tag tag, const char *word,
 	for (size_t i = 0; i < values.count; i++) {
 		const char *value = values.items[i];
 
+		if (strchr(value, '/') &&
+		    (tags[tag].kind == PATHS || tag == SPEC_ARCHIVE || tag == SPEC_SESSION))
+			value = memory_path(value);
 		if (tags[tag].kind == NUMBERS && strcmp(value, "all") != 0 &&
 		    !number_parse(value, 0, &number))
 			result = errmsg_set(err, -EINVAL,

@@ -3,11 +3,8 @@
 #include <stdlib.h>
 
 #include "libdb/stacks.h"
-#include "libutil/say.h"
 #include "report/base/memory.h"
 #include "report/select/loader.h"
-
-#define BYTES_PER_STACK 8 /* on disk, about */
 
 /* These mirror a block.  Only what selected samples lead to goes into the profile. */
 struct place {
@@ -36,8 +33,6 @@ struct root {
 
 struct block {
 	struct loader *loader;
-	const struct db_file **files; /* by key */
-	size_t file_count;
 	struct place *places;
 	struct offset *offsets;
 	struct node *nodes;
@@ -47,15 +42,27 @@ struct block {
 
 static int compare_files(const void *left, const void *right)
 {
-	return COMPARE((*(const struct db_file *const *)left)->entry.key,
-		       (*(const struct db_file *const *)right)->entry.key);
+	const struct db_file *a = *(const struct db_file *const *)left,
+			     *b = *(const struct db_file *const *)right;
+
+	return COMPARE(a->entry.key, b->entry.key);
+}
+
+void loader_index_files(struct loader *l)
+{
+	l->by_key = memory_zeroed(l->snapshot->file_count, sizeof(struct db_file *));
+	l->by_key_count = 0;
+	for (size_t i = 0; i < l->snapshot->file_count; i++)
+		if (l->snapshot->files[i].record.size)
+			l->by_key[l->by_key_count++] = &l->snapshot->files[i];
+	array_sort(l->by_key, l->by_key_count, sizeof(struct db_file *), compare_files);
 }
 
 static void take_place(void *context, uint64_t key, const struct db_owner *region)
 {
 	struct block *b = context;
 	const struct db_file *wanted = &(struct db_file){ .entry.key = key },
-			     **found = bsearch(&wanted, b->files, b->file_count,
+			     **found = bsearch(&wanted, b->loader->by_key, b->loader->by_key_count,
 					       sizeof(struct db_file *), compare_files);
 
 	*APPEND(b->places, b->place_count) =
@@ -125,34 +132,19 @@ static void take_node(void *context, size_t parent, size_t offset_number, uint64
 	*APPEND(p->leaves, p->leaf_count) = leaf;
 }
 
-void loader_take_stacks(struct loader *l, const struct db_snapshot *snapshot,
-			const struct db_file *file)
+int loader_take_stacks(struct loader *l, struct cursor payload)
 {
-	const struct db_file **files =
-		memory_zeroed(snapshot->file_count, sizeof(struct db_file *));
+	struct block b = { .loader = l };
+	struct db_stacks_reader reader = { &b, take_place, take_offset, take_root, take_node };
+	int result = 0;
 
-	for (size_t i = 0; i < snapshot->file_count; i++)
-		files[i] = &snapshot->files[i];
-	array_sort(files, snapshot->file_count, sizeof(struct db_file *), compare_files);
-	htable_reserve(&l->profile->frames, file->data.size / BYTES_PER_STACK);
-	htable_reserve(&l->profile->sites, file->data.size / BYTES_PER_STACK / 2);
-	for (size_t i = 0; i < file->count; i++) {
-		struct block b = { .loader = l,
-				   .files = files,
-				   .file_count = snapshot->file_count };
-		struct db_stacks_reader reader = { &b, take_place, take_offset, take_root,
-						   take_node };
-		struct cursor payload = file->counts[i];
-
-		/* A collector may have been stopped in the middle of dropping them. */
-		if (loader_enter_block(l, &payload) && !(l->window_flags & DB_WINDOW_NO_STACKS) &&
-		    db_stacks_read(payload, &reader) < 0)
-			say("warning: some stacks make no sense and are left out");
-		free(b.places);
-		free(b.offsets);
-		free(b.nodes);
-		free(b.roots);
-		loader_relax(l);
-	}
-	free(files);
+	/* A collector may have been stopped in the middle of dropping them. */
+	if (loader_enter_block(l, &payload) && !(l->window_flags & DB_WINDOW_NO_STACKS))
+		result = db_stacks_read(payload, &reader);
+	free(b.places);
+	free(b.offsets);
+	free(b.nodes);
+	free(b.roots);
+	loader_relax(l);
+	return result;
 }

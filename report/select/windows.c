@@ -49,6 +49,7 @@ static void take_run(struct facts *facts, const struct db_run *run, const struct
 	facts->frequency = run->frequency;
 	facts->period_ns = origin->period_ns;
 	facts->depth = MAX(facts->depth, run->depth);
+	facts->stack_limit = MAX(facts->stack_limit, run->stack_limit);
 	facts->separate |= run->separate;
 	facts->filter = memory_intern(run->filter);
 	facts->host = origin->host;

@@ -160,8 +160,7 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 			descend(&d, short_name(leaf->app), NULL);
 		if (threads)
 			descend(&d,
-				memory_intern_printf("%s-%" PRIu32, leaf->class->comm,
-						     leaf->class->tid),
+				memory_intern_printf("%s-%" PRIu32, leaf->thread, leaf->class->tid),
 				NULL);
 		if (down && flat && rows_is_dependent(leaf))
 			descend(&d, short_name(leaf->image->name), NULL);

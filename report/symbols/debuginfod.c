@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "libutil/dynlib.h"
 #include "libutil/say.h"
 #include "report/base/memory.h"
 
@@ -15,21 +15,19 @@
 typedef int find_function(void *client, const unsigned char *id, int size, char **path);
 
 static void *client;
+static void *(*begin)(void);
 static find_function *finders[2];
 
 static void load(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-	void *(*begin)(void) = NULL;
+	const struct dynlib_function functions[] = {
+		{ "debuginfod_begin", &begin },
+		{ "debuginfod_find_debuginfo", &finders[DEBUGINFOD_DEBUG_FILE] },
+		{ "debuginfod_find_executable", &finders[DEBUGINFOD_EXECUTABLE] },
+		{ 0 },
+	};
 
-	if (library) {
-		*(void **)&begin = dlsym(library, "debuginfod_begin");
-		*(void **)&finders[DEBUGINFOD_DEBUG_FILE] =
-			dlsym(library, "debuginfod_find_debuginfo");
-		*(void **)&finders[DEBUGINFOD_EXECUTABLE] =
-			dlsym(library, "debuginfod_find_executable");
-	}
-	if (begin && finders[0] && finders[1])
+	if (dynlib_load(&(struct dynlib){ .soname = LIBRARY, .functions = functions }))
 		client = begin();
 	if (!client)
 		say("warning: DEBUGINFOD_URLS is set, but " LIBRARY

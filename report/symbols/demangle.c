@@ -81,6 +81,27 @@ static char *unescape(char *name)
 	return memory_check(buf_take(&plain));
 }
 
+bool demangle_applies(const char *name)
+{
+	return text_starts_with(name, "_Z") || text_starts_with(name, "_R");
+}
+
+/* For "f (or g, h)".  A mangled name has no space, comma or bracket. */
+static const char *demangle_each(const char *names, enum demangle_mode mode)
+{
+	struct buf plain = { 0 };
+
+	while (*names) {
+		int length = (int)strcspn(names, " ,()"), gap = (int)strspn(names + length, " ,()");
+
+		buf_printf(&plain, "%s%.*s",
+			   demangle(memory_intern_printf("%.*s", length, names), mode), gap,
+			   names + length);
+		names += length + gap;
+	}
+	return memory_intern_taken(buf_take(&plain));
+}
+
 const char *demangle(const char *name, enum demangle_mode mode)
 {
 	static struct known {
@@ -90,8 +111,9 @@ const char *demangle(const char *name, enum demangle_mode mode)
 	struct known *known;
 	char *plain;
 
-	if (mode == DEMANGLE_NONE ||
-	    !(text_starts_with(name, "_Z") || text_starts_with(name, "_R")))
+	if (mode != DEMANGLE_NONE && strstr(name, " (or "))
+		return demangle_each(name, mode);
+	if (mode == DEMANGLE_NONE || !demangle_applies(name))
 		return name;
 	name = memory_intern(name);
 	known = &cache[(hash_mix((uintptr_t)name) + mode) % CACHE_SIZE];

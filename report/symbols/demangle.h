@@ -3,6 +3,8 @@
 #ifndef TALLY_REPORT_SYMBOLS_DEMANGLE_H
 #define TALLY_REPORT_SYMBOLS_DEMANGLE_H
 
+#include <stdbool.h>
+
 enum demangle_mode {
 	DEMANGLE_NORMAL,
 	DEMANGLE_NONE,
@@ -11,5 +13,8 @@ enum demangle_mode {
 
 /* The name itself if it is not mangled, and otherwise an interned string. */
 const char *demangle(const char *name, enum demangle_mode mode);
+
+/* Whether the name is mangled, by C++ or by Rust. */
+bool demangle_applies(const char *name);
 
 #endif

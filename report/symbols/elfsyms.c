@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/elfsyms.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "libutil/symlist.h"
 #include "report/base/memory.h"
+#include "report/symbols/demangle.h"
 #include "report/symbols/dynamic.h"
 
 /* A table of symbols and its strings. */
@@ -38,7 +41,9 @@ static bool find_source(struct source *source, const struct object *object, uint
 	if (!section)
 		return type == SHT_DYNSYM && object_has_code(object) &&
 		       dynamic_symbols(object, &source->symbols, &source->strings);
+	errno = 0;
 	source->symbols = elf_getdata(section, NULL);
+	memory_need(source->symbols || errno != ENOMEM);
 	if (gelf_getshdr(elf_getscn(object->elf, header.sh_link), &header))
 		source->strings = object_bytes(object, header.sh_offset, header.sh_size);
 	if (type == SHT_SYMTAB &&
@@ -164,6 +169,20 @@ static bool shows_function_starts(const struct source *source, const struct obje
 	return dynamic_next_function(code, 0) != UINT64_MAX;
 }
 
+/* Libraries make their aliases weak, versioned or with reserved names.  C++'s inlines are weak too.
+ */
+static bool may_be_folded(const struct entry *entry)
+{
+	const char *name = entry->name;
+
+	if (GELF_ST_TYPE(entry->sym.st_info) != STT_FUNC || !entry->sym.st_size ||
+	    strchr(name, '@'))
+		return false;
+	return demangle_applies(name) ||
+	       (GELF_ST_BIND(entry->sym.st_info) != STB_WEAK &&
+		!(name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]))));
+}
+
 static void add_table(struct symtab *table, const struct object *code, const struct object *names,
 		      uint32_t type)
 {
@@ -183,6 +202,7 @@ static void add_table(struct symtab *table, const struct object *code, const str
 		    !place(&source, code, &entry, bias, &symbol))
 			continue;
 		symbol.name = type == SHT_SYMTAB ? plain_name(entry.name) : entry.name;
+		symbol.may_be_folded = type == SHT_SYMTAB && may_be_folded(&entry);
 		symbol.compressed = code_address(code, &entry.sym) != entry.sym.st_value;
 		symbol.end = symbol.sized
 				     ? symbol.start + entry.sym.st_size

@@ -11,6 +11,7 @@
 #include "report/base/memory.h"
 #include "report/symbols/debugfile.h"
 #include "report/symbols/elfsyms.h"
+#include "report/symbols/folding.h"
 #include "report/symbols/jit.h"
 #include "report/symbols/kernel.h"
 #include "report/symbols/locate.h"
@@ -119,6 +120,8 @@ static void load_binary(struct image *image, const struct search *search, bool w
 	if (image->debug || image->mini)
 		elfsyms_add(&image->symbols, object, image->debug ? image->debug : image->mini);
 	add_stubs(image);
+	symtab_finish(&image->symbols);
+	folding_mark(image);
 }
 
 void image_load(struct image *image, const struct search *search, bool wants_lines)

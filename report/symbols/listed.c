@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/listed.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -112,6 +113,7 @@ static bool map_list(struct image *image, const char *path)
 	if (fd < 0)
 		return false;
 	data = mmap(NULL, (size_t)st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	memory_need(data != MAP_FAILED || errno != ENOMEM);
 	close(fd);
 	if (data != MAP_FAILED)
 		image->list = cursor_over(data, (size_t)st.st_size);

@@ -90,8 +90,8 @@ static void hunt_file(struct hunt *hunt)
 		if (image_is_file(&hunt->image->recorded, search->files.items[i]) &&
 		    try_path(hunt, search->files.items[i]))
 			return;
-	if (hunt->merit < MERIT_SYMBOLS)
-		try_path(hunt, image_kept_path(hunt->image, KEPT_BINARY));
+	/* Also where the file at the path has been stripped since. */
+	try_path(hunt, image_kept_path(hunt->image, KEPT_BINARY));
 	/* A sysroot often has in /usr/lib what the target has in /lib. */
 	if (!hunt->best && search->root)
 		index_search(search->root, path_base(path), false, try_path, hunt);

@@ -43,8 +43,10 @@ struct object *object_unpack(struct cursor packed, const char *path)
 	struct object *object = NULL;
 	struct buf plain = { 0 };
 
+	errno = 0;
 	if (unpack(packed.at, packed.left, &plain))
 		object = adopt(elf_memory((char *)plain.data, plain.size), path);
+	memory_need(object || errno != ENOMEM);
 	if (!object) {
 		buf_free(&plain);
 		return NULL;
@@ -76,12 +78,14 @@ struct object *object_open(const char *path, int *error)
 	if (fd < 0)
 		return NULL;
 	elf_version(EV_CURRENT);
+	errno = 0;
 	if (file_read_at(fd, head, sizeof(head), 0) == 0 && unpack_recognizes(head, sizeof(head))) {
 		object = open_packed(path);
 	} else if ((object = adopt(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), path))) {
+		memory_need(elf_cntl(object->elf, ELF_C_FDREAD) == 0 || errno != ENOMEM);
 		elfid_of_file(fd, &object->id);
-		elf_cntl(object->elf, ELF_C_FDREAD);
 	}
+	memory_need(object || errno != ENOMEM);
 	if (object)
 		object->st = st;
 	close(fd);

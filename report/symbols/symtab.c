@@ -47,6 +47,15 @@ static uint64_t start_of(UNUSED void *context, const void *symbol)
 	return ((const struct symbol *)symbol)->start;
 }
 
+/* In front, as the list may be long. */
+static void add_alias(struct symbol *kept, const char *name)
+{
+	struct alias *alias = memory_lasting(sizeof(*alias));
+
+	*alias = (struct alias){ name, kept->aliases };
+	kept->aliases = alias;
+}
+
 /* Drops aliases, and labels inside a function whose size is known. */
 static void weed(struct symtab *table)
 {
@@ -60,8 +69,13 @@ static void weed(struct symtab *table)
 		if (!symbol.sized && symbol.start < covered_to)
 			continue;
 		if (last && last->start == symbol.start &&
-		    (!symbol.sized || last->end == symbol.end))
+		    (!symbol.sized || last->end == symbol.end)) {
+			if (symbol.may_be_folded && last->may_be_folded && !last->aliases)
+				add_alias(last, last->name);
+			if (symbol.may_be_folded)
+				add_alias(last, symbol.name);
 			continue;
+		}
 		if (last && !last->sized)
 			last->end = MIN(last->end, symbol.start);
 		if (symbol.sized)

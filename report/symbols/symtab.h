@@ -19,13 +19,22 @@ struct location {
 	unsigned line;
 };
 
+/* Another name for the very same bytes. */
+struct alias {
+	const char *name;
+	struct alias *next;
+};
+
 struct symbol {
 	const char *name; /* as in the file; "" only ends the symbol before */
 	uint64_t start, end;
 	enum symbol_rank rank;
-	bool sized;		  /* if not, "end" is a limit, and it stops at the next symbol */
-	bool compressed;	  /* Thumb or MIPS16 code */
+	bool sized;	    /* if not, "end" is a limit, and it stops at the next symbol */
+	bool compressed;    /* Thumb or MIPS16 code */
+	bool may_be_folded; /* with another: nothing in its entry says that it is only an alias */
 	struct location location; /* of its start, once that has been looked up */
+	struct alias
+		*aliases; /* the names of this place that may be folded, if there are several */
 };
 
 /* A zeroed table is empty.  It borrows the names. */

@@ -2,6 +2,7 @@
 #include "report/symbols/units.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,6 +122,7 @@ struct dwarf *dwarf_open(const struct image *image)
 		open_module(d, object);
 	} else {
 		/* By descriptor, from which libdw learns where to look for .dwo files. */
+		errno = 0;
 		object_unpack_dwarf(object);
 		d->lowest = lowest_code(object);
 		d->fd = object->memory.data || object->unpacked_count
@@ -129,6 +131,8 @@ struct dwarf *dwarf_open(const struct image *image)
 		d->dwarf = d->fd >= 0 ? dwarf_begin(d->fd, DWARF_C_READ)
 				      : dwarf_begin_elf(object->elf, DWARF_C_READ, NULL);
 	}
+	/* libdw passes over a section that it has no memory to inflate. */
+	memory_need(errno != ENOMEM);
 	if (d->dwarf && image->shared &&
 	    (d->shared = dwarf_begin_elf(image->shared->elf, DWARF_C_READ, NULL)))
 		dwarf_setalt(d->dwarf, d->shared);

@@ -36,8 +36,7 @@ int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
 				 &(struct class){ .event = profile_add_event(&r->profile, &any, 0),
 						  .tgid = DB_NONE,
 						  .tid = DB_NONE,
-						  .cpu = DB_NONE },
-				 "");
+						  .cpu = DB_NONE });
 	r->fd = client_watch(r->session_dir, err);
 	return MIN(r->fd, 0);
 }

@@ -163,4 +163,6 @@ class Annotate(Case):
                                ("-s", "--include-file=none", "no source file")]:
             self.assertRefused(self.annotate(*words, status=1), phrase)
         output("strip", "-g", self.binary)
+        self.annotate("-s")
+        shutil.rmtree(self.session / "images")
         self.assertRefused(self.annotate("-s", status=1), "-g")

@@ -63,7 +63,9 @@ class TimedWays(Ways):
     def test_the_vdso(self):
         self.record(lives(), "reads_the_clock")
         self.assertGreater(by(self.rows(), "image")["[vdso]"], SPELL / 4)
-        self.assertEqual(len(list(self.session.glob("images/*.elf"))), 1)
+        builds = by(self.rows("-l", "lib-image:?vdso?"), "build")
+        self.assertEqual([(self.session / f"images/{build}.elf").exists() for build in builds],
+                         [True])
 
 
 class OneCommand(TimedWays, Case):

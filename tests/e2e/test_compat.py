@@ -6,7 +6,8 @@ import signal
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import Case, by, compiled, hits, mapped, output, program, symbol_addresses, total
+from harness import (Case, by, compiled, hits, lives, mapped, output, program, symbol_addresses,
+                     total)
 from test_report import Replayed
 
 OLD_SETTINGS = """CHOSEN_EVENTS_0=GLOBAL_POWER_EVENTS:100000:1:0:1
@@ -175,11 +176,13 @@ class Xml(Replayed):
 
 class Archive(Case):
     def test_it_says_what_it_could_not_copy(self):
-        path = shutil.copy(program("one"), self.dir / "huge")
-        self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {"one": 5})])
-        self.ctl("--shutdown")
-        os.truncate(path, 2 << 30)
-        self.assertIn(f"the archive lacks {path} ", self.report("--archive=made").stderr)
+        self.profile(lives(), "reads_the_clock")
+        build, = by(self.rows("-l", "lib-image:?vdso?"), "build")
+        kept = self.session / f"images/{build}.elf"
+        kept.rename(self.dir / "secret")
+        kept.symlink_to(self.dir / "secret")
+        self.assertRegex(self.report("--archive=made").stderr, "the archive lacks .*" + build)
+        self.assertEqual(list((self.dir / "made").rglob(kept.name)), [])
 
     def record_build(self, name, count):
         path = shutil.copy(program(name), self.dir / "tool")

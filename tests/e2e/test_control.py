@@ -196,7 +196,7 @@ class Settings(Case):
             "Daemon not running", f"Session-dir: {self.session}",
             "Event 0: page-faults:5:0:0:1", "Event 1: cpu-clock:50000:0:1:1",
             "Separate options: library kernel cpu", "vmlinux file: none", "Image filter: /bin/sh",
-            "Call-graph depth: 0", "Buffer size: 8"])
+            "Call-graph depth: 0", "Buffer size: 10"])
         self.ctl("--event=default", "--image=all", "--separate=none")
         self.assertRegex(self.ctl("--status").stdout, "session\nSeparate options: none\n.*\n.*none")
 

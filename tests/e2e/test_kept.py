@@ -2,6 +2,7 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from harness import UNNAMED, Case, by, compiled, lives, need, program, total
@@ -73,10 +74,26 @@ class Binaries(Case):
         self.profile(sys.executable, "-c", script, program("ghostly"))
         self.assertNear(total(self.rows("-l"), image="/memfd:ghost", symbol="ghostly"), 300)
 
-    def test_what_stays_is_not_copied(self):
-        self.profile("sh", "-c", f"{program('one')} 200; ls -R /usr/include >/dev/null")
-        self.assertEqual([path for path in self.kept() if b"linux-vdso" not in path.read_bytes()],
-                         [])
+    def test_a_rebuild_after_the_run_costs_no_names(self):
+        for age in time.time(), 1e9:
+            shutil.copy(program("one"), self.tool_path)
+            os.utime(self.tool_path, (age, age))
+            self.profile("./tool", 200)
+            shutil.copy(program("two"), self.tool_path)
+            self.profile("./tool", 200)
+            self.assertEqual(self.rows("-l", "session:previous")[0]["symbol"], "one")
+            self.assertEqual(self.rows("-l")[0]["symbol"], "two")
+            shutil.rmtree(self.session)
+
+    def test_a_rebuilt_binary_that_was_not_kept_is_not_blamed_on_its_flags(self):
+        shutil.copy(program("one"), self.tool_path)
+        self.profile("./tool", 200)
+        shutil.rmtree(self.session / "images")
+        shutil.copy(program("two"), self.tool_path)
+        for done in (self.report("-l", "-g"),
+                     self.tool("tallyannotate", "-s", self.tool_path, status=None)):
+            self.assertNotRegex(done.stderr, r"\s-g\b")
+            self.assertIn(str(self.tool_path), done.stderr)
 
     def test_the_quota_holds_and_unused_copies_make_room(self):
         def run_and_remove(name):

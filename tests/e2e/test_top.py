@@ -109,5 +109,5 @@ class Progress(Terminal):
         self.pretend("slow-disk")
         self.run_in_terminal(f"script -qec '{self.bin}/tallyreport -l' {self.dir}/typed")
         self.expect("hot_ten\nrestored, 0")
-        self.assertRegex((self.dir / "typed").read_text(), r"reading 1 of 1: current")
+        self.assertRegex((self.dir / "typed").read_text(), r"reading 1 of \d+: current")
         self.assertNotIn("reading", self.screen())

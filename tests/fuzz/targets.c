@@ -49,6 +49,13 @@ static int as_file(const void *data, size_t size)
 	return open(COMMIT_NAME, O_RDONLY);
 }
 
+static struct cursor payload_of(const struct buf *block)
+{
+	struct cursor in = cursor_over(block->data, block->size);
+
+	return cursor_over(in.at + 8, in.left - 12);
+}
+
 /* Whatever can be merged comes out as a block that merges to the same bytes. */
 static void merge_twice(int type, struct cursor in)
 {
@@ -68,7 +75,7 @@ static void merge_twice(int type, struct cursor in)
 		merger_clear(&merger);
 		if (result < 0 || !out[i].size)
 			break;
-		in = block_payload(&out[i]);
+		in = payload_of(&out[i]);
 		CHECK(i == 0 || type != BLOCK_CALLS || out[0].size == out[1].size);
 	}
 	buf_free(&out[0]);
@@ -79,7 +86,7 @@ static void samples(const uint8_t *data, size_t size)
 {
 	struct buf file = as_blocks(data, size), out = { 0 };
 	struct block_reader blocks;
-	struct history history;
+	struct history history = { 0 };
 	struct db_image image;
 	struct commit commit;
 	struct cursor in;
@@ -88,6 +95,7 @@ static void samples(const uint8_t *data, size_t size)
 	for (block_reader_open(&blocks, data, size); block_next(&blocks, &in);)
 		continue;
 	for (block_reader_open(&blocks, file.data, file.size); (type = block_next(&blocks, &in));) {
+		history_add(&history, type, in);
 		if (type == BLOCK_IMAGE)
 			db_image_decode(&image, in);
 		else if (type == BLOCK_COUNTS || type == BLOCK_STACKS || type == BLOCK_CALLS)
@@ -98,10 +106,11 @@ static void samples(const uint8_t *data, size_t size)
 		commit_read(AT_FDCWD, ".", &commit, &err);
 		commit_free(&commit);
 	}
-	CHECK(history_read(&history, &file));
+	CHECK(history_finish(&history));
 	history_plan(&history, &(struct coarseness){ 0, DB_WINDOW_THINNED, 4 });
 	history_encode(&history, &out);
 	history_free(&history);
+	buf_free(&file);
 	buf_free(&out);
 }
 
@@ -216,10 +225,10 @@ static void unwind(const uint8_t *data, size_t size)
 	CHECK(copy);
 	memcpy(copy, data, size);
 	if (!code_open(&code, (struct rawelf){ .fd = -1, .data = copy, .size = size })) {
-		code.segments[0] = (struct rawelf_part){ RAWELF_CODE, 0, size, 0x1000 };
+		code.segments[0] = (struct rawelf_part){ RAWELF_CODE, 0, size, 0x1000, 0 };
 		code.segment_count = 1;
-		code.arm_index =
-			(struct rawelf_part){ RAWELF_ARM_INDEX, 0, MIN(size / 8 * 8, 16), 0x1000 };
+		code.arm_index = (struct rawelf_part){ RAWELF_ARM_INDEX, 0, MIN(size / 8 * 8, 16),
+						       0x1000, 0 };
 	}
 	for (uint64_t offset = 0, address; offset < size; offset += 2 + size / 32 * 2) {
 		for (size_t i = 0;

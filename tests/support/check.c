@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/support/check.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -47,6 +48,20 @@ uint64_t check_random(uint64_t bound)
 	return hash_mix(hash_mix(seed) + ++draws) % bound;
 }
 
+/* By descriptors, as a path may be longer than the kernel takes. */
+static void remove_entry(int dir, const char *name, UNUSED void *context)
+{
+	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+		return;
+	file_for_each(dir, name, remove_entry, NULL);
+	CHECK(unlinkat(dir, name, AT_REMOVEDIR) == 0);
+}
+
+void check_remove(const char *path)
+{
+	remove_entry(AT_FDCWD, path, NULL);
+}
+
 void check_write_file(const char *path, const void *data, size_t size)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
@@ -72,7 +87,7 @@ static bool passes(const struct test *test)
 		exit(0);
 	}
 	waitpid(child, &status, 0);
-	file_remove_tree(AT_FDCWD, dir);
+	check_remove(dir);
 	return status == 0;
 }
 

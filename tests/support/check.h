@@ -35,4 +35,7 @@ uint64_t check_random(uint64_t bound);
 
 void check_write_file(const char *path, const void *data, size_t size);
 
+/* Removes a file, or a directory and all below it.  A missing one is no error. */
+void check_remove(const char *path);
+
 #endif

@@ -176,26 +176,39 @@ void rig_reset(struct rig *rig)
 	      store_reopen(&rig->collector.store, true, &err) == 0);
 }
 
-uint64_t rig_stored_in(const char *folder, const char *image)
+static int add_counts(void *total, int type, struct cursor payload)
 {
-	struct db_snapshot snapshot;
 	struct db_counts counts;
+
+	for (db_counts_open(&counts, payload);
+	     type == BLOCK_COUNTS && db_counts_next_group(&counts);)
+		while (db_counts_next_row(&counts))
+			*(uint64_t *)total += counts.count;
+	return 0;
+}
+
+uint64_t rig_read(struct db_snapshot *snapshot, const char *folder, const char *image)
+{
 	struct errmsg err;
 	uint64_t total = 0;
 
-	CHECK(db_snapshot_read(&snapshot, folder, &err) == 0);
+	CHECK(db_snapshot_open(snapshot, folder, true, &err) == 0);
+	for (size_t i = 0; i < snapshot->file_count; i++)
+		if (!image || strcmp(image, snapshot->files[i].image.name) == 0)
+			CHECK(db_snapshot_scan(snapshot, &snapshot->files[i], add_counts, &total,
+					       &err) == 0);
+	return total;
+}
+
+uint64_t rig_stored_in(const char *folder, const char *image)
+{
+	struct db_snapshot snapshot;
+	uint64_t total = rig_read(&snapshot, folder, image);
+
 	CHECK_EQ(snapshot.damage.count, 0);
-	for (const struct db_file *file = snapshot.files;
-	     file && file < snapshot.files + snapshot.file_count; file++)
-		for (size_t i = 0;
-		     i < file->count && (!image || strcmp(image, file->image.name) == 0); i++)
-			for (db_counts_open(&counts, file->counts[i]);
-			     db_counts_next_group(&counts);)
-				while (db_counts_next_row(&counts))
-					total += counts.count;
 	if (!image)
 		CHECK_EQ(total, snapshot.totals.n[STAT_RECORDED]);
-	db_snapshot_free(&snapshot);
+	db_snapshot_close(&snapshot);
 	return total;
 }
 

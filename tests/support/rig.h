@@ -7,6 +7,7 @@
 #define TALLY_TESTS_SUPPORT_RIG_H
 
 #include "daemon/sampler/perf/stream.h"
+#include "libdb/reader.h"
 
 #define RIG_CPUS 4
 
@@ -43,5 +44,8 @@ void rig_reset(struct rig *rig);
 /* What is committed for an image, or with NULL for all. */
 uint64_t rig_stored(const char *image);
 uint64_t rig_stored_in(const char *folder, const char *image);
+
+/* The same, but that damage is allowed.  The caller closes the snapshot. */
+uint64_t rig_read(struct db_snapshot *snapshot, const char *folder, const char *image);
 
 #endif

@@ -73,7 +73,8 @@ static void check_aftermaths(void)
 		rig_dump(&next);
 		rig_close(&next);
 		CHECK_EQ(rig_stored(NULL), before + 7);
-		CHECK(chdir("../disk") == 0 && file_remove_tree(AT_FDCWD, "../left") == 0);
+		CHECK(chdir("../disk") == 0);
+		check_remove("../left");
 	}
 }
 
@@ -117,7 +118,7 @@ static struct stats live_through(struct faults trouble)
 	struct budget budget = { 0 };
 	struct stats books;
 
-	CHECK(file_remove_tree(AT_FDCWD, "samples") == 0);
+	check_remove("samples");
 	rig_open(&rig, "thread", NULL, SMALL_MEMORY);
 	rig.session.max_size = 88 << 10;
 	faults = trouble;
@@ -217,7 +218,7 @@ static void order_survives_1970_steps_and_reboots(void)
 	boot("after 2038", far - 60000);
 	flush_after(60000, 0);
 	rig_close(&rig);
-	CHECK(db_snapshot_read_journal(&snapshot, "samples/current", &err) == 0);
+	CHECK(db_snapshot_open(&snapshot, "samples/current", false, &err) == 0);
 	moments = db_snapshot_moments(&snapshot);
 	CHECK_EQ(snapshot.window_count, ARRAY_SIZE(ends));
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
@@ -226,7 +227,7 @@ static void order_survives_1970_steps_and_reboots(void)
 		CHECK_EQ(moments[i].flags, i == 3 ? DB_WINDOW_GUESSED : 0);
 	}
 	free(moments);
-	db_snapshot_free(&snapshot);
+	db_snapshot_close(&snapshot);
 }
 
 int main(void)

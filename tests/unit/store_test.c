@@ -155,7 +155,7 @@ static void a_removed_session_is_accounted_for(void)
 {
 	rig_open(&rig, "none", NULL, SMALL);
 	run_images(0, 300, 30);
-	CHECK(file_remove_tree(AT_FDCWD, "samples") == 0);
+	check_remove("samples");
 	rig_dump(&rig);
 	CHECK(store_totals(&rig.collector.store).n[STAT_LOST_STORAGE] > 0);
 	CHECK_EQ(rig_stored(NULL) + store_totals(&rig.collector.store).n[STAT_LOST_STORAGE], 9000);
@@ -165,13 +165,12 @@ static void a_removed_session_is_accounted_for(void)
 static size_t faults_when_read(void)
 {
 	struct db_snapshot snapshot;
-	struct errmsg err;
 	size_t faults;
 
-	CHECK_EQ(db_snapshot_read(&snapshot, "samples/current", &err), 0);
-	CHECK(snapshot.file_count == 3);
+	rig_read(&snapshot, "samples/current", NULL);
+	CHECK(snapshot.file_count == 4);
 	faults = snapshot.damage.count;
-	db_snapshot_free(&snapshot);
+	db_snapshot_close(&snapshot);
 	return faults;
 }
 
@@ -221,8 +220,9 @@ static void a_newer_format_is_refused_by_name(void)
 	store_le32(data.data + 8, 99);
 	store_le32(data.data + 12, hash_crc32(0, data.data, 12));
 	check_write_file("samples/current/commit", data.data, data.size);
-	CHECK(db_snapshot_read(&snapshot, "samples/current", &err) == -EPROTONOSUPPORT &&
+	CHECK(db_snapshot_open(&snapshot, "samples/current", false, &err) == -EPROTONOSUPPORT &&
 	      strstr(err.text, "version 99"));
+	db_snapshot_close(&snapshot);
 	CHECK(store_reopen(&rig.collector.store, false, &err) < 0 &&
 	      strstr(err.text, "version 99"));
 	buf_free(&data);

@@ -2,7 +2,6 @@
 #include "daemon/sampler/perf/family.h"
 
 #include "libutil/clock.h"
-#include "libutil/say.h"
 
 /* The kernel takes a while to finish with a thread.  Later than this, its number has been reused.
  */
@@ -11,10 +10,6 @@
 /* At the exec of a setuid program the kernel reports an exit, and sends no more news of it. */
 static void lose_fugitive(struct perf_family *family, struct collector *c, const struct sample *s)
 {
-	if (!family->has_fugitive)
-		say("warning: perf cannot follow process %u, which is setuid or setgid; profile it "
-		    "with tallyctl --start",
-		    (unsigned)s->tgid);
 	family->has_fugitive = true;
 	collector_lost(c, STAT_LOST_NEWS, s->weight);
 }

@@ -6,19 +6,40 @@
 
 #include "daemon/attrib/survey.h"
 #include "daemon/sampler/perf/rings.h"
+#include "daemon/sampler/perf/unclone.h"
+#include "daemon/sampler/perf/unseen.h"
 #include "libutil/clock.h"
 #include "libutil/say.h"
 
 #define LEAST_INTERVAL_NS (10 * NS_PER_MS)
+#define WARY_INTERVAL_NS (40 * NS_PER_MS)
 #define MOST_INTERVAL_NS (500 * NS_PER_MS)
+#define MOVE_CHECK_NS (500 * NS_PER_MS)
+#define MOVE_CHECK_SHARE 1000 /* it takes at most one part in this many of a CPU */
 
 struct perf {
 	bool sampling;
-	uint64_t next_watch;
+	uint64_t next_watch, next_move_check;
 	uint64_t binaries_met, last_met_at;
 	struct perf_rings rings;
 	struct perf_family family;
+	struct unclone unclone;
+	struct unseen unseen;
+	uint64_t wanted_us, ran_us; /* of hardware events, as entered so far */
 };
+
+static void on_task(void *context, bool is_fork, uint32_t tgid, uint32_t tid)
+{
+	struct sampler *s = context;
+	struct perf *p = s->state;
+
+	if (is_fork && !p->rings.plan.by_cpu)
+		unclone_note_fork(&p->unclone, tid);
+	else if (!is_fork && !p->rings.plan.by_cpu)
+		unclone_note_exit(&p->unclone, tid);
+	if (!is_fork && tid == tgid)
+		unseen_check_exit(&p->unseen, s, tgid);
+}
 
 static int open_perf(struct sampler *s, struct errmsg *err)
 {
@@ -38,16 +59,22 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	result = perf_rings_open(r, s, err);
 	if (result < 0)
 		return result;
+	p->unclone.event = &r->plan.events[0];
+	unseen_begin(&p->unseen, s);
+	r->stream.on_task = s->target.scope == DB_SCOPE_SYSTEM ? NULL : on_task;
+	r->stream.context = s;
 	s->wakers = r->wakers;
 	s->waker_count = r->stream.ring_count;
 	/* News without times goes before all of a drain's samples, so those had better be few. */
 	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_news)
 		s->interval_ns = LEAST_INTERVAL_NS;
 	perf_plan_announce(&r->plan);
-	if (r->copies_less)
+	if (r->copies_less) {
 		say("warning: little memory can be locked, so stacks deeper than %u kB are cut "
 		    "short; raise ulimit -l",
 		    r->plan.callers.memory_size >> 10);
+		s->run->stack_limit = r->plan.callers.memory_size;
+	}
 	/* The news is already flowing, so nothing can slip between it and the survey. */
 	if (s->target.scope != DB_SCOPE_COMMAND)
 		survey_existing(&s->out->tasks, s->target.pid);
@@ -84,9 +111,43 @@ static bool read_counters(struct sampler *s, size_t index)
 	/* A task's event is enabled on every CPU at once, but runs only where the task does. */
 	from = s->target.scope == DB_SCOPE_SYSTEM ? before.enabled_ns : before.running_ns;
 	to = s->target.scope == DB_SCOPE_SYSTEM ? channel->enabled_ns : channel->running_ns;
-	if (keeps_time && to > from)
+	if (keeps_time && to > from) {
 		collector_books(s->out)->n[STAT_OBSERVED_US] += to / 1000 - from / 1000;
-	return channel->running_ns != before.running_ns;
+		p->unseen.observed_us += to / 1000 - from / 1000;
+	}
+	/* One that waits for a counter is still enabled. */
+	return channel->enabled_ns != before.enabled_ns;
+}
+
+/* Hardware events take turns when there are more of them than counters.  From the last readings. */
+static void enter_multiplexing(struct sampler *s)
+{
+	struct perf *p = s->state;
+	const struct perf_rings *r = &p->rings;
+	bool by_task = s->target.scope != DB_SCOPE_SYSTEM && !r->plan.by_cpu;
+	uint64_t wanted_ns = 0, ran_ns = 0;
+
+	for (size_t slot = 1; slot < r->per_cpu; slot++) {
+		uint64_t enabled_ns = 0;
+
+		if (r->plan.events[slot - 1].type == PERF_TYPE_SOFTWARE)
+			continue;
+		for (size_t i = slot; i < r->stream.ring_count; i += r->per_cpu) {
+			enabled_ns = by_task ? MAX(enabled_ns, r->channels[i].enabled_ns)
+					     : enabled_ns + r->channels[i].enabled_ns;
+			ran_ns += r->channels[i].running_ns;
+		}
+		wanted_ns += enabled_ns;
+	}
+	/* The sums fall when a CPU goes offline. */
+	if (wanted_ns / 1000 >= p->wanted_us && ran_ns / 1000 >= p->ran_us) {
+		collector_books(s->out)->n[STAT_COUNTER_WANTED_US] +=
+			wanted_ns / 1000 - p->wanted_us;
+		collector_books(s->out)->n[STAT_COUNTER_RAN_US] += ran_ns / 1000 - p->ran_us;
+	}
+	p->wanted_us = wanted_ns / 1000;
+	p->ran_us = ran_ns / 1000;
+	p->unseen.has_gaps |= by_task && ran_ns < wanted_ns / 10 * 9;
 }
 
 static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
@@ -101,6 +162,7 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	if (!r->plan.news.enable_on_exec || r->plan.by_cpu)
 		result = perf_rings_switch(r, 0, r->stream.ring_count, on);
 	r->plan.news.enable_on_exec = 0;
+	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
 	if (result < 0)
 		return errmsg_file(err, result, "cannot switch the perf events %s",
@@ -134,7 +196,8 @@ static void watch_cpus(struct sampler *s)
 
 /*
  * Waking costs as much as a thousand samples.  But the file of a brief program has to be read while
- * it lasts, so a command is watched closely for as long as it keeps turning up new ones.
+ * it lasts, so a command is watched closely for as long as it keeps turning up new ones.  Nor do we
+ * sleep for long where a binary may be overwritten, or a thread may need unclone_note_fork().
  */
 static void choose_interval(struct sampler *s)
 {
@@ -144,7 +207,8 @@ static void choose_interval(struct sampler *s)
 		p->last_met_at = p->rings.stream.now;
 	p->binaries_met = s->out->binaries.met;
 	s->interval_ns = MIN(MAX((p->rings.stream.now - p->last_met_at) / 4, LEAST_INTERVAL_NS),
-			     MOST_INTERVAL_NS);
+			     s->out->binaries.has_fresh || p->unclone.forks ? WARY_INTERVAL_NS
+									    : MOST_INTERVAL_NS);
 }
 
 /* A descriptor whose thread has exited would wake us for ever.  The next has the same ring. */
@@ -156,6 +220,28 @@ static void replace_waker(struct pollfd *waker, const struct perf_channel *chann
 		if (channel->fds[i - 1] == waker->fd)
 			next = channel->fds[i];
 	*waker = (struct pollfd){ .fd = next, .events = POLLIN };
+}
+
+static void drain_stream(void *stream)
+{
+	perf_stream_drain(stream);
+}
+
+/* Of the last thread that was sampled, so that a process is checked as often as it is busy. */
+static void check_for_moves(struct sampler *s)
+{
+	struct perf *p = s->state;
+	const struct thread *thread = s->out->tasks.last;
+	uint64_t began = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (p->next_move_check && thread && thread->process->maps.count && !thread->exited_at)
+		collector_books(s->out)->n[STAT_MOVED_MAPPINGS] +=
+			survey_moved(&s->out->tasks, thread->process->tgid, thread->tid,
+				     (struct db_pause){ drain_stream, &p->rings.stream });
+	p->next_move_check =
+		p->rings.stream.now +
+		MAX(MOVE_CHECK_NS,
+		    MOVE_CHECK_SHARE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 static void drain_perf(struct sampler *s, bool all)
@@ -170,6 +256,12 @@ static void drain_perf(struct sampler *s, bool all)
 	for (size_t i = 0; all && i < r->stream.ring_count; i++)
 		if ((i % r->per_cpu || r->plan.by_cpu) && r->channels[i].count)
 			read_counters(s, i);
+	if (all) {
+		enter_multiplexing(s);
+		unseen_compare_times(&p->unseen, s);
+	}
+	if (r->stream.monotonic && r->stream.now >= p->next_move_check)
+		check_for_moves(s);
 	if (s->target.scope != DB_SCOPE_SYSTEM && r->stream.timed_news)
 		choose_interval(s);
 	if (s->target.scope == DB_SCOPE_SYSTEM && r->stream.now >= p->next_watch) {
@@ -182,6 +274,7 @@ static void close_perf(struct sampler *s)
 {
 	struct perf *p = s->state;
 
+	unclone_close(&p->unclone);
 	perf_rings_free(&p->rings);
 	free(p);
 }

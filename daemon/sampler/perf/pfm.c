@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/pfm.h"
 
+#include "libutil/dynlib.h"
+
 #ifdef HAVE_LIBPFM
 
-#include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
@@ -17,22 +18,22 @@ static struct {
 	__typeof__(pfm_get_event_next) *get_event_next;
 } pfm;
 
-#define LOAD(library, name) (*(void **)&pfm.name = dlsym(library, "pfm_" #name))
+static const struct dynlib_function functions[] = {
+	{ "pfm_initialize", &pfm.initialize },
+	{ "pfm_find_event", &pfm.find_event },
+	{ "pfm_get_os_event_encoding", &pfm.get_os_event_encoding },
+	{ "pfm_get_pmu_info", &pfm.get_pmu_info },
+	{ "pfm_get_event_info", &pfm.get_event_info },
+	{ "pfm_get_event_attr_info", &pfm.get_event_attr_info },
+	{ "pfm_get_event_next", &pfm.get_event_next },
+	{ NULL, NULL },
+};
 
 static bool load(void)
 {
-	static bool tried, loaded;
-	void *library;
+	static struct dynlib library = { .soname = "libpfm.so.4", .functions = functions };
 
-	if (tried)
-		return loaded;
-	tried = true;
-	library = dlopen("libpfm.so.4", RTLD_NOW);
-	loaded = library && LOAD(library, initialize) && LOAD(library, find_event) &&
-		 LOAD(library, get_os_event_encoding) && LOAD(library, get_pmu_info) &&
-		 LOAD(library, get_event_info) && LOAD(library, get_event_attr_info) &&
-		 LOAD(library, get_event_next) && pfm.initialize() == PFM_SUCCESS;
-	return loaded;
+	return dynlib_load(&library) && pfm.initialize() == PFM_SUCCESS;
 }
 
 bool pfm_is_available(void)

@@ -303,6 +303,15 @@ static bool take_news(struct perf_stream *stream, struct perf_ring *ring)
 		    : !perf_news_deliver(&stream->out->tasks, header, stream->exec_flag,
 					 stream->monotonic ? ring->time : stream->now))
 		perf_stream_doubt(stream);
+	if (stream->on_task &&
+	    (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) &&
+	    header->size >= 24) {
+		/* The tgid, its parent, the tid and its parent. */
+		const uint32_t *ids =
+			(const uint32_t *)(header + 1) + (header->type == PERF_RECORD_FORK);
+
+		stream->on_task(stream->context, header->type == PERF_RECORD_FORK, ids[0], ids[2]);
+	}
 	ring->was_full = ring->tail == ring->head &&
 			 ring->tail - ring->page->data_tail + LARGEST_NEWS > ring->size;
 	if (ring->was_full) {

@@ -46,6 +46,9 @@ struct perf_stream {
 
 	struct perf_callers *callers; /* NULL unless samples come with stacks */
 	struct perf_family *family;   /* NULL unless most samples are of strangers */
+	/* Unless NULL, told of each fork by the parent's tid, and of each exit. */
+	void (*on_task)(void *context, bool is_fork, uint32_t tgid, uint32_t tid);
+	void *context;
 	struct perf_ring **heaps;
 	uint64_t now;
 	struct perf_event_header *record; /* a copy of one that wraps */

@@ -78,7 +78,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	}
 	if (exact)
 		traced = trace_find_rule(code, (uint32_t)address, thumb, true, rule);
-	if (traced != TRACE_LOST || cfi_find_rule(code->cfi, &arm_arch, address, exact, rule) ||
+	if (traced != TRACE_LOST || cfi_find_rule(code, &arm_arch, address, exact, rule) ||
 	    exidx_find_rule(code, (uint32_t)address - !exact, rule))
 		return;
 	if (!exact && call != SYS_EXIT &&

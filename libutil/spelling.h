@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds what a mistyped word may have meant. */
-#ifndef TALLY_REPORT_BASE_SPELLING_H
-#define TALLY_REPORT_BASE_SPELLING_H
+#ifndef TALLY_LIBUTIL_SPELLING_H
+#define TALLY_LIBUTIL_SPELLING_H
 
 #include <stddef.h>
 
@@ -14,5 +14,8 @@ struct spelling {
 
 /* A word is near if it differs by a slip or two, or by an ending.  Of equals, the first stays. */
 void spelling_consider(struct spelling *s, const char *word);
+
+/* The same, but "meant" is what to suggest if the word is the nearest. */
+void spelling_consider_as(struct spelling *s, const char *word, const char *meant);
 
 #endif

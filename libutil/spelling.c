@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/base/spelling.h"
+#include "libutil/spelling.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -32,14 +32,19 @@ static size_t count_slips(const char *a, const char *b, size_t most)
 	return fewest;
 }
 
-void spelling_consider(struct spelling *s, const char *word)
+void spelling_consider_as(struct spelling *s, const char *word, const char *meant)
 {
 	size_t length = strlen(s->typed), most = length >= LONG_WORD ? 2 : 1;
 	size_t slips = count_slips(s->typed, word, most);
 	bool is_stem = length >= LEAST_STEM && strncmp(word, s->typed, length) == 0;
 
 	if ((slips <= most || is_stem) && (!s->best || slips < s->slips)) {
-		s->best = word;
+		s->best = meant;
 		s->slips = slips;
 	}
+}
+
+void spelling_consider(struct spelling *s, const char *word)
+{
+	spelling_consider_as(s, word, word);
 }

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Finds the frame description entry (FDE) for an address, in .eh_frame or .debug_frame.  The binary
+ * is any user's, so all that is read from it is bounded, and what is beyond a bound is left out.
+ */
+#ifndef TALLY_DAEMON_UNWIND_FDE_H
+#define TALLY_DAEMON_UNWIND_FDE_H
+
+#include "libutil/buf.h"
+#include "libutil/cursor.h"
+#include "libutil/rawelf.h"
+
+#define FDE_MAX_TABLE (8 << 20) /* bytes of .eh_frame_hdr; or, inflated, of a table without one */
+#define FDE_MAX_ENTRY (64 << 10)
+
+/* An FDE with what its common information entry (CIE) says.  Valid until the next search. */
+struct fde {
+	uint64_t start, size; /* of the code */
+	uint64_t code_alignment;
+	int64_t data_alignment;
+	uint64_t return_column;
+	bool is_signal_frame;
+	struct cursor initial, instructions;
+};
+
+struct fde_table {
+	bool is_debug_frame;
+	uint64_t address, offset; /* of its first byte, when loaded and in the file */
+	struct buf whole;	  /* unless .eh_frame_hdr lets it be read an entry at a time */
+
+	/* Pairs of little-endian 32-bit distances from "base": of the code, rising, and of its FDE.
+	 */
+	struct buf index;
+	uint64_t base;
+
+	struct buf entry, common; /* the last FDE and CIE that were read... */
+	uint64_t common_at;	  /* ...and where the CIE is */
+};
+
+/* A zeroed set is empty. */
+struct fde_tables {
+	struct fde_table exception, debug;
+};
+
+void fde_open(struct fde_tables *t, const struct rawelf *elf);
+void fde_close(struct fde_tables *t);
+size_t fde_bytes(const struct fde_tables *t);
+bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde);
+
+#endif
