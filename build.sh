@@ -11,6 +11,7 @@ usage()
 		  check          and run the tests
 		  check-board    and run the tests on emulated machines (the first time, this builds kernels)
 		  check-install  and try each way of installing
+		  check-fuzz     fuzz each parser for a fixed number of seeded runs, in ./build-fuzz
 		  bench          and run the benchmarks
 		  sanitize       run the tests under ASan and UBSan, in ./build-sanitize
 		  fuzz           fuzz each parser for five minutes, in ./build-fuzz
@@ -31,6 +32,7 @@ test_packages=(python3 g++ perl clang lld mold llvm debuginfod xz-utils gcc-arm-
 	libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	tmux valgrind golang-go chromium chromium-driver python3-selenium fonts-dejavu-core)
 install_packages=(python3 git build-essential debhelper dh-dkms systemd)
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang clang-format clang-tidy shellcheck flake8 mandoc)
 
 need()
@@ -97,6 +99,16 @@ check()
 	make -s -C "$1" -j"$(nproc)" check
 }
 
+# fuzz LIMITS [TARGET...]
+fuzz()
+{
+	need "${fuzz_packages[@]}"
+	configure build-fuzz CC=clang \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	make -s -C build-fuzz -j"$(nproc)" tests/fuzz/fuzz >/dev/null
+	tests/fuzz/run.sh build-fuzz "$@"
+}
+
 cd "$(dirname "$0")"
 # Only Debian's own Python has the modules that Debian installs.
 [ ! -x /usr/bin/python3 ] || export PYTHON=/usr/bin/python3
@@ -123,16 +135,11 @@ sanitize)
 	check build-sanitize \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 	;;
-fuzz)
-	need clang libclang-rt-dev
-	configure build-fuzz CC=clang \
-		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
-	make -s -C build-fuzz -j"$(nproc)" tests/fuzz/fuzz
-	tests/fuzz/run.sh build-fuzz 300 "${@:2}"
-	;;
+fuzz) fuzz -max_total_time=300 "${@:2}" ;;
+check-fuzz) fuzz '-seed=1 -runs=10000' ;;
 packages)
 	need "${build_packages[@]}" "${test_packages[@]}" "${board_packages[@]}" \
-		"${install_packages[@]}" "${lint_packages[@]}"
+		"${install_packages[@]}" "${fuzz_packages[@]}" "${lint_packages[@]}"
 	need_node
 	;;
 lint)

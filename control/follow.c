@@ -62,6 +62,7 @@ static void summarize(const struct config *config)
 {
 	const char *dir = config->session_dir;
 	struct buf filter = { 0 };
+	bool surprising;
 	struct session session;
 	struct errmsg ignored;
 	struct stats totals = { 0 };
@@ -73,12 +74,13 @@ static void summarize(const struct config *config)
 		    totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
 		    strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport" : "tallyreport");
 	strlist_join(&config->settings.images, &filter);
+	/* Any program has a few samples in the kernel and in libraries, which are meant to go. */
+	surprising = config->stored_filter && totals.n[STAT_FILTERED] > totals.n[STAT_TAKEN] / 10;
 	if (totals.n[STAT_FILTERED] && filter.size)
 		say("%sthe %simage filter (%s) dropped %" PRIu64 " of %" PRIu64
 		    " samples; --image=all records everything",
-		    config->stored_filter ? "warning: " : "",
-		    config->stored_filter ? "stored " : "", buf_text(&filter),
-		    totals.n[STAT_FILTERED], totals.n[STAT_TAKEN]);
+		    surprising ? "warning: " : "", config->stored_filter ? "stored " : "",
+		    buf_text(&filter), totals.n[STAT_FILTERED], totals.n[STAT_TAKEN]);
 	buf_free(&filter);
 	session_close(&session);
 }

@@ -52,6 +52,8 @@ static const char *remedy(int error)
 		return "; choose a writable place";
 	case ENOMEM:
 		return "; free some memory, or raise its limit (ulimit -v)";
+	case EAGAIN:
+		return "; try again, or raise the limit on processes (ulimit -u)";
 	case EFBIG:
 		return "; raise the limit on the size of files (ulimit -f)";
 	case EMFILE:

@@ -158,18 +158,39 @@ static const char *kept_name(const struct image *image, enum kept_kind kind)
 }
 
 /* The session may be another user's, whose links must not lead us to copy what they cannot read. */
+static int open_kept(const struct image *image, enum kept_kind kind, struct stat *st)
+{
+	int dir = path_open(AT_FDCWD, image->session_dir, O_RDONLY | O_DIRECTORY, 0), fd;
+
+	if (dir < 0)
+		return dir;
+	fd = file_open_without_links(dir, kept_path(&image->recorded.id, kind).text, st);
+	close(dir);
+	return fd;
+}
+
 static void put_kept(struct archive *a, const struct image *image, enum kept_kind kind)
 {
-	int dir = path_open(AT_FDCWD, image->session_dir, O_RDONLY | O_DIRECTORY, 0);
 	struct stat st;
 
 	put_opened(a, kept_name(image, kind), image_kept_path(image, kind),
-		   dir < 0 ? dir
-			   : file_open_without_links(dir, kept_path(&image->recorded.id, kind).text,
-						     &st),
-		   &st);
-	if (dir >= 0)
-		close(dir);
+		   open_kept(image, kind, &st), &st);
+}
+
+/* Whether the image's binary was found through a link among the kept files; warns if so. */
+static bool came_by_link(const struct image *image)
+{
+	struct stat st;
+	int fd;
+
+	if (image->object->path != image_kept_path(image, KEPT_BINARY))
+		return false;
+	if ((fd = open_kept(image, KEPT_BINARY, &st)) >= 0)
+		close(fd);
+	if (fd >= 0 && file_is_same(&st, &image->object->st))
+		return false;
+	warn_of_gap(image->object->path, -ELOOP, kept_name(image, KEPT_BINARY));
+	return true;
 }
 
 /*
@@ -243,7 +264,7 @@ static void put_debug_file(struct archive *a, const struct image *image, const c
 
 static void put_image(struct archive *a, const struct image *image)
 {
-	const char *place = image->object ? put_binary(a, image) : NULL;
+	const char *place = image->object && !came_by_link(image) ? put_binary(a, image) : NULL;
 	struct stat st;
 
 	if (place && image->debug)

@@ -6,13 +6,16 @@
 TALLY_BUILD names the build folder.  With TALLY_TOTALS, the totals are also added to that file.
 Runners whose TALLY_CLAIMS names the same empty folder share out the classes of Python tests.
 
-Real samples vary by chance, and a busy host takes some of them away.  So a test that took any, and
-failed, is shown as "redo" and runs once more at the end.  Other tests get one try.
+TALLY_EXPECTED_SKIPS names a file of patterns; a skip whose reason matches none is then a failure.
+
+Real samples vary by chance, and a busy host takes some of them away.  So a test that raised
+harness.OutOfTolerance is shown as "redo" and runs once more at the end.  Any other failure stands.
 """
 import argparse
 import collections
 import itertools
 import os
+import re
 import subprocess
 import sys
 import time
@@ -25,6 +28,14 @@ def record(outcome, name, detail=""):
     totals[outcome] += 1
     label = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}[outcome]
     print(label, name, detail, flush=True)
+
+
+def is_expected_skip(reason):
+    if not (path := os.environ.get("TALLY_EXPECTED_SKIPS")):
+        return True
+    with open(path) as file:
+        patterns = [line.strip() for line in file if line.strip() and line[0] != "#"]
+    return any(re.match(pattern, reason) for pattern in patterns)
 
 
 class Result(unittest.TestResult):
@@ -42,7 +53,7 @@ class Result(unittest.TestResult):
     def addError(self, test, err):
         super().addError(test, err)
         case = getattr(test, "test_case", test)  # of a subtest
-        if self.may_redo and getattr(case, "takes_real_samples", False):
+        if self.may_redo and getattr(err[1], "may_be_chance", False):
             self.redo[case.id()] = type(case)(case.id().rsplit(".", 1)[1])
             print("redo", test.id(), "\n" + self.errors[-1][1], flush=True)
         else:
@@ -55,7 +66,10 @@ class Result(unittest.TestResult):
             self.addError(subtest, err)
 
     def addSkip(self, test, reason):
-        record("skipped", test.id(), f"({reason})")
+        if is_expected_skip(reason):
+            record("skipped", test.id(), f"({reason})")
+        else:
+            record("failed", test.id(), f"(skipped, which is not expected here: {reason})")
 
 
 def run_program(path):

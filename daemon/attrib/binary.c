@@ -193,7 +193,8 @@ static void examine(struct binary *binary, const struct reached *file, uint64_t 
 			MAX(binary->unsure_from,
 			    before && !file->is_mapped ? MIN(changed_at + grain, now) : 0);
 		binary->set->met += before != NULL;
-		binary->set->has_fresh |= before || keeper_is_fresh(&file->st);
+		binary->set->has_fresh |=
+			before || keeper_is_fresh(&binary->set->keeper, &file->st);
 	}
 	binary->is_racy = changed_at && now < changed_at + grain;
 	binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);

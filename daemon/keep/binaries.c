@@ -47,11 +47,17 @@ void keeper_open(struct keeper *k, const struct session *session, size_t max_ope
 	k->max_spare_bytes = wears ? 0 : MIN(kept_quota(session) / 2, MAX_SPARES);
 }
 
-bool keeper_is_fresh(const struct stat *st)
+static bool is_recent(time_t then)
 {
-	time_t age = time(NULL) - st->st_mtime;
+	time_t age = time(NULL) - then;
 
 	return age >= -1 && age <= NEW_FOR_SECONDS;
+}
+
+/* "cp -p" leaves only the ctime new; but so does every installation of a package. */
+bool keeper_is_fresh(const struct keeper *k, const struct stat *st)
+{
+	return is_recent(st->st_mtime) || (k->keeps_all && is_recent(st->st_ctime));
 }
 
 static bool holds_image(int fd, const struct db_image *image, struct db_pause pause)
@@ -133,7 +139,7 @@ static int copy_file(int from, int to, uint64_t size, bool syncs, struct db_paus
 static void keep(struct keeper *k, struct held *h, const struct db_image *image, bool has_gone,
 		 struct db_pause pause)
 {
-	bool matters = has_gone || keeper_is_fresh(&h->st);
+	bool matters = has_gone || is_recent(h->st.st_mtime);
 	struct kept_writer copy;
 	int result = -EDQUOT;
 
@@ -187,7 +193,7 @@ static void make_spare(struct keeper *k, struct held *h, struct db_pause pause)
 	struct db_image image = image_describe(h->image);
 	int spare;
 
-	if (!keeper_is_fresh(&h->st) || (size > MAX_SPARE && !k->keeps_all) ||
+	if (!keeper_is_fresh(k, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
 	    k->spare_bytes + size > k->max_spare_bytes ||
 	    kept_exists(k->session, &image.id, KEPT_BINARY))
 		return;

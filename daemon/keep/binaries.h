@@ -39,7 +39,7 @@ void keeper_open(struct keeper *k, const struct session *session, size_t max_ope
 		 bool wears);
 
 /* Whether a file was written within the last day. */
-bool keeper_is_fresh(const struct stat *st);
+bool keeper_is_fresh(const struct keeper *k, const struct stat *st);
 
 /* For a file that has just been identified as the image.  Borrows fd, and copies nothing. */
 void keeper_hold(struct keeper *k, struct image *image, int fd);

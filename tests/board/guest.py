@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
 from harness import BUILD, SCRATCH, SOURCE, Case, compiled, need, output
@@ -36,8 +35,6 @@ SHARING = ("virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virti
 
 @functools.lru_cache(maxsize=None)
 def part(name):
-    if name in os.environ.get("TALLY_BOARD_WITHOUT", "").split():
-        raise unittest.SkipTest(f"TALLY_BOARD_WITHOUT leaves out {name}, which is slow to build")
     return Path(output(HERE / "prepare.sh", name).strip()) / name
 
 
@@ -53,8 +50,7 @@ def board_half(target, static=True):
     usr, triplet = part(f"user-{target}") / "usr", TRIPLETS[target]
     libraries = next(usr.glob("lib/**/libpopt.a")).parent
     flags = [f"CC={compiler(target)}",  f"CPPFLAGS=-I{usr}/include",
-             f"LDFLAGS={'-static' * static} -L{libraries}", "--without-libpfm",
-             "--without-libdw"]
+             f"LDFLAGS={'-static' * static} -L{libraries}", "--without-libpfm"]
     if target in ("mips", "riscv64"):
         flags.append("CFLAGS=-O1")  # each of their unit tests would be optimised as a whole
     if triplet:
@@ -98,6 +94,7 @@ class Guest(Case):
     steps = ""
     burn_steps = 20000  # between the system calls of the programs that burn time
     cpus = "-icount shift=3,sleep=off"  # one, whose time is counted in instructions
+    complaints = r"BUG:|WARNING: (CPU|possible|incons|susp)|Oops|Call [Tt]race|INFO: |turning off"
 
     @classmethod
     def install(cls, source, path, strip=None):
@@ -177,6 +174,8 @@ class Guest(Case):
                                      stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
         if not (cls.out / "dmesg").exists():
             raise AssertionError(f"the guest did not finish:\n{cls.console}")
+        if re.search(cls.complaints, said := (cls.out / "dmesg").read_text(errors="replace")):
+            raise AssertionError(f"the guest's kernel complained:\n{said}")
 
     def use(self, step):
         """Turns the report tools to a step's session, and returns what the step printed."""
@@ -196,8 +195,3 @@ class Guest(Case):
         books = facts["samples"]
         self.assertEqual(books["taken"], facts["total"] + books["filtered"] + books["lost"])
         return facts
-
-    def assertKernelIsContent(self):
-        self.assertNotRegex((self.out / "dmesg").read_text(errors="replace"),
-                            r"BUG:|WARNING: (CPU|possible|incons|susp)|Oops|Call [Tt]race|"
-                            r"INFO: |turning off")

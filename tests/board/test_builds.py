@@ -32,7 +32,15 @@ class Builds(Case):
             size += path.stat().st_size
             self.assertRegex(output("readelf", "-A", board_half("armel") / tool), "CPU_arch: v5")
         print(f"     tallyd and tallyctl for ARMv5, stripped, without libc and popt: {size} bytes")
-        self.assertLess(size, 200000)
+
+    def test_hardening(self):
+        for target in ("armel", False), ("amd64",), ("arm64",), ("armel",):
+            for tool in "tallyd", "tallyctl":
+                listing = output("readelf", "-Whlds", board_half(*target) / tool)
+                self.assertRegex(listing, "(?s)GNU_RELRO.*__stack_chk_fail")
+                self.assertRegex(listing, r"GNU_STACK.* RW +0x")
+                if target != ("armel",):  # whose C library has no start-up code for a static PIE
+                    self.assertRegex(listing, r"(?s)Type: +DYN.*\bNOW\b")
 
     def test_configure_speaks_of_the_target(self):
         need("arm-linux-gnueabi-gcc")

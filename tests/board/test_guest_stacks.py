@@ -33,8 +33,8 @@ class Stacks(Guest):
         self.assertEqual(false_stacks(stacks), {})
         for way in ways:
             marker = "in_thread" if way == "thread" else f"through_{way}"
-            self.assertGreaterEqual(having(stacks, marker).total(), least, (build, way))
-        self.assertGreater(whole_share(own(stacks)), share, having(stacks, CUT).most_common(3))
+            self.assertAbove(having(stacks, marker).total(), least - 1, (build, way))
+        self.assertAbove(whole_share(own(stacks)), share, having(stacks, CUT).most_common(3))
         print(f"     {build}: {whole_share(stacks):.1f}% of {stacks.total()} stacks are whole")
         return stacks
 
@@ -50,7 +50,6 @@ class Board(Stacks):
             stacks = self.assertWhole(build)
             self.assertTrue(having(stacks, "through_signals", "handler_with_info", "leaf"))
             self.assertTrue(having(stacks, "main", "through_kernel", "vfs_read"))
-        self.assertKernelIsContent()
 
     def test_arm_and_thumb_under_ptrace(self):
         self.use("traced_stacks")
@@ -77,8 +76,8 @@ class Board(Stacks):
         function = next(row for row in rows if row["symbol"] == COUNTED)
         self.assertEqual(function["module"], "counted")
         self.assertNear(float(function["mean_us"]), float(function["total_us"]) / 1801, 0.01)
-        self.assertGreater(float(function["total_us"]) / 1000,
-                           0.7 * self.symbols("session:first")["take_time"])
+        self.assertAbove(float(function["total_us"]) / 1000,
+                         0.7 * self.symbols("session:first")["take_time"])
         self.assertRegex(self.report("--calls", "-d").stdout,
                          r"22 +from counted_second\+0x\w+ \[counted\]\n")
 
@@ -114,12 +113,12 @@ class UnderLockdep(Stacks):
         self.use("stacks-module")
         # Its clock is the host's, so a busy host takes most of its samples.
         self.assertWhole("arm", share=80, least=1)
-        self.assertKernelIsContent()
 
 
 class Legacy(Stacks):
     kernel, builds = "arm-5.10", {"arm": ["-mapcs-frame", "-fno-omit-frame-pointer"]}
     steps = "supply-oprofile legacy_stacks"
+    complaints = "BUG:|Oops"  # the driver itself upsets lockdep
 
     def test_as_far_as_the_driver_gives_them(self):
         self.use("legacy_stacks")
@@ -130,7 +129,6 @@ class Legacy(Stacks):
 
 
 class Arm64(Stacks):
-    """Without libdw, so by frame pointers."""
     kernel, builds = "arm64-6.1", {"arm": []}
     steps, burn_steps = "stacks-perf traced_stacks", 200000
 
@@ -153,4 +151,3 @@ class Amd64(Stacks):
         stacks = self.stacks("/opt/x86")
         self.assertTrue(having(stacks, "main", "through_recursion", "spin", "leaf"))
         self.assertTrue(having(stacks, "vfs_read", "do_syscall_64"))
-        self.assertKernelIsContent()

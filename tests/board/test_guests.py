@@ -21,7 +21,8 @@ class Profiles:
         # The legacy driver cannot place the samples of a process that has just gone.
         books = self.facts()["samples"]
         unplaced = books["lost_by_cause"]["driver"] if self.sampler == "oprofile" else 0
-        self.assertEqual(books["lost"], min(unplaced, 5))
+        self.assertEqual(books["lost"], unplaced)
+        self.assertBetween(unplaced, 0, 5)
 
     def test_one_command_with_its_orphans(self):
         self.use(f"one_command-{self.sampler}")
@@ -40,8 +41,8 @@ class Drivers:
             symbols = by([row for row in rows if row["image"] == f"/hot_{name}"], "symbol")
             expected = {"main": 1.5, "aside": 0.5, **({"init": init_seconds} if init else {})}
             for function, seconds in expected.items():
-                self.assertAlmostEqual(symbols[f"{name}_{function}"] / self.rate, seconds,
-                                       delta=self.shortfall + seconds / 10, msg=(function, symbols))
+                self.assertWithin(symbols[f"{name}_{function}"] / self.rate, seconds,
+                                  self.shortfall + seconds / 10, (function, symbols))
 
     def test_modules_in_turn_at_one_address(self):
         printed = self.use(f"drivers-{self.sampler}")
@@ -52,9 +53,6 @@ class Drivers:
         self.use(f"old_driver-{self.sampler}")
         self.assertEqual(list(by(self.rows(), "image")), ["/hot_one"])
         self.assertEqual(self.rows("-l", "hot-one.ko")[0]["symbol"], "one_main")
-
-    def test_the_kernel_is_content(self):
-        self.assertKernelIsContent()
 
 
 class Module(Profiles, Drivers, Guest):
@@ -117,7 +115,7 @@ class Module(Profiles, Drivers, Guest):
     def test_losses_are_exact(self):
         self.use("overflow")
         facts = self.facts()
-        self.assertGreater(facts["samples"]["lost_by_cause"]["overflow"], 1000)
+        self.assertAbove(facts["samples"]["lost_by_cause"]["overflow"], 1000)
         self.assertNear(facts["rate"], 1000, 0.02)
 
     def test_a_killed_collector_unloading_and_other_users(self):
@@ -179,7 +177,7 @@ class Ptrace:
         # Stops favour the burners' looks at the clock, by a share that differs from run to run.
         work = Counter({name: n for name, n in symbols.items() if "clock_gettime" not in name})
         self.assertSplit(work, points=3)
-        self.assertGreater(work.total(), 0.75 * symbols.total(), symbols)
+        self.assertAbove(work.total(), 0.75 * symbols.total(), symbols)
         self.assertNotIn("/opt/one", by(self.rows(), "image"))
 
     def test_ptrace_disturbs_no_system_call(self):
@@ -207,10 +205,11 @@ class Legacy(Profiles, Drivers, Guest):
     kernel, sampler, rate, shortfall = "arm-5.10", "oprofile", HZ, 0.45
     steps = ("supply-oprofile whole one_command-oprofile drivers-oprofile old_driver-oprofile "
              "complete deinit bare_root-oprofile")
+    complaints = "BUG:|Oops"  # the driver itself upsets lockdep
 
     def test_a_dump_is_complete(self):
         self.use("complete")
-        self.assertAlmostEqual(self.symbols()["brief_two"], 8, delta=1)
+        self.assertWithin(self.symbols()["brief_two"], 8, 1)
 
     def test_init_and_deinit(self):
         self.use("deinit")
@@ -218,10 +217,6 @@ class Legacy(Profiles, Drivers, Guest):
     def test_in_a_root_with_no_dev(self):
         self.use("bare_root-oprofile")
         self.assertSplit(self.symbols("/opt/split"), points=3)
-
-    def test_the_kernel_is_content(self):
-        """The driver itself upsets lockdep."""
-        self.assertNotRegex((self.out / "dmesg").read_text(), "BUG:|Oops")
 
 
 class Bare(Drivers, Guest):
@@ -252,8 +247,7 @@ class Hotplug:
         self.use(f"hotplug-{self.sampler}")
         rows = self.rows("-l")
         self.assertEqual(total(rows, symbol="brief_two", cpu=0), 0)
-        self.assertGreater(total(rows, symbol="brief_two", cpu=1), 10)
-        self.assertKernelIsContent()
+        self.assertAbove(total(rows, symbol="brief_two", cpu=1), 10)
 
 
 class ModuleOnTwoCpus(Hotplug, Guest):

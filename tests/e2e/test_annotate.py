@@ -32,7 +32,7 @@ class Lines(Case):
                 rows = self.rows("-dg", path)
                 in_loop = sum(total(rows, file=PROGRAMS / "inlined.c", line=line)
                               for line in (HOT - 1, HOT))
-                self.assertGreater(in_loop, 0.9 * total(rows))
+                self.assertAbove(in_loop, 0.9 * total(rows))
                 self.assertEqual(total(rows, file=PROGRAMS / "inlined.c", line=COLD), 0)
                 top = self.rows("-lg", path)[0]
                 self.assertEqual(top["symbol"], "outer")

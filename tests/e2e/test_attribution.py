@@ -62,10 +62,8 @@ class TimedWays(Ways):
 
     def test_the_vdso(self):
         self.record(lives(), "reads_the_clock")
-        self.assertGreater(by(self.rows(), "image")["[vdso]"], SPELL / 4)
-        builds = by(self.rows("-l", "lib-image:?vdso?"), "build")
-        self.assertEqual([(self.session / f"images/{build}.elf").exists() for build in builds],
-                         [True])
+        self.assertAbove(by(self.rows(), "image")["[vdso]"], SPELL / 4)
+        self.assertEqual(len(self.kept_vdsos()), 1)
 
 
 class OneCommand(TimedWays, Case):
@@ -114,7 +112,7 @@ class WholeSystem(TimedWays, Case):
         self.ctl("--shutdown")
         symbols = self.symbols()
         self.assertNotIn("one", symbols)
-        self.assertGreater(symbols["two"], SPELL * 0.8)
+        self.assertAbove(symbols["two"], SPELL * 0.8)
 
     def test_a_file_rewritten_before_it_was_read_gets_no_names(self):
         path = self.dir / "tool"

@@ -42,7 +42,7 @@ class OldSettings(Case):
             child = self.spawn(program("busy"), 300)
             child.wait()
             self.tool("compat/opcontrol", "--shutdown")
-            self.assertGreater(total(self.rows("-l"), symbol="busy", tid=child.pid), 30)
+            self.assertAbove(total(self.rows("-l"), symbol="busy", tid=child.pid), 30)
         self.assertEqual(path.read_text(), before)
         self.assertRefused(self.ctl("--event=GLOBAL_POWER_EVENTS:100000:1", status=1))
 
@@ -177,11 +177,10 @@ class Xml(Replayed):
 class Archive(Case):
     def test_it_says_what_it_could_not_copy(self):
         self.profile(lives(), "reads_the_clock")
-        build, = by(self.rows("-l", "lib-image:?vdso?"), "build")
-        kept = self.session / f"images/{build}.elf"
+        (kept,) = self.kept_vdsos()
         kept.rename(self.dir / "secret")
         kept.symlink_to(self.dir / "secret")
-        self.assertRegex(self.report("--archive=made").stderr, "the archive lacks .*" + build)
+        self.assertRegex(self.report("--archive=made").stderr, "the archive lacks .*" + kept.name)
         self.assertEqual(list((self.dir / "made").rglob(kept.name)), [])
 
     def record_build(self, name, count):

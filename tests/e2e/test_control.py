@@ -245,6 +245,37 @@ class Settings(Case):
                                     "--event=cycles", status=1))
         self.assertEqual((self.status()["state"], total(self.rows())), ("running", 5))
 
+    def test_home_is_expanded(self):
+        (self.dir / RC).parent.mkdir(parents=True)
+        del self.env["TALLY_SESSION_DIR"]
+        for written in "~/x", "$HOME/x", "${HOME}/x":
+            (self.dir / RC).write_text(f"SESSION_DIR={written}\n")
+            self.assertIn(f"Session-dir: {self.dir}/x\n", self.ctl("--status").stdout)
+        self.session = self.dir / "y"
+        self.replay(samples(3), "--session-dir=~/y")
+        self.assertEqual(total(self.rows("--session-dir=~/y")), 3)
+        self.assertEqual(list(self.dir.glob("[~$]*")), [])
+
+    def test_numbers_are_decimal_unless_they_start_with_0x(self):
+        for written, value in ("0100", 100), ("089", 89), ("0x100", 256):
+            self.ctl(f"--buffer-size={written}")
+            self.assertIn(f"Buffer size: {value}\n", self.ctl("--status").stdout)
+
+    def test_a_misspelt_key_gets_the_nearest(self):
+        (self.dir / RC).parent.mkdir(parents=True)
+        (self.dir / RC).write_text("FREQENCY=100\n")
+        self.assertRegex(self.ctl("--status").stderr, "FREQENCY.*FREQUENCY")
+
+    def test_replay_refuses_what_is_no_recording(self):
+        (self.dir / "letter").write_text("Dear all,\nthe profile is attached.\n")
+        for path in self.dir / "letter", program("one"):
+            self.assertRefused(self.ctl("--start", f"--replay={path}", status=1), path)
+
+    def test_dash_h_says_what_it_did(self):
+        self.replay([])
+        self.assertRegex(self.ctl("-h").stderr, "--shutdown.*--help")
+        self.assertEqual(self.status()["state"], "stopped")
+
     def test_a_bad_line_is_named(self):
         self.ctl("--frequency=50")
         (self.dir / RC).write_text("# mine\nSEPARATE_CPU=yes\n")

@@ -166,8 +166,19 @@ class Generated(Case):
                           ["one (or two)", "two (or one)"])
         self.assertNotIn("perf map", self.report("-l").stderr)
 
+    def test_a_map_that_is_written_anew_and_longer(self):
+        self.assertIn(self.with_maps_in_turn(["0 ffffffffffff one\n", "0 ffffffffffff second\n"]),
+                      ["one (or second)", "second (or one)"])
+
+    def test_a_map_that_is_written_anew_takes_room_only_for_its_new_lines(self):
+        lines = [f"{n + 1:x}0 10 function{n}\n" for n in range(4000)]
+        self.with_maps_in_turn(["".join(lines[n:] + lines[:n]) for n in range(4)], unlink=True)
+        (kept,) = self.session.glob("images/*.map")
+        self.assertLess(kept.stat().st_size, 1.1 * len("".join(lines)))
+
     def test_a_new_map_that_does_not_fit_is_missed_aloud(self):
-        self.with_maps_in_turn(["0 ffffffffffff one\n", "0 ffffffffffff two\n" * 10000],
+        self.with_maps_in_turn(["0 ffffffffffff one\n",
+                                "".join(f"0 ffffffffffff f{n}\n" for n in range(10000))],
                                "--max-size=256K", "--no-vmlinux")
         self.assertIn("may be out of date", self.report("-l").stderr)
 

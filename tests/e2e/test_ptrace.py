@@ -40,7 +40,7 @@ class Seized(Case):
         symbols = self.symbols()
         self.assertNear(symbols.total(), 2 * RATE, 0.05)
         # On a busy machine, stops favour the burners' looks at the clock.
-        self.assertLess(symbols.pop("clock_gettime", 0), RATE / 2)
+        self.assertBetween(symbols.pop("clock_gettime", 0), 0, RATE / 2)
         self.assertSplit(symbols)
 
     def test_threads_forks_execs_and_libraries(self):
@@ -64,7 +64,7 @@ class Seized(Case):
 
     def test_threads_that_come_and_go_lose_no_time(self):
         self.trace(lives(), "threads_in_turn")
-        self.assertGreater(total(self.rows()), 0.4 * RATE * 0.95)
+        self.assertAbove(total(self.rows()), 0.4 * RATE * 0.95)
 
     def test_a_user_in_many_groups_gets_signals(self):
         self.need_root()
@@ -83,13 +83,13 @@ class Seized(Case):
                    preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
         symbols = self.symbols()
         self.assertNear(sum(symbols.values()), 300)
-        self.assertLess(sum(count for name, count in symbols.items() if "sleep" in name), 30)
+        self.assertBetween(sum(count for name, count in symbols.items() if "sleep" in name), 0, 30)
 
     def test_system_calls_behave_as_they_do_alone(self):
         done = self.trace(compiled("blocking.c", "-pthread"), "all", 400,
                           settings=["--frequency=5000"])
         self.assertEqual(len(done.stdout.split()), 7)
-        self.assertGreater(total(self.rows()), 5000)
+        self.assertAbove(total(self.rows()), 5000)
 
     def test_attaching_and_leaving_disturb_no_server(self):
         def has_both_threads():

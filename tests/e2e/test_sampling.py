@@ -135,7 +135,7 @@ class Events(Case):
         resume()
         self.ctl("--stop")
         books = self.status()["samples"]
-        self.assertGreater(books["lost_by_cause"]["overflow"], 2000)
+        self.assertAbove(books["lost_by_cause"]["overflow"], 2000)
         self.assertIn(f"Note: {books['lost_by_cause']['overflow']} samples", self.report().stdout)
         self.assertIn("were lost", self.report("-n").stderr)
 
@@ -158,7 +158,7 @@ class Scale(Case):
         self.assertEqual((books["lost"] - books["lost_by_cause"]["driver"], books["recorded"]),
                          (0, total(rows)))
         named = [row for row in rows if row["symbol"] == "plugin_work"]
-        self.assertGreater(len(named), 4950)
+        self.assertAbove(len(named), 4950)
 
     def test_the_loop_that_slowed_oprofile(self):
         split = compiled("split.c")

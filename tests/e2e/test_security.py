@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
-from harness import NOBODY, Case, by, compiled, hits, mapped, output, total
+from harness import (NOBODY, UNNAMED, Case, by, compiled, hits, lives, mapped, output, program,
+                     total)
 
 
 class Directories(Case):
@@ -94,10 +96,11 @@ class Collector(Case):
         self.need_root()
         self.start([compiled("split.c")])
         status = Path(f"/proc/{self.status()['pid']}/status").read_text()
-        held = int(re.search(r"CapPrm:\s+(\w+)", status)[1], 16)
+        held, bound = (int(re.search(rf"Cap{kind}:\s+(\w+)", status)[1], 16)
+                       for kind in ("Prm", "Bnd"))
         allowed = {"dac_override": 1, "dac_read_search": 2, "ipc_lock": 14, "sys_ptrace": 19,
                    "sys_admin": 21, "syslog": 34, "perfmon": 38, "checkpoint_restore": 40}
-        self.assertEqual(held & ~sum(1 << bit for bit in allowed.values()), 0)
+        self.assertEqual((held | bound) & ~sum(1 << bit for bit in allowed.values()), 0)
         self.assertRegex(status, r"NoNewPrivs:\s+1")
 
     def test_a_stalled_file_system_holds_nothing_up(self):
@@ -116,3 +119,92 @@ class Collector(Case):
         self.assertEqual(set(by([row for row in rows if row["symbol"] == "hot_sixty"], "image")),
                          {f"{folder}/answers"})
         self.assertNear(total(rows, image=folder / "stalls"), 300, 0.3)
+
+
+class Bounds(Case):
+    def test_an_unwind_table_that_inflates(self):
+        path = self.dir / "inflates"
+        (zeros := self.dir / "zeros").touch()
+        os.truncate(zeros, 200 << 20)
+        output("objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", "--add-section",
+               f".debug_frame={zeros}", program("one"), path)
+        output("objcopy", "--compress-debug-sections=zlib", path)
+        self.assertLess(path.stat().st_size, 1 << 20)
+        self.start([path], "--callgraph=32")
+        pid = self.status()["pid"]
+        before = self.peak_kb(pid)
+        self.spawn(path, 200).wait()
+        self.ctl("--dump")
+        self.assertLess(self.peak_kb(pid) - before, 100000)
+        self.assertNear(self.symbols()["one"], 200)
+
+    @staticmethod
+    def peak_kb(pid):
+        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+    def jit_names(self, make_map):
+        script = f"echo '0 ffffffffffff secret' >map; {make_map}; echo $$; exec {lives()} makes_code"
+        Path(f"/tmp/perf-{self.profile('sh', '-c', script).stdout.strip()}.map").unlink()
+        return set(self.symbols("lib-image:anon*"))
+
+    def test_a_jit_map_must_be_a_plain_file_of_the_owner(self):
+        self.need_root()
+        target = "/tmp/perf-$$.map"
+        self.assertEqual(self.jit_names(f"cp map {target}"), {"secret"})
+        for make_map in (f"ln -s $PWD/map {target}", f"mkfifo {target}",
+                         f"cp map {target}; chown {NOBODY} {target}"):
+            self.assertEqual(self.jit_names(make_map), {UNNAMED}, make_map)
+
+    def test_a_jit_map_that_another_user_writes_after_the_process_has_gone(self):
+        self.need_root()
+        self.start([lives()], "--separate=lib")
+        child = self.spawn(lives(), "makes_code")
+        child.wait()
+        path = Path(f"/tmp/perf-{child.pid}.map")
+        self.addCleanup(path.unlink)
+        path.write_text("0 ffffffffffff forged\n")
+        os.chown(path, NOBODY, NOBODY)
+        self.ctl("--dump")
+        self.assertEqual(set(self.symbols("lib-image:anon*")), {UNNAMED})
+
+
+class ControlSocket(Case):
+    def as_another_user(self, script, *args):
+        self.need_root()
+        child = self.spawn("/usr/bin/python3", "-c", "import socket, sys\n"
+                           "def new(): return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+                           "names = ['\\0' + name for name in sys.argv[1:]]\n" + script, *args,
+                           user=NOBODY, cwd="/")
+        self.assertEqual(child.stdout.readline(), "ready\n")
+
+    def names(self):
+        """The abstract ones, of the collector that this test started."""
+        sockets = {os.readlink(path) for path in Path(f"/proc/{self.status()['pid']}/fd").iterdir()}
+        rows = (line.split() for line in Path("/proc/net/unix").read_text().splitlines())
+        return {row[7][1:] for row in rows
+                if f"socket:[{row[6]}]" in sockets and row[7:] and row[7][0] == "@"}
+
+    def assertAnswers(self):
+        self.feed(["kernel 1 1 0x1000 9"])
+        self.ctl("--dump")
+        self.assertEqual(total(self.rows()), 9)
+
+    def test_its_names_are_taken(self):
+        self.replay([])
+        names, pid = self.names(), self.status()["pid"]
+        os.kill(pid, signal.SIGKILL)
+        self.wait_until(lambda: not self.is_alive(pid))
+        self.as_another_user("held = [new() for _ in names]\n"
+                             "for s, name in zip(held, names): s.bind(name); s.listen()\n"
+                             "print('ready', flush=True); input()", *names)
+        self.replay([])
+        self.assertAnswers()
+
+    def test_it_is_kept_busy(self):
+        self.replay([])
+        self.as_another_user("print('ready', flush=True)\n"
+                             "while True:\n"
+                             "    for name in names:\n"
+                             "        with new() as s: s.setblocking(False); s.connect_ex(name)",
+                             *self.names())
+        self.assertAnswers()

@@ -138,7 +138,7 @@ class Lines(Case):
                 self.assertEqual(self.stacks().most_common(1)[0][0][-2:], ("main", "busy"))
                 self.assertEqual(self.stacks("--inline").most_common(1)[0][0][-4:],
                                  ("main", "outer", "inner", "busy"))
-                self.assertGreater(by(self.rows("--total", "--inline"), "symbol")["busy"], 50)
+                self.assertAbove(by(self.rows("--total", "--inline"), "symbol")["busy"], 50)
                 self.assertTrue(having(self.stacks("--inline", "--through=outer"), "busy"))
                 source = (PROGRAMS / "nested.c").read_text().splitlines()
                 rows = json.loads(self.report("--format=json", "--total", "-g", "--inline").stdout)

@@ -25,8 +25,8 @@ class Unwinding(Case):
         self.assertEqual(false_stacks(stacks), {})
         for way in ways:
             marker = "in_thread" if way == "thread" else f"through_{way}"
-            self.assertGreater(having(stacks, marker).total(), 10, way)
-        self.assertGreater(whole_share(own(stacks)), share, having(stacks, CUT).most_common(3))
+            self.assertAbove(having(stacks, marker).total(), 10, way)
+        self.assertAbove(whole_share(own(stacks)), share, having(stacks, CUT).most_common(3))
 
     def test_every_way_with_each_compiler_and_linker(self):
         for cc, flags in [("gcc", []), ("gcc", ["-O0", "-static"]), ("clang", ["-fuse-ld=lld"]),
@@ -84,7 +84,7 @@ class Unwinding(Case):
                 self.profile(program, 100, *ways, settings=DEEP + settings)
                 stacks = own(self.stacks())
                 self.assertEqual(false_stacks(stacks), {})
-                self.assertGreater(having(stacks, "main").total(), 0.95 * stacks.total())
+                self.assertAbove(having(stacks, "main").total(), 0.95 * stacks.total())
 
     def test_the_cheap_mode_stops_where_frame_pointers_do(self):
         self.profile(stacks_program("-fomit-frame-pointer"), 100, "recursion",
@@ -105,7 +105,7 @@ class Unwinding(Case):
         self.assertEqual(self.stacks().most_common(1)[0][0],
                          (CUT, *["recurses"] * 3, "spin", "leaf"))
         books = json.loads(self.report("--format=json").stdout)["samples"]
-        self.assertGreater(books["stacks"]["too_deep"], 0.9 * books["recorded"])
+        self.assertAbove(books["stacks"]["too_deep"], 0.9 * books["recorded"])
         self.assertEqual(sum(books["stacks"][key] for key in ("whole", "cut_short", "too_deep")),
                          books["recorded"])
 
@@ -127,8 +127,8 @@ class RealPrograms(Case):
         need(command[0])
         self.profile(*command, settings=["--callgraph=1024"], stdout=None)
         stacks = self.stacks(image, "--merge=lib", "image-exclude:vmlinux")
-        self.assertGreater(stacks.total(), 100)
-        self.assertGreaterEqual(whole_share(stacks), 99, having(stacks, CUT).most_common(3))
+        self.assertAbove(stacks.total(), 100)
+        self.assertBetween(whole_share(stacks), 99, 100, having(stacks, CUT).most_common(3))
 
     def test_perl(self):
         self.assertReachesEntry("perl", "-e", '$n{$_ % 5000} .= "x" for 1..4e6; sort keys %n',

@@ -57,7 +57,7 @@ class Live(Terminal):
         self.expect(r"by functions, matching 'sixty' \[paused\]", "q", "Space")
         self.expect("restored, 0", "q")
         self.assertEqual(self.files(), before)
-        self.assertGreater(self.status()["samples"]["recorded"], 100)
+        self.assertAbove(self.status()["samples"]["recorded"], 100)
 
     def test_samples_grow_old_unless_paused(self):
         split = compiled("split.c")

@@ -1,10 +1,11 @@
 #!/bin/bash
-# run.sh BUILD-FOLDER SECONDS [TARGET...]: fuzzes each for so long.  Findings go to tests/fuzz/found.
+# run.sh BUILD-FOLDER LIMITS [TARGET...]: LIMITS are libFuzzer's options, in one argument.
+# Findings go to tests/fuzz/found.  TALLY_TOTALS is as for tests/run.py.
 set -euo pipefail
 
 found=$(cd "$(dirname "$0")" && pwd)/found
 build=$(cd "$1" && pwd)
-seconds=$2
+read -ra limits <<<"$2"
 shift 2
 [ $# -gt 0 ] || set -- samples settings control perf legacy notes unwind symbols
 scratch=$(mktemp -d -p /dev/shm)
@@ -23,9 +24,11 @@ for target; do
 	settings) printf 'SEPARATE=lib\nCHOSEN_EVENTS_0=cycles:1000:0:1:1\nMAX_SIZE=1M\n' >"$corpus/file" ;;
 	esac
 	echo "== $target"
-	TALLY_FUZZ=$target "$build/tests/fuzz/fuzz" -max_total_time="$seconds" -timeout=10 \
+	TALLY_FUZZ=$target "$build/tests/fuzz/fuzz" "${limits[@]}" -timeout=30 \
 		-max_len=8192 -use_value_profile=1 -artifact_prefix="$found/$target-" "$corpus" \
-		>"$corpus.log" 2>&1 || status=1
-	grep -E '^(Done|SUMMARY|# )' "$corpus.log" || true
+		>"$corpus.log" 2>&1 && failed=0 || failed=1
+	grep -E '^(Done|SUMMARY|# |Base64)' "$corpus.log" || true
+	echo $((!failed)) $failed 0 >>"${TALLY_TOTALS:-/dev/null}"
+	status=$((status || failed))
 done
 exit $status

@@ -30,7 +30,7 @@ class Install(Case):
         clone, stage, prefix = self.dir / "clone", self.dir / "stage", "/opt/my tools"
         output("git", "-c", "safe.directory=*", "clone", "-q", f"file://{SOURCE}", clone)
         output("autoreconf", "-fi", cwd=clone, stderr=subprocess.STDOUT)
-        without = [f"--without-{name}" for name in "libpfm libdw ncurses lzma zstd".split()]
+        without = [f"--without-{name}" for name in "libpfm ncurses lzma zstd".split()]
         summary = output(clone / "configure", f"--prefix={prefix}", "--enable-werror", "CFLAGS=-O0",
                          *without, cwd=clone, env=ENV)
         self.assertEqual(summary.count("left out"), len(without), summary)

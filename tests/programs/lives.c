@@ -277,6 +277,34 @@ static void spawns(void)
 	}
 }
 
+static void forks_often(void)
+{
+	for (int round = 0; round < 2000; round++) {
+		in_parent(300);
+		if (fork() == 0)
+			_exit(0);
+		wait(NULL);
+	}
+}
+
+/* Moves the code of the second library over that of the first, and runs it there. */
+static void moves_code_over_code(void)
+{
+	char *work[2];
+
+	for (int i = 0; i < 2; i++) {
+		void *library = dlopen(arguments[i], RTLD_NOW);
+
+		need(library != NULL, arguments[i]);
+		work[i] = *(char **)dlsym(library, "work");
+	}
+	need(mremap(work[1] - (uintptr_t)work[1] % PAGE, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
+		    work[0] - (uintptr_t)work[0] % PAGE) != MAP_FAILED,
+	     "mremap");
+	((void (*)(int64_t))work[0])(15L * SPELL);
+	_exit(0);
+}
+
 /* Runs two programs in turn, all under one pid. */
 static void reuses_a_pid(void)
 {
@@ -316,6 +344,8 @@ static const struct way ways[] = {
 	{ WAY(makes_code_on_request) },
 	{ WAY(threads_in_turn) },
 	{ WAY(first_thread_exits_late) },
+	{ WAY(forks_often) },
+	{ WAY(moves_code_over_code) },
 	{ NULL, NULL },
 };
 

@@ -5,6 +5,7 @@
  *
  *	absent	no perf_events		none	no counters
  *	mute	counters never interrupt	working	counters, at a cycle a nanosecond
+ *	multiplexed	the same, but counting for a quarter of the time
  *	2.6.32	nothing newer than that kernel had
  *	slow-disk	files take long to open
  *	stalled	every file system is FUSE, and a program named "stalls" never opens
@@ -13,6 +14,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +47,8 @@ static int disguise(struct perf_event_attr *attr)
 		return 0;
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = pretending("mute") ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
-	return pretending("mute") || pretending("working") ? 0 : ENOENT;
+	return pretending("mute") || pretending("working") || pretending("multiplexed") ? 0
+											: ENOENT;
 }
 
 long syscall(long number, ...)
@@ -72,6 +75,21 @@ long syscall(long number, ...)
 		return -1;
 	}
 	return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+/* An event gives its count, the time for which it was enabled, and that for which it ran. */
+ssize_t read(int fd, void *data, size_t size)
+{
+	ssize_t got = syscall(SYS_read, fd, data, size, 0, 0, 0);
+	char path[64], target[64] = "";
+	uint64_t *values = data;
+
+	if (got < 24 || !pretending("multiplexed"))
+		return got;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "[perf_event]"))
+		values[2] /= 4;
+	return got;
 }
 
 static void delay_open(const char *path)

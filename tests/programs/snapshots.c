@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Linked into a program for AArch64 or ARM, this samples it and prints records for the replay
- * sampler. So a foreign program's real stacks can be put to an unwinder that has libdw.
+ * sampler. So a foreign program's real stacks can be put to an unwinder on the host.
  */
 #include <elf.h>
 #include <signal.h>

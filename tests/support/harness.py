@@ -5,6 +5,7 @@ import csv
 import functools
 import io
 import json
+import math
 import os
 import shutil
 import signal
@@ -103,9 +104,14 @@ def perf_refusal(whole_system):
     return done.stdout.strip()
 
 
+class OutOfTolerance(AssertionError):
+    """A count of real samples is off.  This is the one failure that run.py tries again."""
+    may_be_chance = True
+
+
 class Case(unittest.TestCase):
     maxDiff = None
-    takes_real_samples = False  # see run.py
+    takes_real_samples = False
 
     def setUp(self):
         self.dir = Path(tempfile.mkdtemp(dir=SCRATCH))
@@ -196,6 +202,10 @@ class Case(unittest.TestCase):
         self.assertEqual(books["lost"], sum(books["lost_by_cause"].values()))
         return status
 
+    def kept_vdsos(self):
+        return [path for path in self.session.glob("images/*.elf")
+                if "soname: [linux-vdso" in output("readelf", "-d", path)]
+
     def freeze_collector(self):
         """Stops it, and returns the function that resumes it."""
         pid = self.status()["pid"]
@@ -237,17 +247,29 @@ class Case(unittest.TestCase):
             self.assertLess(time.monotonic(), deadline, "timed out")
             time.sleep(0.01)
 
+    def assertBetween(self, value, low, high=math.inf, detail=""):
+        """For a figure that varies with the samples that were taken."""
+        if not low <= value <= high:
+            failure = OutOfTolerance if self.takes_real_samples else AssertionError
+            raise failure(f"{value} is not between {low} and {high} {detail}")
+
+    def assertAbove(self, value, low, detail=""):
+        self.assertBetween(value, math.nextafter(low, math.inf), detail=detail)
+
+    def assertWithin(self, value, expected, delta, detail=""):
+        self.assertBetween(value, expected - delta, expected + delta, detail)
+
     def assertNear(self, value, expected, share=0.15):
-        self.assertAlmostEqual(value, expected, delta=expected * share)
+        self.assertWithin(value, expected, expected * share)
 
     def assertSplit(self, symbols, points=2):
         """The profile of split.c."""
         shares = {"hot_sixty": 60, "hot_thirty": 30, "hot_ten": 10}
         hot = sum(symbols[name] for name in shares)
-        self.assertGreater(hot, 0.9 * sum(symbols.values()), symbols)  # the rest reads the clock
-        for name, share in shares.items():
-            self.assertAlmostEqual(100 * symbols[name] / hot, share, delta=points, msg=symbols)
         self.assertEqual([name for name in symbols if name.startswith("cold")], [])
+        self.assertAbove(hot, 0.9 * sum(symbols.values()), symbols)  # the rest reads the clock
+        for name, share in shares.items():
+            self.assertWithin(100 * symbols[name] / hot, share, points, symbols)
 
     def assertRefused(self, done, *phrases):
         """One message, with a cause and a remedy."""
