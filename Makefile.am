@@ -381,12 +381,15 @@ RUN_TESTS = TALLY_BUILD='$(abs_builddir)' TALLY_SOURCE='$(abs_srcdir)' $(PYTHON)
 check-local: all $(UNIT_TESTS)
 	$(AM_V_at)$(RUN_TESTS) $(UNIT_TESTS) $(END_TO_END)
 
+# Each runs, even after one has missed its target.
 bench: all $(BENCHMARKS)
-	$(AM_V_at)tests/bench/churn
-	$(AM_V_at)tests/bench/ring cpus
-	$(AM_V_at)tests/bench/year
-	$(AM_V_at)TALLY_BUILD='$(abs_builddir)' $(PYTHON) $(srcdir)/tests/bench/growth.py
-	$(AM_V_at)TALLY_BUILD='$(abs_builddir)' $(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH)
+	$(AM_V_at)export TALLY_BUILD='$(abs_builddir)'; status=0; \
+	tests/bench/churn || status=1; \
+	tests/bench/ring cpus || status=1; \
+	tests/bench/year || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/growth.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
+	exit $$status
 
 check-board: all
 	$(AM_V_at)$(RUN_TESTS) $(srcdir)/tests/board

@@ -23,7 +23,7 @@ usage()
 
 build_packages=(autoconf automake make gcc libc6-dev libpopt-dev libelf-dev binutils-multiarch-dev
 	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev)
-board_packages=(qemu-system-arm qemu-system-x86 qemu-system-mips qemu-user musl-tools
+board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-user musl-tools
 	gcc-arm-linux-gnueabi libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	gcc-i686-linux-gnu libc6-dev-i386-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross

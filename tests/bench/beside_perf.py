@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Tally beside perf, on the same real jobs.  Arguments choose among the parts."""
+"""Tally beside perf, on the same real jobs.  Arguments choose among the parts.
+
+It fails if any target is missed.
+"""
 import os
 import re
 import shutil
@@ -29,10 +32,19 @@ JOBS = {"interpreter": ["python3-dbg", "-c", WORK], "compiler": repeated(COMPILE
 CACHES = ("first", slice(0, 1)), ("cached", slice(1, None))
 
 
+missed = []
+
+
+def judge(line, met):
+    print(line, "" if met else "MISSED", flush=True)
+    if not met:
+        missed.append(line)
+
+
 def row(measure, ours, theirs, unit, target):
     ratio = theirs / ours
-    print(f"{measure:44}{ours:10.4g} {unit:6}{theirs:10.4g} {unit:6} 1/{ratio:<8.4g}"
-          f"1/{target:<5}{'' if ratio >= target else 'MISSED'}", flush=True)
+    judge(f"{measure:44}{ours:10.4g} {unit:6}{theirs:10.4g} {unit:6} 1/{ratio:<8.4g}1/{target:<5}",
+          ratio >= target)
 
 
 def instructions():
@@ -43,8 +55,9 @@ def instructions():
                 int(re.search(r"(\d+) samples", tally.said)[1]))
 
     with closing(Tally()) as tally:
-        print(f"instructions a sample: {each('evict*'):.1f} until counted, of at most 130; "
-              f"{each():.1f} with the writing of evicted tables")
+        counted = each("evict*")
+        judge(f"instructions a sample: {counted:.1f} until counted, of at most 130; "
+              f"{each():.1f} with the writing of evicted tables", counted <= 130)
 
 
 def flat():
@@ -78,7 +91,8 @@ def lines():
         for which, part in CACHES:
             row(f"-l -d -g, {which}: CPU", median(costs[tally][part]).cpu,
                 median(costs[perf][part]).cpu, "s", 50)
-        print(f"  in {max(cost.peak_kb for cost in costs[tally]) / 1024:.1f} MiB, of at most 75")
+        peak_mb = max(cost.peak_kb for cost in costs[tally]) * 1024 / 1e6
+        judge(f"  in {peak_mb:.1f} MB, of at most 75", peak_mb <= 75)
 
 
 def slowdown():
@@ -111,6 +125,8 @@ def interruptions():
         for tool, values in parts.items():
             print("under {}, {:.2f}% more goes to interrupts, and {:.2f}% to the tool".format(
                 type(tool).__name__, *map(statistics.median, zip(*values[1:]))))
+        ours, theirs = (statistics.median(map(sum, parts[tool][1:])) for tool in (tally, perf))
+        judge(f"  together {ours:.2f}%, of at most perf's {theirs:.2f}%", ours <= theirs)
 
 
 def one_round():
@@ -129,7 +145,8 @@ def one_round():
         finally:
             tally.run(ctl, "--shutdown")
         for which, part in CACHES:
-            print(f"one round, {which}: {1e3 * statistics.median(costs[part]):.1f} ms, of 50")
+            spent_ms = 1e3 * statistics.median(costs[part])
+            judge(f"one round, {which}: {spent_ms:.1f} ms, of at most 50", spent_ms <= 50)
 
 
 def stacks():
@@ -147,8 +164,9 @@ def stacks():
             row(f"stacks, {name}: disk a sample", ours.disk / ours.samples,
                 theirs.disk / theirs.samples, "B", 200)
             facts = tally.facts()
-            print(f"  {100 * facts['stacks']['whole'] / facts['recorded']:.2f}% of "
-                  f"{facts['recorded']} stacks whole, {facts['lost']} samples lost")
+            whole = 100 * facts["stacks"]["whole"] / facts["recorded"]
+            judge(f"  {whole:.2f}% of {facts['recorded']} stacks whole, of at least 99; "
+                  f"{facts['lost']} samples lost", whole >= 99)
 
 
 def main():
@@ -158,6 +176,8 @@ def main():
     for part in instructions, flat, lines, slowdown, interruptions, one_round, stacks:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
+    if missed:
+        sys.exit(f"targets missed: {len(missed)}")
 
 
 if __name__ == "__main__":

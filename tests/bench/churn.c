@@ -26,7 +26,7 @@
 #define SAMPLES_PER_DRAIN 900
 #define DRAINS_PER_TURN 50
 #define SERVER_PID 1
-#define MAX_RATIO 1.5
+#define MAX_RATIO 1.2 /* of the last cell to the first */
 #define MAX_RESIDENT_KB 8192
 
 static const uint32_t ages[] = { 100, 10000, 1000000 };
@@ -113,7 +113,7 @@ static bool compare_ages(bool filtered, bool resets)
 	double costs[ARRAY_SIZE(ages)][TURNS];
 	struct result turn;
 	int channels[ARRAY_SIZE(ages)][2];
-	double least = 1e9, most = 0;
+	double ratio;
 	long resident_kb = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ages); i++) {
@@ -135,12 +135,11 @@ static bool compare_ages(bool filtered, bool resets)
 		CHECK(write(channels[i][0], "", 1) == 1 && wait(NULL) > 0);
 		qsort(costs[i], TURNS, sizeof(double), compare_costs);
 		printf(" %10.1f", costs[i][TURNS / 2]);
-		least = MIN(least, costs[i][TURNS / 2]);
-		most = MAX(most, costs[i][TURNS / 2]);
 	}
-	printf(" %7.2f %9ld\n", most / least, resident_kb);
+	ratio = costs[ARRAY_SIZE(ages) - 1][TURNS / 2] / costs[0][TURNS / 2];
+	printf(" %7.2f %9ld\n", ratio, resident_kb);
 	fflush(stdout);
-	return most / least <= MAX_RATIO && resident_kb < MAX_RESIDENT_KB;
+	return ratio <= MAX_RATIO && resident_kb < MAX_RESIDENT_KB;
 }
 
 static void cost_and_memory_stay_flat(void)

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from measure import BUILD, Tally, median
 
+TARGET = 11  # for ten times the data
 PROGRAM = ["exec 1 x", "map 1 0x100000 0x10000000 0 /bench/program"]
 
 
@@ -65,7 +66,7 @@ def main():
         ratios = [large / small for small, large in zip(measure(kind, 1), measure(kind, 10))]
         print(f"{kind.__name__:12}", *(f"{ratio:8.1f}" for ratio in ratios), flush=True)
         worst = max(worst, *ratios)
-    return worst > 20
+    return worst > TARGET
 
 
 if __name__ == "__main__":

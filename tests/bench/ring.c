@@ -108,6 +108,8 @@ static void cpus(void)
 	       "million samples a second\n",
 	       (double)spent / (double)samples * 256e3 / 1e7,
 	       (double)samples / (double)spent * 1e3);
+	fflush(stdout);
+	CHECK(spent / samples * cpus * 1000 < NS_PER_SEC);
 }
 
 int main(int argc, char **argv)

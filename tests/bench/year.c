@@ -25,6 +25,7 @@
 #define ADDRESSES 1500
 #define BRIEF_PROCESSES 100
 #define DAY_MS INT64_C(86400000)
+#define MAX_DAILY_MB 10
 #define MAX_SIZE (8 << 20)
 
 static struct rig rig;
@@ -103,7 +104,7 @@ static void live_a_month(int month, struct budget *budget)
 	struct store *store = &rig.collector.store;
 	uint64_t written = faults.bytes_written, most_disk = 0, ignored = 0;
 	unsigned flushes = 0;
-	double dump_ms = 0;
+	double dump_ms = 0, daily_mb;
 	struct errmsg err;
 
 	install(month);
@@ -119,11 +120,13 @@ static void live_a_month(int month, struct budget *budget)
 		CHECK(budget_keep(budget, store, &rig.collector.tasks, (struct db_pause){ 0 },
 				  &err) >= 0);
 	}
+	daily_mb = (double)(faults.bytes_written - written) / 1e6 / 365 * 12;
 	printf("%5d %10.0f %14.2f %9.2f %8zu %12zu %8.2f\n", month, 43800.0 / flushes,
-	       (double)(faults.bytes_written - written) / 1e6 / 365 * 12,
+	       daily_mb,
 	       (double)most_disk / (1 << 20), mallinfo2().uordblks >> 10,
 	       count_files("/proc/self/fd", &ignored), dump_ms / flushes);
 	fflush(stdout);
+	CHECK(daily_mb <= MAX_DAILY_MB && most_disk <= MAX_SIZE);
 }
 
 static void a_year(void)

@@ -1,18 +1,29 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process: runs each step that /steps names, and leaves the results in /out.
+# Where the guest has systemd, that takes over first, and runs this again with an argument.
 
 busybox=/bin/busybox
-$busybox mkdir -p /proc /sys /dev /tmp /out /etc /flash /sbin /usr/bin /usr/sbin
-$busybox mount -t proc proc /proc
-$busybox --install -s
 export PATH=/bin:/sbin:/usr/bin:/usr/sbin
+if [ $# = 0 ] && [ -e /lib/systemd/systemd ]; then
+	# A unit's sandbox needs a root that can be a mount point.
+	$busybox mkdir /new
+	$busybox mount -t tmpfs -o mode=755 root /new
+	$busybox cp -a /bin /etc /init /lib* /opt /root /sharing /steps* /new
+	$busybox mkdir -p /new/proc /new/sys /new/dev /new/run /new/usr /new/var/lib
+	exec $busybox switch_root /new /lib/systemd/systemd --unit=multi-user.target
+fi
+$busybox mkdir -p /proc /sys /dev /tmp /out /etc /flash /sbin /usr/bin /usr/sbin
+if [ $# = 0 ]; then
+	$busybox mount -t proc proc /proc
+	$busybox mount -t sysfs sysfs /sys
+	$busybox mount -t devtmpfs dev /dev
+fi
+$busybox --install -s
 unset HOME
-mount -t sysfs sysfs /sys
-mount -t devtmpfs dev /dev
 chmod 755 /
 chmod 1777 /tmp
-echo 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
+printf '%s\n' root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/tmp:/bin/sh >/etc/passwd
 for module in /sharing/*.ko; do
 	[ ! -e "$module" ] || insmod "$module"
 done

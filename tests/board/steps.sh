@@ -404,3 +404,19 @@ boot_script()
 	/etc/init.d/S90tally stop
 	/etc/init.d/S90tally status
 }
+
+# Under systemd.
+unit()
+{
+	systemctl start tally
+	until tallyctl --session-dir=/var/lib/tally --dump; do
+		systemctl is-active tally
+		sleep 1
+	done
+	/opt/one 1000
+	/opt/two 200
+	cat "/proc/$(cat /var/lib/tally/lock)/status"
+	systemctl stop tally
+	systemctl show --property=Result tally
+	cp -r /var/lib/tally "$TALLY_SESSION_DIR"
+}
