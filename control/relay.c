@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/relay.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +39,9 @@ static _Noreturn void be_witness(int fd)
 	const struct timespec patience = { .tv_nsec = WITNESS_WAIT_NS };
 	unsigned char number;
 
+	/* A signal that is sent to us by name, as pkill does, must not reach the witness too. */
+	prctl(PR_SET_NAME, "witness");
+	memset(program_invocation_name, ' ', strlen(program_invocation_name));
 	file_close_all(0, fd);
 	while (read(fd, &number, 1) == 1) {
 		sigset_t set = only(number);

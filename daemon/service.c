@@ -19,6 +19,7 @@
 #define WATCH_MS 90
 #define LEAST_FREE_DESCRIPTORS 12
 #define LEAST_FILE_SIZE (32 << 10)
+#define LEAST_STACK_SIZE (128 << 10)
 
 enum {
 	WAKE_SIGNAL,
@@ -119,6 +120,10 @@ static int check_limits(struct errmsg *err)
 		return errmsg_file(err, -EMFILE, "cannot start the collector");
 	if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < LEAST_FILE_SIZE)
 		return errmsg_file(err, -EFBIG, "cannot start the collector");
+	if (getrlimit(RLIMIT_STACK, &size) == 0 && size.rlim_cur < LEAST_STACK_SIZE)
+		return errmsg_set(err, -ENOMEM,
+				  "the collector needs %d kB of stack; raise ulimit -s",
+				  LEAST_STACK_SIZE >> 10);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -77,6 +78,8 @@ static int take_byte(int fd, int byte, unsigned wait_ms)
 	return 0;
 }
 
+#define MAX_PID (4 << 20)
+
 /* A lock file of ours holds a pid, or nothing; after a power cut, perhaps zeros. */
 static bool is_lock_file(int fd)
 {
@@ -84,7 +87,8 @@ static bool is_lock_file(int fd)
 	struct stat st;
 
 	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size < (off_t)sizeof(text) &&
-	       pread(fd, text, sizeof(text) - 1, 0) >= 0 && !text[strspn(text, "0123456789\n")];
+	       pread(fd, text, sizeof(text) - 1, 0) >= 0 && !text[strspn(text, "0123456789\n")] &&
+	       strtoull(text, NULL, 10) <= MAX_PID;
 }
 
 /* The pid that has the byte locked for writing; 0 if none has, -1 if it is in another namespace. */
@@ -272,6 +276,13 @@ int session_rotate(struct session *s, struct errmsg *err)
 {
 	int result = change(s, folder_replace, SESSION_PREVIOUS);
 
+	if (result == -EEXIST || result == -ENOTDIR || result == -ELOOP)
+		return errmsg_set(
+			err, result,
+			"cannot start a new session: %s/" SESSION_SAMPLES "/" SESSION_PREVIOUS
+			" is a link, or has files in the way that are damaged or not Tally's; "
+			"move it away, or give --append",
+			s->path);
 	return result < 0 ? errmsg_file(err, result, "cannot start a new session in %s", s->path)
 			  : 0;
 }

@@ -73,7 +73,8 @@ static void note_sample_file(int dir, const char *name, void *context)
 		return;
 	fd = file_open_regular(dir, name, &st);
 	if (fd < 0) {
-		sweep->unsure = true;
+		/* What is no file at all refers to nothing. */
+		sweep->unsure |= fd != -ENOENT && fd != -EINVAL && fd != -EISDIR && fd != -ELOOP;
 		return;
 	}
 	sweep->unsure |= !block_reader_open_file(&blocks, fd, (uint64_t)st.st_size);

@@ -467,6 +467,11 @@ static int recover(struct db_writer *w, struct errmsg *err)
 	struct commit commit;
 	int result = commit_read(w->dir, SESSION_CURRENT_PATH, &commit, err);
 
+	if (result == -EILSEQ && !owned_session_file(w->dir, COMMIT_NAME, NULL))
+		return errmsg_set(err, result,
+				  "%s/" SESSION_CURRENT_PATH "/" COMMIT_NAME
+				  " is not Tally's; move it away",
+				  w->session->path);
 	if (result == -EILSEQ || result == -EPROTONOSUPPORT)
 		return errmsg_set(err, result,
 				  "%s: %s; to go on here, set it aside with tallyctl --save=NAME "

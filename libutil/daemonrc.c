@@ -80,6 +80,9 @@ static int set_event(struct reader *r, const char *key, const char *value, struc
 	return 0;
 }
 
+static const char *const event_keys[] = { "CHOSEN_EVENTS", "CTR_EVENT",	 "CTR_COUNT",
+					  "CTR_UM",	   "CTR_KERNEL", "CTR_USER" };
+
 /* OProfile's file has many keys that mean nothing here, so there only a near miss is told. */
 static void warn_of_key(const struct reader *r, const char *key)
 {
@@ -87,6 +90,7 @@ static void warn_of_key(const struct reader *r, const char *key)
 
 	spelling_consider(&nearest, EVENT_COUNT_KEY);
 	spelling_consider(&nearest, EVENT_KEY "0");
+	spelling_consider(&nearest, "CTR_EVENT[0]");
 	for (size_t i = 0; i < WRITTEN_SEPARATION_KEYS; i++)
 		spelling_consider(&nearest, separation_keys[i].key);
 	for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
@@ -103,25 +107,29 @@ static void warn_of_key(const struct reader *r, const char *key)
 
 static int set_key(struct reader *r, const char *key, const char *value, struct errmsg *err)
 {
-	if (text_starts_with(key, "CHOSEN_EVENTS") || text_starts_with(key, "CTR_"))
-		return set_event(r, key, value, err);
+	for (size_t i = 0; i < ARRAY_SIZE(event_keys); i++)
+		if (text_starts_with(key, event_keys[i]))
+			return set_event(r, key, value, err);
 	if (strcmp(key, IMPORTED_KEY) == 0)
 		settings_set_imported(r->settings, value);
-	if (!*value || strcmp(key, IMPORTED_KEY) == 0)
+	if (strcmp(key, IMPORTED_KEY) == 0)
 		return 0;
-	if (strcmp(key, settings_table[SETTING_IMAGE].key) == 0)
+	if (*value && strcmp(key, settings_table[SETTING_IMAGE].key) == 0)
 		strlist_free(&r->settings->images);
-	if (strcmp(key, settings_table[SETTING_LABEL].key) == 0)
+	if (*value && strcmp(key, settings_table[SETTING_LABEL].key) == 0)
 		strlist_free(&r->settings->labels);
 	if (strcmp(key, EVENT_COUNT_KEY) == 0)
-		return number_parse_range(key, value, 0, EVENTSPEC_MAX, &r->event_count, err);
+		return *value ? number_parse_range(key, value, 0, EVENTSPEC_MAX, &r->event_count,
+						   err)
+			      : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(separation_keys); i++)
 		if (strcmp(key, separation_keys[i].key) == 0)
-			return set_separation(r->settings, separation_keys[i].flag, key, value,
-					      err);
+			return *value ? set_separation(r->settings, separation_keys[i].flag, key,
+						       value, err)
+				      : 0;
 	for (enum setting_id id = 0; id < SETTING_COUNT; id++)
 		if (strcmp(key, settings_table[id].key) == 0)
-			return settings_set(r->settings, id, value, err);
+			return *value ? settings_set(r->settings, id, value, err) : 0;
 	warn_of_key(r, key); /* No error, as it may be from a later version. */
 	return 0;
 }

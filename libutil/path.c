@@ -89,8 +89,8 @@ static const char *home_of(const char *user)
 
 char *path_expand(const char *path, struct errmsg *err)
 {
-	int length = (int)strcspn(path, "/");
-	bool braced = length > 3 && path[1] == '{' && path[length - 1] == '}';
+	bool braced = path[0] == '$' && path[1] == '{' && path[strcspn(path, "}/")] == '}';
+	int length = braced ? (int)strcspn(path, "}") + 1 : (int)strcspn(path, "/");
 	const char *value = NULL;
 	struct buf out = { 0 };
 	bool is_name = true;
@@ -111,8 +111,12 @@ char *path_expand(const char *path, struct errmsg *err)
 				   path, *path == '~' ? "HOME" : name, path);
 			return NULL;
 		}
-	} else if (*path == '~' && !braced) {
-		value = home_of(name);
+	} else if (*path == '~' && !(value = home_of(name)) && path[length] &&
+		   access(path, F_OK) < 0) {
+		errmsg_set(err, 0,
+			   "cannot expand '%s', as there is no user %s; give the whole path", path,
+			   name);
+		return NULL;
 	}
 	buf_printf(&out, "%s%s", value ? value : "", path + (value ? length : 0));
 	errmsg_nomem(err);

@@ -146,6 +146,8 @@ static void put_opened(struct archive *a, const char *name, const char *path, in
 		put(a, name,
 		    &(struct source){ .path = path, .fd = fd, .size = (uint64_t)st->st_size });
 		close(fd);
+	} else if (errmsg_is_shortage(fd)) {
+		a->result = errmsg_file(a->err, fd, "cannot archive %s", path);
 	} else if (fd != -ENOENT) {
 		warn_of_gap(path, fd, name);
 	}

@@ -132,6 +132,15 @@ static int copy_file(int from, int to, uint64_t size, bool syncs, struct db_paus
 	return result == 0 && file_was_written(from, &before) ? -ETXTBSY : result;
 }
 
+/* A stripped file has the identity of the whole one, which is the better to have. */
+static bool is_kept(const struct keeper *k, const struct held *h, const struct elfid *id)
+{
+	struct stat st;
+
+	return fstatat(k->session->dir, kept_path(id, KEPT_BINARY).text, &st, 0) == 0 &&
+	       st.st_size >= h->st.st_size;
+}
+
 /*
  * An old file that is still at its path is the least likely to be needed.  It gets only what leaves
  * half of the quota free, and goes without a word if that is too little.
@@ -143,7 +152,7 @@ static void keep(struct keeper *k, struct held *h, const struct db_image *image,
 	struct kept_writer copy;
 	int result = -EDQUOT;
 
-	if (kept_exists(k->session, &image->id, KEPT_BINARY) || (h->did_not_fit && !has_gone) ||
+	if (is_kept(k, h, &image->id) || (h->did_not_fit && !has_gone) ||
 	    !holds_image(h->fd, image, pause))
 		return;
 	if (has_room(k, h, matters ? 0 : kept_quota(k->session) / 2) &&
@@ -194,8 +203,7 @@ static void make_spare(struct keeper *k, struct held *h, struct db_pause pause)
 	int spare;
 
 	if (!keeper_is_fresh(k, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
-	    k->spare_bytes + size > k->max_spare_bytes ||
-	    kept_exists(k->session, &image.id, KEPT_BINARY))
+	    k->spare_bytes + size > k->max_spare_bytes || is_kept(k, h, &image.id))
 		return;
 	spare = path_open(k->session->dir, ".", O_RDWR | O_TMPFILE, 0600);
 	if (spare < 0)

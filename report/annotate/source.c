@@ -14,6 +14,7 @@
 #include "report/annotate/sources.h"
 #include "report/base/memory.h"
 #include "report/base/output.h"
+#include "report/symbols/debugfile.h"
 
 struct listing {
 	const struct annotation *annotation;
@@ -170,14 +171,20 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 	return result;
 }
 
+/* The busiest of those whose binary is missing; else the busiest of all, if its debug file is. */
 static const struct image *busiest_missing(const struct profile *p)
 {
-	const struct leaf *best = NULL;
+	const struct leaf *best = p->leaves;
 
 	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
-		if (image_is_missing(leaf->image) && (!best || leaf->count > best->count))
+		if (image_is_missing(leaf->image) != image_is_missing(best->image)
+			    ? image_is_missing(leaf->image)
+			    : leaf->count > best->count)
 			best = leaf;
-	return best ? best->image : NULL;
+	return image_is_missing(best->image) || (best->image->object && !best->image->debug &&
+						 debugfile_link(best->image->object, NULL))
+		       ? best->image
+		       : NULL;
 }
 
 int annotate_source(const struct annotation *a, struct errmsg *err)
@@ -203,7 +210,14 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 			"%" PRIu64
 			" samples are in code with no line information, and are not shown",
 			nowhere);
-	if (!leaves->location.file && (missing = busiest_missing(p)))
+	missing = leaves->location.file ? NULL : busiest_missing(p);
+	if (missing && missing->object)
+		result =
+			errmsg_set(err, -ENODATA,
+				   "the debug file of %s is missing, or of another build; give its "
+				   "folder by --image-path, or use --assembly",
+				   missing->name);
+	else if (missing)
 		result = errmsg_set(err, -ENODATA,
 				    "the build of %s that ran has been replaced or removed; put it "
 				    "under --image-path, or profile again",

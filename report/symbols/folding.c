@@ -70,8 +70,9 @@ static void add_candidates(struct candidates *c, struct symbol *symbol)
 }
 
 /* An alias has no entry.  A function that was folded has one, with no address or the shared one. */
-static void take_definition(const struct dwarf *d, struct candidates *c, Dwarf_Die *die)
+static void take_definition(const struct dwarf *d, void *context, Dwarf_Die *die)
 {
+	struct candidates *c = context;
 	struct candidate key = { .function = dwarf_diename(die) }, *at;
 	Dwarf_Addr start;
 
@@ -86,11 +87,29 @@ static void take_definition(const struct dwarf *d, struct candidates *c, Dwarf_D
 				  start + d->bias == at->symbol->start;
 }
 
-static void find_definitions(const struct image *image, struct candidates *c)
+/* gold drops the symbol of a static function that it folds, and leaves its entry in place. */
+static void take_dropped(const struct dwarf *d, void *table, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die), *own;
+	struct symbol *symbol;
+	Dwarf_Addr start;
+
+	if (!name || dwarf_lowpc(die, &start) != 0 ||
+	    !(symbol = symtab_find(table, start + d->bias)) || symbol->start != start + d->bias)
+		return;
+	own = function_of(symbol->name);
+	if (demangle_applies(symbol->name) ? strstr(own, name) != NULL : strcmp(own, name) == 0)
+		return;
+	if (!symbol->aliases)
+		symtab_add_alias(symbol, symbol->name);
+	symtab_add_alias(symbol, memory_intern(name));
+}
+
+static void for_each_function(const struct image *image,
+			      void (*take)(const struct dwarf *, void *, Dwarf_Die *),
+			      void *context)
 {
 	struct dwarf *d = dwarf_open(image);
-
-	array_sort(c->items, c->count, sizeof(*c->items), compare_functions);
 	for (size_t i = 0; d && i < d->unit_count; i++) {
 		Dwarf_Die die = d->units[i].die, split = { 0 };
 
@@ -99,13 +118,13 @@ static void find_definitions(const struct image *image, struct candidates *c)
 			die = split;
 		for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die))
 			if (dwarf_tag(&die) == DW_TAG_subprogram)
-				take_definition(d, c, &die);
+				take(d, context, &die);
 	}
 	dwarf_close(d);
 }
 
-/* Takes all the candidates of one symbol, by function. */
-static void rename_if_folded(const struct candidate *first, const struct candidate *end)
+/* Takes all the candidates of one symbol, by function.  False if none is known to be defined. */
+static bool rename_if_folded(const struct candidate *first, const struct candidate *end)
 {
 	struct symbol *symbol = first->symbol;
 	const char *own = function_of(symbol->name), *last = NULL;
@@ -134,6 +153,15 @@ static void rename_if_folded(const struct candidate *first, const struct candida
 		symbol->aliases = aliases;
 	}
 	buf_free(&name);
+	return defined;
+}
+
+static bool all_are_defined(const struct candidates *c)
+{
+	for (size_t i = 0; i < c->count; i++)
+		if (!c->items[i].is_defined)
+			return false;
+	return true;
 }
 
 void folding_mark(struct image *image)
@@ -142,7 +170,10 @@ void folding_mark(struct image *image)
 	const struct candidate *unsure = NULL;
 	struct candidates c = { 0 };
 	uint64_t address;
+	GElf_Shdr header;
 
+	if (object_section_named(image->object, ".note.gnu.gold-version", &header))
+		for_each_function(image, take_dropped, table);
 	for (size_t i = 0; i < image->wanted_count; i++) {
 		struct symbol *symbol = image_address(image, image->wanted[i], &address)
 						? symtab_find(table, address)
@@ -156,22 +187,22 @@ void folding_mark(struct image *image)
 			add_candidates(&c, &table->symbols[i]);
 		table->symbols[i].aliases = NULL;
 	}
-	for (size_t i = 0; i < c.count; i++)
-		if (!c.items[i].is_defined &&
-		    (!unsure || c.items[i].name != c.items[i].symbol->name))
-			unsure = &c.items[i];
-	if (unsure && image_dwarf_object(image))
-		find_definitions(image, &c);
-	else if (unsure && image->wanted_count)
-		say("warning: in %s, %s shares its code with %s; only debug information can tell "
-		    "aliases from functions that the linker folded",
-		    image->name, unsure->symbol->name, unsure->name);
+	array_sort(c.items, c.count, sizeof(*c.items), compare_functions);
+	if (!all_are_defined(&c))
+		for_each_function(image, take_definition, &c);
 
 	array_sort(c.items, c.count, sizeof(*c.items), compare_symbols);
 	for (size_t first = 0, end = 0; first < c.count; first = end) {
 		while (end < c.count && c.items[end].symbol == c.items[first].symbol)
 			end++;
-		rename_if_folded(&c.items[first], &c.items[end]);
+		if (!rename_if_folded(&c.items[first], &c.items[end]))
+			unsure = &c.items[first +
+					  (c.items[first].name == c.items[first].symbol->name)];
 	}
+	if (unsure && image->wanted_count)
+		say("warning: in %s, %s shares its code with %s; only full debug information can "
+		    "tell "
+		    "aliases from functions that the linker folded",
+		    image->name, unsure->symbol->name, unsure->name);
 	free(c.items);
 }

@@ -48,7 +48,7 @@ static uint64_t start_of(UNUSED void *context, const void *symbol)
 }
 
 /* In front, as the list may be long. */
-static void add_alias(struct symbol *kept, const char *name)
+void symtab_add_alias(struct symbol *kept, const char *name)
 {
 	struct alias *alias = memory_lasting(sizeof(*alias));
 
@@ -71,9 +71,9 @@ static void weed(struct symtab *table)
 		if (last && last->start == symbol.start &&
 		    (!symbol.sized || last->end == symbol.end)) {
 			if (symbol.may_be_folded && last->may_be_folded && !last->aliases)
-				add_alias(last, last->name);
+				symtab_add_alias(last, last->name);
 			if (symbol.may_be_folded)
-				add_alias(last, symbol.name);
+				symtab_add_alias(last, symbol.name);
 			continue;
 		}
 		if (last && !last->sized)

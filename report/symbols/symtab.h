@@ -60,4 +60,6 @@ struct symbol *symtab_find_again(const struct symtab *table, struct symbol *gues
 
 void symtab_free(struct symtab *table);
 
+void symtab_add_alias(struct symbol *kept, const char *name);
+
 #endif

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "libutil/path.h"
@@ -107,6 +108,16 @@ static uint64_t lowest_code(const struct object *object)
 	return lowest;
 }
 
+/* libdw crashes, or loses lines in silence, when some of its allocations fail. */
+static void need_headroom(const struct object *object)
+{
+	size_t size = (8 << 20) + (size_t)object->st.st_size / 4;
+	void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memory_need(room != MAP_FAILED);
+	munmap(room, size);
+}
+
 struct dwarf *dwarf_open(const struct image *image)
 {
 	struct object *object = image_dwarf_object(image);
@@ -133,6 +144,7 @@ struct dwarf *dwarf_open(const struct image *image)
 	}
 	/* libdw passes over a section that it has no memory to inflate. */
 	memory_need(errno != ENOMEM);
+	need_headroom(object);
 	if (d->dwarf && image->shared &&
 	    (d->shared = dwarf_begin_elf(image->shared->elf, DWARF_C_READ, NULL)))
 		dwarf_setalt(d->dwarf, d->shared);

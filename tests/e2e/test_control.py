@@ -263,8 +263,9 @@ class Settings(Case):
 
     def test_a_misspelt_key_gets_the_nearest(self):
         (self.dir / RC).parent.mkdir(parents=True)
-        (self.dir / RC).write_text("FREQENCY=100\n")
-        self.assertRegex(self.ctl("--status").stderr, "FREQENCY.*FREQUENCY")
+        (self.dir / RC).write_text("FREQENCY=100\nVMLINX=\nCTR_EVNT[0]=x\n")
+        self.assertRegex(self.ctl("--status").stderr,
+                         r"FREQENCY.*FREQUENCY.*\n.*VMLINUX.*\n.*CTR_EVENT\[0")
 
     def test_replay_refuses_what_is_no_recording(self):
         (self.dir / "letter").write_text("Dear all,\nthe profile is attached.\n")

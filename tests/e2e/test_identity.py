@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 
-from harness import Case, by, hits, library, lives, mapped, need, output, program
+from harness import (Case, by, hits, library, lives, mapped, need, output, program,
+                     symbol_addresses)
 
 TWINS = """
 __attribute__((noinline)) int first_twin(int x) { return x * 77 + 5; }
@@ -73,13 +74,14 @@ class Threads(Case):
 
 
 class FoldedFunctions(Case):
-    def record(self, *flags):
+    def record(self, *flags, cc="cc", text=TWINS):
         need("ld.lld")
-        (source := self.dir / "twins.c").write_text(TWINS)
+        (source := self.dir / "twins.c").write_text(text)
         path = self.dir / "twins"
-        output("cc", "-O1", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", *flags, "-o",
+        output(cc, "-O1", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", *flags, "-o",
                path, source)
-        self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {"second_twin": 5, "only": 2})])
+        twin = max(name for name in symbol_addresses(path) if name.endswith("twin"))
+        self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {twin: 5, "only": 2})])
 
     def test_twins_have_both_names_and_aliases_one(self):
         self.record("-g")
@@ -87,6 +89,12 @@ class FoldedFunctions(Case):
         self.assertIn(names[5], ["first_twin (or second_twin)", "second_twin (or first_twin)"])
         self.assertIn(names[2], ["only", "also_only"])
 
-    def test_without_debug_information_there_is_a_warning(self):
-        self.record()
-        self.assertIn("shares its code with", self.report("-l").stderr)
+    def test_without_full_debug_information_there_is_a_warning(self):
+        for flag in "-g0", "-gline-tables-only":
+            self.record(flag, cc="clang")
+            self.assertIn("shares its code with", self.report("-l").stderr)
+
+    def test_static_twins_of_which_gold_leaves_one_symbol(self):
+        self.record("-g", "-fuse-ld=gold", text=TWINS.replace("int first", "static int first")
+                    .replace("int second", "static int second"))
+        self.assertRegex(self.rows("-l")[0]["symbol"], r"^\w+_twin \(or \w+_twin\)$")

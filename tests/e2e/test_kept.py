@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import UNNAMED, Case, by, compiled, lives, need, program, total
+from harness import UNNAMED, Case, by, compiled, lives, need, output, program, total
 
 
 class Binaries(Case):
@@ -84,6 +84,14 @@ class Binaries(Case):
             self.assertEqual(self.rows("-l", "session:previous")[0]["symbol"], "one")
             self.assertEqual(self.rows("-l")[0]["symbol"], "two")
             shutil.rmtree(self.session)
+
+    def test_a_stripped_copy_gives_way_to_the_whole_one(self):
+        output("strip", "-o", self.tool_path, program("one"))
+        self.profile("./tool", 100)
+        shutil.copy(program("one"), self.tool_path)
+        self.profile("./tool", 100)
+        self.tool_path.unlink()
+        self.assertEqual(self.rows("-l")[0]["symbol"], "one")
 
     def test_a_rebuilt_binary_that_was_not_kept_is_not_blamed_on_its_flags(self):
         shutil.copy(program("one"), self.tool_path)

@@ -58,6 +58,10 @@ class Limits(Case):
     def test_file_size(self):
         self.sweep_run(resource.RLIMIT_FSIZE, [0, 512, 4096, 32 << 10, 1 << 20, 64 << 20])
 
+    def test_stack(self):
+        self.sweep_run(resource.RLIMIT_STACK, [size << 10 for size in (48, 64, 128, 256)],
+                       "--callgraph=32")
+
     def test_processes(self):
         self.drop_privileges()
         self.sweep_run(resource.RLIMIT_NPROC, [1, 2, 3, 4, 1000])

@@ -58,6 +58,14 @@ class UsersFiles(Case):
         self.feed([])
         self.assertRefused(self.ctl("--start", "--replay=stream", status=1), "lock")
 
+    def test_files_that_are_in_the_way_are_named(self):
+        self.profile(program("one"), 50)
+        self.plant("session/samples/previous", ["commit"])
+        self.assertRegex(self.profile("true", status=1).stderr, "samples/previous .*move it away")
+        self.plant("other/samples/current", ["commit"])
+        self.assertRegex(self.profile("true", settings=["--session-dir=other"], status=1).stderr,
+                         "current/commit is not Tally's")
+
     def test_an_archive_goes_beside_them_and_never_over_them(self):
         path = program("one")
         self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {"one": 5})])

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from harness import Case
 
@@ -36,6 +37,16 @@ class Signals(Case):
             ctl.stdout.readline()
             ctl.send_signal(number)
             self.assertIn(ctl.wait(), (-number, 128 + number))
+
+    def test_pkill_finds_only_one_of_our_name(self):
+        ctl = self.run_command("sh", "-c", "echo; exec sleep 60")
+        ctl.stdout.readline()
+        children = Path(f"/proc/{ctl.pid}/task/{ctl.pid}/children")
+        self.wait_until(lambda: sorted(Path(f"/proc/{pid}/comm").read_text().strip()
+                                       for pid in children.read_text().split())
+                        == ["sleep", "tallyd", "witness"])
+        ctl.terminate()
+        self.assertIn(ctl.wait(), (-signal.SIGTERM, 128 + signal.SIGTERM))
 
     def test_a_closed_pipe_on_our_side_changes_nothing(self):
         reader, writer = os.pipe()
