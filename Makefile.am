@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-AM_CPPFLAGS = -I$(top_srcdir) -include config.h
+AM_CPPFLAGS = -I$(top_srcdir) -include config.h -include libutil/base/base.h
 AM_CFLAGS = -std=gnu11 $(WARNINGS) -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--gc-sections
 ARFLAGS = cr
@@ -14,107 +14,94 @@ noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
 BASE_LIBS = libdb.a libutil.a
 
 libutil_a_SOURCES = \
-	libutil/array.c libutil/array.h \
-	libutil/bits.c libutil/bits.h \
-	libutil/buf.c libutil/buf.h \
-	libutil/clock.h \
-	libutil/config.c libutil/config.h \
-	libutil/control.c libutil/control.h \
-	libutil/cursor.c libutil/cursor.h \
-	libutil/daemonrc.c libutil/daemonrc.h \
-	libutil/dynlib.c libutil/dynlib.h \
-	libutil/elfid.c libutil/elfid.h \
-	libutil/endian.h \
-	libutil/errmsg.c libutil/errmsg.h \
-	libutil/eventspec.c libutil/eventspec.h \
-	libutil/file.c libutil/file.h \
-	libutil/hash.c libutil/hash.h \
-	libutil/htable.c libutil/htable.h \
-	libutil/lines.c libutil/lines.h \
-	libutil/list.h \
-	libutil/macros.h \
-	libutil/modname.c libutil/modname.h \
-	libutil/number.c libutil/number.h \
-	libutil/options.h \
-	libutil/path.c libutil/path.h \
-	libutil/rawelf.c libutil/rawelf.h \
-	libutil/say.c libutil/say.h \
-	libutil/settings.c libutil/settings.h \
-	libutil/spelling.c libutil/spelling.h \
-	libutil/stats.c libutil/stats.h \
-	libutil/strlist.c libutil/strlist.h \
-	libutil/symlist.c libutil/symlist.h \
-	libutil/text.c libutil/text.h \
-	libutil/trust.c libutil/trust.h
+	libutil/base/array.c libutil/base/array.h \
+	libutil/base/base.h \
+	libutil/base/bits.c libutil/base/bits.h \
+	libutil/base/buf.c libutil/base/buf.h \
+	libutil/base/cursor.c libutil/base/cursor.h \
+	libutil/base/endian.h \
+	libutil/base/errmsg.c libutil/base/errmsg.h \
+	libutil/base/hash.c libutil/base/hash.h \
+	libutil/base/htable.c libutil/base/htable.h \
+	libutil/base/list.h \
+	libutil/base/macros.h \
+	libutil/base/number.c libutil/base/number.h \
+	libutil/base/spelling.c libutil/base/spelling.h \
+	libutil/base/strlist.c libutil/base/strlist.h \
+	libutil/base/text.c libutil/base/text.h \
+	libutil/config/config.c libutil/config/config.h \
+	libutil/config/daemonrc.c libutil/config/daemonrc.h \
+	libutil/config/eventspec.c libutil/config/eventspec.h \
+	libutil/config/options.h \
+	libutil/config/settings.c libutil/config/settings.h \
+	libutil/elf/elfid.c libutil/elf/elfid.h \
+	libutil/elf/modname.c libutil/elf/modname.h \
+	libutil/elf/rawelf.c libutil/elf/rawelf.h \
+	libutil/elf/symlist.c libutil/elf/symlist.h \
+	libutil/ipc/control.c libutil/ipc/control.h \
+	libutil/ipc/stats.c libutil/ipc/stats.h \
+	libutil/os/clock.h \
+	libutil/os/dynlib.c libutil/os/dynlib.h \
+	libutil/os/file.c libutil/os/file.h \
+	libutil/os/lines.c libutil/os/lines.h \
+	libutil/os/log.c libutil/os/log.h \
+	libutil/os/path.c libutil/os/path.h \
+	libutil/os/procfs.c libutil/os/procfs.h \
+	libutil/os/trust.c libutil/os/trust.h
 
 libdb_a_SOURCES = \
-	libdb/block.c libdb/block.h \
-	libdb/calls.c libdb/calls.h \
-	libdb/client.c libdb/client.h \
-	libdb/commit.c libdb/commit.h \
-	libdb/counts.c libdb/counts.h \
-	libdb/folder.c libdb/folder.h \
-	libdb/kept.c libdb/kept.h \
-	libdb/live.c libdb/live.h \
-	libdb/moments.c libdb/moments.h \
-	libdb/owned.c libdb/owned.h \
-	libdb/quota.c \
-	libdb/reader.c libdb/reader.h \
-	libdb/record.c libdb/record.h \
-	libdb/session.c libdb/session.h \
 	libdb/stacks.c libdb/stacks.h \
-	libdb/sweep.c \
-	libdb/symfile.c libdb/symfile.h \
-	libdb/writer.c libdb/writer.h
+	libdb/aggregate/order.c libdb/aggregate/order.h \
+	libdb/aggregate/rows.c libdb/aggregate/rows.h \
+	libdb/aggregate/stacks.c libdb/aggregate/stacks.h \
+	libdb/cache/kept.c libdb/cache/kept.h \
+	libdb/cache/quota.c \
+	libdb/cache/sweep.c \
+	libdb/cache/symfile.c libdb/cache/symfile.h \
+	libdb/compact/history.c libdb/compact/history.h \
+	libdb/compact/merger.c libdb/compact/merger.h \
+	libdb/compact/rewrite.c libdb/compact/rewrite.h \
+	libdb/format/block.c libdb/format/block.h \
+	libdb/format/calls.c libdb/format/calls.h \
+	libdb/format/commit.c libdb/format/commit.h \
+	libdb/format/counts.c libdb/format/counts.h \
+	libdb/format/live.c libdb/format/live.h \
+	libdb/format/record.c libdb/format/record.h \
+	libdb/format/timeline.c libdb/format/timeline.h \
+	libdb/session/client.c libdb/session/client.h \
+	libdb/session/folder.c libdb/session/folder.h \
+	libdb/session/owned.c libdb/session/owned.h \
+	libdb/session/reader.c libdb/session/reader.h \
+	libdb/session/session.c libdb/session/session.h \
+	libdb/session/writer.c libdb/session/writer.h
 
 libdaemon_a_SOURCES = \
-	daemon/advice.c daemon/advice.h \
-	daemon/flush.c daemon/flush.h \
-	daemon/imported.c daemon/imported.h \
-	daemon/privilege.c daemon/privilege.h \
-	daemon/requests.c daemon/requests.h \
-	daemon/server.c daemon/server.h \
-	daemon/service.c daemon/service.h \
-	daemon/state.c daemon/state.h \
-	daemon/validate.c daemon/validate.h \
-	daemon/attrib/binary.c daemon/attrib/binary.h \
-	daemon/attrib/jitmaps.c daemon/attrib/jitmaps.h \
-	daemon/attrib/maps.c daemon/attrib/maps.h \
-	daemon/attrib/procfs.c daemon/attrib/procfs.h \
-	daemon/attrib/reach.c daemon/attrib/reach.h \
-	daemon/attrib/remote.c daemon/attrib/remote.h \
-	daemon/attrib/survey.c daemon/attrib/survey.h \
-	daemon/attrib/tasks.c daemon/attrib/tasks.h \
-	daemon/attrib/vdso.c daemon/attrib/vdso.h \
-	daemon/budget/budget.c daemon/budget/budget.h \
-	daemon/budget/history.c daemon/budget/history.h \
-	daemon/budget/merger.c daemon/budget/merger.h \
-	daemon/budget/rewrite.c daemon/budget/rewrite.h \
-	daemon/calls/counter.c daemon/calls/counter.h \
-	daemon/calls/tracefs.c daemon/calls/tracefs.h \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
+	daemon/collect/spill.c daemon/collect/spill.h \
+	daemon/collect/store.c daemon/collect/store.h \
 	daemon/collect/watchers.c daemon/collect/watchers.h \
-	daemon/count/hasher.c daemon/count/hasher.h \
-	daemon/count/image.c daemon/count/image.h \
-	daemon/count/order.c daemon/count/order.h \
 	daemon/count/owners.c daemon/count/owners.h \
-	daemon/count/rows.c daemon/count/rows.h \
-	daemon/count/spill.c daemon/count/spill.h \
-	daemon/count/stacks.c daemon/count/stacks.h \
-	daemon/count/store.c daemon/count/store.h \
+	daemon/ftrace/counter.c daemon/ftrace/counter.h \
+	daemon/ftrace/tracefs.c daemon/ftrace/tracefs.h \
 	daemon/host/machine.c daemon/host/machine.h \
 	daemon/host/process.c daemon/host/process.h \
-	daemon/keep/binaries.c daemon/keep/binaries.h \
-	daemon/keep/jitcopy.c daemon/keep/jitcopy.h \
-	daemon/kernel/cache.c daemon/kernel/cache.h \
-	daemon/kernel/kernel.c daemon/kernel/kernel.h \
-	daemon/kernel/module_facts.c daemon/kernel/module_facts.h \
-	daemon/kernel/module_image.c daemon/kernel/module_image.h \
-	daemon/kernel/modules.c daemon/kernel/modules.h \
-	daemon/kernel/running.c daemon/kernel/running.h \
-	daemon/kernel/symbols.c \
-	daemon/kernel/vmlinux.c daemon/kernel/vmlinux.h \
+	daemon/images/binary.c daemon/images/binary.h \
+	daemon/images/buildid_cache.c daemon/images/buildid_cache.h \
+	daemon/images/hasher.c daemon/images/hasher.h \
+	daemon/images/image.c daemon/images/image.h \
+	daemon/images/jitcopy.c daemon/images/jitcopy.h \
+	daemon/images/mapped_file.c daemon/images/mapped_file.h \
+	daemon/images/remote.c daemon/images/remote.h \
+	daemon/images/vdso.c daemon/images/vdso.h \
+	daemon/images/kernel/cache.c daemon/images/kernel/cache.h \
+	daemon/images/kernel/kernel.c daemon/images/kernel/kernel.h \
+	daemon/images/kernel/module_image.c daemon/images/kernel/module_image.h \
+	daemon/images/kernel/module_sysfs.c daemon/images/kernel/module_sysfs.h \
+	daemon/images/kernel/modules.c daemon/images/kernel/modules.h \
+	daemon/images/kernel/running.c daemon/images/kernel/running.h \
+	daemon/images/kernel/symbols.c \
+	daemon/images/kernel/vmlinux.c daemon/images/kernel/vmlinux.h \
 	daemon/sampler/driver.c daemon/sampler/driver.h \
 	daemon/sampler/events.c daemon/sampler/events.h \
 	daemon/sampler/module.c \
@@ -127,19 +114,19 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/oprofile/tree.c daemon/sampler/oprofile/tree.h \
 	daemon/sampler/oprofile/words.c daemon/sampler/oprofile/words.h \
 	daemon/sampler/perf/callers.c daemon/sampler/perf/callers.h \
-	daemon/sampler/perf/family.c daemon/sampler/perf/family.h \
-	daemon/sampler/perf/news.c daemon/sampler/perf/news.h \
+	daemon/sampler/perf/descendants.c daemon/sampler/perf/descendants.h \
 	daemon/sampler/perf/open.c daemon/sampler/perf/open.h \
 	daemon/sampler/perf/perf.c \
 	daemon/sampler/perf/pfm.c daemon/sampler/perf/pfm.h \
 	daemon/sampler/perf/plan.c daemon/sampler/perf/plan.h \
 	daemon/sampler/perf/rings.c daemon/sampler/perf/rings.h \
+	daemon/sampler/perf/sideband.c daemon/sampler/perf/sideband.h \
 	daemon/sampler/perf/stream.c daemon/sampler/perf/stream.h \
 	daemon/sampler/perf/unclone.c daemon/sampler/perf/unclone.h \
 	daemon/sampler/perf/unseen.c daemon/sampler/perf/unseen.h \
-	daemon/sampler/ptrace/mend.c daemon/sampler/ptrace/mend.h \
 	daemon/sampler/ptrace/ptrace.c \
 	daemon/sampler/ptrace/regs.c daemon/sampler/ptrace/regs.h \
+	daemon/sampler/ptrace/restart.c daemon/sampler/ptrace/restart.h \
 	daemon/sampler/ptrace/tracee.c daemon/sampler/ptrace/tracee.h \
 	daemon/sampler/ptrace/abi/aarch64.h \
 	daemon/sampler/ptrace/abi/abi.h \
@@ -149,7 +136,20 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/ptrace/abi/riscv.h \
 	daemon/sampler/ptrace/abi/unknown.h \
 	daemon/sampler/ptrace/abi/x86.h \
-	daemon/unwind/aarch64.c \
+	daemon/service/flush.c daemon/service/flush.h \
+	daemon/service/privilege.c daemon/service/privilege.h \
+	daemon/service/requests.c daemon/service/requests.h \
+	daemon/service/retention.c daemon/service/retention.h \
+	daemon/service/server.c daemon/service/server.h \
+	daemon/service/service.c daemon/service/service.h \
+	daemon/service/state.c daemon/service/state.h \
+	daemon/setup/advice.c daemon/setup/advice.h \
+	daemon/setup/imported.c daemon/setup/imported.h \
+	daemon/setup/validate.c daemon/setup/validate.h \
+	daemon/tasks/jitmaps.c daemon/tasks/jitmaps.h \
+	daemon/tasks/maps.c daemon/tasks/maps.h \
+	daemon/tasks/scan.c daemon/tasks/scan.h \
+	daemon/tasks/tasks.c daemon/tasks/tasks.h \
 	daemon/unwind/arch.c daemon/unwind/arch.h \
 	daemon/unwind/cfi.c daemon/unwind/cfi.h \
 	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
@@ -158,12 +158,13 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/rule.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
-	daemon/unwind/x86.c \
-	daemon/unwind/arm/arm.c \
-	daemon/unwind/arm/decode.c daemon/unwind/arm/decode.h \
-	daemon/unwind/arm/exidx.c daemon/unwind/arm/exidx.h \
-	daemon/unwind/arm/model.c daemon/unwind/arm/model.h \
-	daemon/unwind/arm/trace.c daemon/unwind/arm/trace.h
+	daemon/unwind/arch/aarch64.c \
+	daemon/unwind/arch/x86.c \
+	daemon/unwind/arch/arm/arm.c \
+	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
+	daemon/unwind/arch/arm/exidx.c daemon/unwind/arch/arm/exidx.h \
+	daemon/unwind/arch/arm/model.c daemon/unwind/arch/arm/model.h \
+	daemon/unwind/arch/arm/trace.c daemon/unwind/arch/arm/trace.h
 
 tallyd_SOURCES = daemon/main.c
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)
@@ -180,9 +181,9 @@ tallyctl_SOURCES = \
 tallyctl_LDADD = $(BASE_LIBS) $(POPT_LIBS)
 
 # Two of OProfile's commands are programs of their own.  The board does without.
-operf_SOURCES = control/operf.c control/follow.c control/launch.c control/program.c control/relay.c
+operf_SOURCES = control/compat/operf.c control/follow.c control/launch.c control/program.c control/relay.c
 operf_LDADD = $(tallyctl_LDADD)
-ophelp_SOURCES = daemon/ophelp.c
+ophelp_SOURCES = daemon/setup/ophelp.c
 ophelp_LDADD = $(tallyd_LDADD)
 
 # The other names that OProfile's scripts use, as NAME:PROGRAM.
@@ -197,62 +198,63 @@ COMPAT += report:tallyreport opreport:tallyreport oparchive:tallyreport opgprof:
 endif
 
 libreport_a_SOURCES = \
-	report/archive.c report/archive.h \
-	report/cmdline.c report/cmdline.h \
-	report/misplaced.c report/misplaced.h \
-	report/request.c report/request.h \
-	report/sessions.c report/sessions.h \
-	report/verify.c report/verify.h \
-	report/annotate/annotate.h \
-	report/annotate/assembly.c \
-	report/annotate/disassembler.c report/annotate/disassembler.h \
-	report/annotate/excerpt.c report/annotate/excerpt.h \
-	report/annotate/margin.c report/annotate/margin.h \
-	report/annotate/source.c \
-	report/annotate/sources.c report/annotate/sources.h \
 	report/base/memory.c report/base/memory.h \
 	report/base/output.c report/base/output.h \
 	report/base/sort.c report/base/sort.h \
-	report/export/callgrind.c \
-	report/export/folded.c \
-	report/export/gmon.c \
-	report/export/numbering.c report/export/numbering.h \
-	report/export/pprof.c \
-	report/export/speedscope.c \
-	report/export/svg.c \
-	report/format/callgraph.c report/format/callgraph.h \
-	report/format/calls.c report/format/calls.h \
-	report/format/csv.c \
-	report/format/facts.c report/format/facts.h \
-	report/format/format.c report/format/format.h \
-	report/format/header.c report/format/header.h \
-	report/format/json.c \
-	report/format/records.c report/format/records.h \
-	report/format/table.c report/format/table.h \
-	report/format/text.c \
-	report/format/timeline.c report/format/timeline.h \
-	report/format/xml.c \
-	report/html/html.c \
+	report/cli/cmdline.c report/cli/cmdline.h \
+	report/cli/misplaced.c report/cli/misplaced.h \
+	report/commands/archive.c report/commands/archive.h \
+	report/commands/request.c report/commands/request.h \
+	report/commands/sessions.c report/commands/sessions.h \
+	report/commands/verify.c report/commands/verify.h \
+	report/commands/top/top.h \
+	report/model/arcs.c report/model/arcs.h \
 	report/model/builds.c report/model/builds.h \
 	report/model/calls.c report/model/calls.h \
 	report/model/diff.c report/model/diff.h \
 	report/model/leaves.c report/model/leaves.h \
+	report/model/neighbours.c report/model/neighbours.h \
 	report/model/profile.c report/model/profile.h \
 	report/model/resolve.c report/model/resolve.h \
 	report/model/rows.c report/model/rows.h \
-	report/select/empty.c report/select/empty.h \
-	report/select/load.c report/select/load.h \
-	report/select/loader.h \
-	report/select/query.c report/select/query.h \
-	report/select/saved.c report/select/saved.h \
-	report/select/spec.c report/select/spec.h \
-	report/select/stacks.c \
-	report/select/when.c report/select/when.h \
-	report/select/windows.c \
-	report/stack/arcs.c report/stack/arcs.h \
-	report/stack/neighbours.c report/stack/neighbours.h \
-	report/stack/stack.c report/stack/stack.h \
-	report/stack/tree.c report/stack/tree.h \
+	report/model/stack.c report/model/stack.h \
+	report/model/tree.c report/model/tree.h \
+	report/model/select/empty.c report/model/select/empty.h \
+	report/model/select/load.c report/model/select/load.h \
+	report/model/select/loader.h \
+	report/model/select/query.c report/model/select/query.h \
+	report/model/select/saved.c report/model/select/saved.h \
+	report/model/select/spec.c report/model/select/spec.h \
+	report/model/select/stacks.c \
+	report/model/select/when.c report/model/select/when.h \
+	report/model/select/windows.c \
+	report/output/callgraph.c report/output/callgraph.h \
+	report/output/callgrind.c \
+	report/output/calls.c report/output/calls.h \
+	report/output/csv.c \
+	report/output/folded.c \
+	report/output/format.c report/output/format.h \
+	report/output/gmon.c \
+	report/output/header.c report/output/header.h \
+	report/output/json.c \
+	report/output/metadata.c report/output/metadata.h \
+	report/output/numbering.c report/output/numbering.h \
+	report/output/pprof.c \
+	report/output/records.c report/output/records.h \
+	report/output/speedscope.c \
+	report/output/svg.c \
+	report/output/table.c report/output/table.h \
+	report/output/text.c \
+	report/output/timeline.c report/output/timeline.h \
+	report/output/xml.c \
+	report/output/annotate/annotate.h \
+	report/output/annotate/assembly.c \
+	report/output/annotate/disassembler.c report/output/annotate/disassembler.h \
+	report/output/annotate/excerpt.c report/output/annotate/excerpt.h \
+	report/output/annotate/margin.c report/output/annotate/margin.h \
+	report/output/annotate/source.c \
+	report/output/annotate/sources.c report/output/annotate/sources.h \
+	report/output/html/html.c \
 	report/symbols/checksum.c report/symbols/checksum.h \
 	report/symbols/debugfile.c report/symbols/debugfile.h \
 	report/symbols/debuginfod.c report/symbols/debuginfod.h \
@@ -275,31 +277,30 @@ libreport_a_SOURCES = \
 	report/symbols/plt.c report/symbols/plt.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/units.c report/symbols/units.h \
-	report/symbols/unpack.c report/symbols/unpack.h \
-	report/top/top.h
+	report/symbols/unpack.c report/symbols/unpack.h
 
 if TOP
 libreport_a_SOURCES += \
-	report/top/recent.c report/top/recent.h \
-	report/top/terminal.c report/top/terminal.h \
-	report/top/top.c
+	report/commands/top/recent.c report/commands/top/recent.h \
+	report/commands/top/terminal.c report/commands/top/terminal.h \
+	report/commands/top/top.c
 endif
 
 # The page is one file, with its style and script in it, as the bytes of a C array.
-PAGE = report/html/page.html report/html/page.css report/html/page.js
-CLEANFILES = report/html/page.inc
+PAGE = report/output/html/page.html report/output/html/page.css report/output/html/page.js
+CLEANFILES = report/output/html/page.inc
 
-report/html/html.$(OBJEXT): report/html/page.inc
-report/html/page.inc: $(PAGE)
-	$(AM_V_GEN)$(MKDIR_P) report/html && from='$(srcdir)/report/html' && \
+report/output/html/html.$(OBJEXT): report/output/html/page.inc
+report/output/html/page.inc: $(PAGE)
+	$(AM_V_GEN)$(MKDIR_P) report/output/html && from='$(srcdir)/report/output/html' && \
 	$(SED) -e "/^@STYLE@$$/r $$from/page.css" -e "/^@SCRIPT@$$/r $$from/page.js" \
 		-e '/^@S[A-Z]*@$$/d' "$$from/page.html" | \
 	od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g' >$@.new && mv $@.new $@
 
 REPORT_LDADD = libreport.a $(BASE_LIBS) $(REPORT_LIBS) $(POPT_LIBS)
-tallyreport_SOURCES = report/tallyreport.c
+tallyreport_SOURCES = report/cli/tallyreport.c
 tallyreport_LDADD = $(REPORT_LDADD) $(OPCODES_LIBS) $(CURSES_LIBS)
-tallyannotate_SOURCES = report/tallyannotate.c
+tallyannotate_SOURCES = report/cli/tallyannotate.c
 tallyannotate_LDADD = $(REPORT_LDADD) $(OPCODES_LIBS)
 
 compatdir = $(libexecdir)/tally/compat

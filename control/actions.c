@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/actions.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "control/launch.h"
 #include "control/status.h"
-#include "libdb/client.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/say.h"
+#include "libdb/session/client.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
 
 #define LOCK_WAIT_MS 10000
 #define EXIT_WAIT_MS 2000

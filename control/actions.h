@@ -3,8 +3,8 @@
 #ifndef TALLY_CONTROL_ACTIONS_H
 #define TALLY_CONTROL_ACTIONS_H
 
-#include "libdb/session.h"
-#include "libutil/config.h"
+#include "libdb/session/session.h"
+#include "libutil/config/config.h"
 
 /* Several in one command are done in this order. */
 enum action {

@@ -1,24 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/follow.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "control/launch.h"
 #include "control/program.h"
 #include "control/relay.h"
-#include "libdb/session.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libdb/session/session.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 /* What shells give for a command that cannot be run. */
 #define EXIT_CANNOT_RUN 126

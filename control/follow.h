@@ -3,7 +3,7 @@
 #ifndef TALLY_CONTROL_FOLLOW_H
 #define TALLY_CONTROL_FOLLOW_H
 
-#include "libutil/config.h"
+#include "libutil/config/config.h"
 
 /*
  * Both add to the collector's arguments, and say how many samples it recorded.  This one samples

@@ -1,19 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/launch.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "libutil/array.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 #define EXACT_SETTINGS "--no-stored-settings"
 #define MAX_COMMAND_LINE (1 << 20)

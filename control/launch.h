@@ -3,10 +3,7 @@
 #ifndef TALLY_CONTROL_LAUNCH_H
 #define TALLY_CONTROL_LAUNCH_H
 
-#include <errno.h>
-#include <sys/types.h>
-
-#include "libutil/config.h"
+#include "libutil/config/config.h"
 
 /* The message of an error with this code has been given already, by tallyd. */
 #define LAUNCH_ALREADY_SAID (-ECHILD)

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* tallyctl, the control tool: its command line. */
-#include <string.h>
 
 #include "control/actions.h"
 #include "control/follow.h"
 #include "control/launch.h"
 #include "control/program.h"
 #include "control/top.h"
-#include "libutil/number.h"
-#include "libutil/options.h"
-#include "libutil/say.h"
+#include "libutil/base/number.h"
+#include "libutil/config/options.h"
+#include "libutil/os/log.h"
 
 #define PROGRAM "tallyctl"
 

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "control/launch.h"
-#include "libutil/file.h"
-#include "libutil/say.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
 
 static sigset_t inherited_mask;
 

@@ -3,8 +3,6 @@
 #ifndef TALLY_CONTROL_PROGRAM_H
 #define TALLY_CONTROL_PROGRAM_H
 
-#include "libutil/errmsg.h"
-
 /* From now on a closed pipe makes our writes fail, and does not kill us. */
 void program_start(const char *name, const char *argv0);
 

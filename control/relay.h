@@ -4,9 +4,6 @@
 #ifndef TALLY_CONTROL_RELAY_H
 #define TALLY_CONTROL_RELAY_H
 
-#include <stdbool.h>
-#include <sys/types.h>
-
 struct relay {
 	pid_t command;
 	int command_stopped_by; /* a signal, or 0; the caller keeps this up to date */

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/status.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "control/launch.h"
-#include "libdb/client.h"
-#include "libutil/text.h"
+#include "libdb/session/client.h"
 
 #define ALWAYS_SHOWN 3
 

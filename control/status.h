@@ -3,8 +3,8 @@
 #ifndef TALLY_CONTROL_STATUS_H
 #define TALLY_CONTROL_STATUS_H
 
-#include "libdb/session.h"
-#include "libutil/config.h"
+#include "libdb/session/session.h"
+#include "libutil/config/config.h"
 
 /* The session need not have been opened with success.  Having no collector is no error. */
 int status_print(const struct config *config, const struct session *session, bool json,

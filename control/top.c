@@ -1,19 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "control/top.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include "libdb/client.h"
-#include "libdb/live.h"
-#include "libutil/array.h"
-#include "libutil/clock.h"
-#include "libutil/text.h"
+#include "libdb/format/live.h"
+#include "libdb/session/client.h"
+#include "libutil/os/clock.h"
 
 #define REFRESH_MS 2000
 #define MAX_ROWS 20

@@ -3,7 +3,7 @@
 #ifndef TALLY_CONTROL_TOP_H
 #define TALLY_CONTROL_TOP_H
 
-#include "libdb/session.h"
+#include "libdb/session/session.h"
 
 /* Until the collector ends, or for as long as given unless that is 0. */
 int top_show(const char *session_dir, uint64_t duration_ms, struct errmsg *err);

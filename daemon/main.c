@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* tallyd, the collector: its command line. */
-#include <string.h>
-#include <unistd.h>
 
-#include "daemon/advice.h"
 #include "daemon/host/process.h"
-#include "daemon/imported.h"
 #include "daemon/sampler/events.h"
-#include "daemon/service.h"
-#include "daemon/validate.h"
-#include "libutil/file.h"
-#include "libutil/number.h"
-#include "libutil/options.h"
+#include "daemon/service/service.h"
+#include "daemon/setup/advice.h"
+#include "daemon/setup/imported.h"
+#include "daemon/setup/validate.h"
+#include "libutil/base/number.h"
+#include "libutil/config/options.h"
+#include "libutil/os/file.h"
 
-#include "libutil/say.h"
+#include "libutil/os/log.h"
 
 #define PROGRAM "tallyd"
 

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "libutil/array.h"
-
 struct decoder {
 	struct cursor in;
 	const struct db_stacks_reader *reader;

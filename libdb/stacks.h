@@ -10,7 +10,7 @@
 #ifndef TALLY_LIBDB_STACKS_H
 #define TALLY_LIBDB_STACKS_H
 
-#include "libdb/counts.h"
+#include "libdb/format/counts.h"
 
 #define DB_MAX_DEPTH 1024
 

@@ -14,14 +14,15 @@ files()
 { files '*.sh' && echo .ci/run packaging/tally.init packaging/completion.bash; } | xargs shellcheck
 files '*.py' | xargs flake8 --max-line-length=100
 web=$(tests/web/prepare.sh)
-"$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/html/page.js
-"$web/.bin/stylelint" -c tests/web/stylelintrc.json --config-basedir "$web" report/html/page.css
-"$web/.bin/html-validate" -c tests/web/htmlvalidate.json report/html/page.html
+"$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/output/html/page.js
+"$web/.bin/stylelint" -c tests/web/stylelintrc.json --config-basedir "$web" report/output/html/page.css
+"$web/.bin/html-validate" -c tests/web/htmlvalidate.json report/output/html/page.html
 tests/layers.sh
 mandoc -T lint -W warning doc/man/*
 
 # Kernel code needs a kernel's headers, and is checked when the board tests compile it.
 files '*.c' | grep -v -e ^daemon/kmod/ -e ^tests/board/modules/ |
-	xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -I. -I"$build" -include config.h -std=gnu11 \
+	xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -I. -I"$build" -std=gnu11 \
+		-include config.h -include libutil/base/base.h \
 		2> >(grep -v 'warnings\? generated' >&2)
 echo "lint: clean"

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/callgraph.h"
 
-#include <stdlib.h>
-
 #include "daemon/collect/collector.h"
 #include "daemon/host/machine.h"
 

@@ -4,7 +4,7 @@
 #define TALLY_DAEMON_COLLECT_CALLGRAPH_H
 
 #include "daemon/unwind/walk.h"
-#include "libutil/settings.h"
+#include "libutil/config/settings.h"
 
 struct collector;
 struct sample;

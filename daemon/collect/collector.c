@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/collector.h"
 
-#include "daemon/attrib/survey.h"
-#include "libutil/clock.h"
-#include "libutil/path.h"
+#include "daemon/tasks/scan.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/path.h"
 
 void collector_init(struct collector *c)
 {

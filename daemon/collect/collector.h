@@ -9,12 +9,12 @@
 #ifndef TALLY_DAEMON_COLLECT_COLLECTOR_H
 #define TALLY_DAEMON_COLLECT_COLLECTOR_H
 
-#include "daemon/attrib/jitmaps.h"
-#include "daemon/attrib/tasks.h"
 #include "daemon/collect/callgraph.h"
+#include "daemon/collect/store.h"
 #include "daemon/collect/watchers.h"
-#include "daemon/count/store.h"
-#include "daemon/kernel/kernel.h"
+#include "daemon/images/kernel/kernel.h"
+#include "daemon/tasks/jitmaps.h"
+#include "daemon/tasks/tasks.h"
 
 enum sample_mode {
 	SAMPLE_USER,

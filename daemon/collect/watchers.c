@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/watchers.h"
 
-#include <errno.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include "libdb/live.h"
+#include "libdb/format/live.h"
 
 bool watchers_add(struct watchers *w, int fd)
 {

@@ -6,8 +6,8 @@
 #ifndef TALLY_DAEMON_COLLECT_WATCHERS_H
 #define TALLY_DAEMON_COLLECT_WATCHERS_H
 
-#include "daemon/attrib/tasks.h"
-#include "daemon/count/stacks.h"
+#include "daemon/tasks/tasks.h"
+#include "libdb/aggregate/stacks.h"
 
 #define WATCHERS_MAX 4
 

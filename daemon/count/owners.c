@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libutil/array.h"
-#include "libutil/hash.h"
-
 /* The allocator's header, and a place in each of the two indexes. */
 #define OVERHEAD (4 * sizeof(void *))
 

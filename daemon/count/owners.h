@@ -6,8 +6,7 @@
 #ifndef TALLY_DAEMON_COUNT_OWNERS_H
 #define TALLY_DAEMON_COUNT_OWNERS_H
 
-#include "libdb/counts.h"
-#include "libutil/htable.h"
+#include "libdb/format/counts.h"
 
 #define OWNERS_MAX (1 << 15)
 

@@ -1,20 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/host/machine.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
-#include "libutil/file.h"
-#include "libutil/lines.h"
-#include "libutil/path.h"
-#include "libutil/text.h"
+#include "libutil/os/file.h"
+#include "libutil/os/lines.h"
+#include "libutil/os/path.h"
 
 #define MAX_OPEN_FILES 64
 #define DESCRIPTOR_SHARES                                                                          \

@@ -5,7 +5,7 @@
 
 #include <sys/utsname.h>
 
-#include "daemon/count/store.h"
+#include "daemon/collect/store.h"
 
 /* Holds the strings that a run refers to. */
 struct machine {

@@ -1,18 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/host/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "daemon/attrib/procfs.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
+#include "libutil/os/procfs.h"
 
 #define MAX_LOG_SIZE (32 << 10)
 

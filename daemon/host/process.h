@@ -3,7 +3,7 @@
 #ifndef TALLY_DAEMON_HOST_PROCESS_H
 #define TALLY_DAEMON_HOST_PROCESS_H
 
-#include "libdb/session.h"
+#include "libdb/session/session.h"
 
 /*
  * Forks.  The parent stays until the child calls process_ready() or exits, and then exits with 0

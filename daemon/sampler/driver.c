@@ -1,19 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/driver.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "libutil/file.h"
-#include "libutil/modname.h"
-#include "libutil/path.h"
-#include "libutil/text.h"
+#include "libutil/elf/modname.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 
 #define MAX_MODULE_SIZE (32 << 20)
 

@@ -3,10 +3,6 @@
 #ifndef TALLY_DAEMON_SAMPLER_DRIVER_H
 #define TALLY_DAEMON_SAMPLER_DRIVER_H
 
-#include <stdbool.h>
-
-#include "libutil/errmsg.h"
-
 /*
  * The module's file beside this program or under /lib/modules, for the caller to free; or NULL.  It
  * may be compressed, when only modprobe can load it.

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/events.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "daemon/host/machine.h"
 #include "daemon/sampler/perf/open.h"
 #include "daemon/sampler/perf/pfm.h"
-#include "libutil/number.h"
+#include "libutil/base/number.h"
 
 /* The kernel does not run its sampling timer any faster. */
 #define MIN_CLOCK_COUNT 10000

@@ -3,9 +3,7 @@
 #ifndef TALLY_DAEMON_SAMPLER_EVENTS_H
 #define TALLY_DAEMON_SAMPLER_EVENTS_H
 
-#include <stdio.h>
-
-#include "libutil/eventspec.h"
+#include "libutil/config/eventspec.h"
 
 struct event_code {
 	uint32_t type;

@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The module sampler: the reader of tally.ko, whose records come with their files and offsets. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #include "daemon/host/machine.h"
 #include "daemon/kmod/interface.h"
 #include "daemon/sampler/driver.h"
 #include "daemon/sampler/sampler.h"
-#include "libutil/clock.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 #define DEVICE "/proc/" TALLY_FILE_NAME
 #define BUILD_IT "build it with make -C daemon/kmod KDIR=..., and put it beside tallyd"

@@ -4,18 +4,12 @@
  * step of the kernel's text.  We take differences and never reset it, as others may be reading it
  * too.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/sampler/sampler.h"
-#include "libutil/array.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 #define PROFILE_PATH "/proc/profile"
 #define SWITCH_PATH "/sys/kernel/profiling"

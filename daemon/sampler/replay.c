@@ -3,20 +3,13 @@
  * The replay sampler feeds a stream of text, described in tallyd(8), through the real pipeline.  It
  * follows the file as it grows, and stands still while sampling is off.
  */
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/sampler/sampler.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/lines.h"
-#include "libutil/number.h"
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libutil/base/number.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/lines.h"
+#include "libutil/os/log.h"
 
 #define MAX_NUMBERS 6
 #define MAX_LINE 8192

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/sampler.h"
 
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "daemon/sampler/events.h"
-#include "libutil/clock.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
 
 #define MAX_GENERATIONS 256
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)

@@ -3,8 +3,6 @@
 
 #include <elf.h>
 
-#include "libutil/macros.h"
-
 /* A 32-bit ARM board will run nothing else, and its flash is small. */
 static const struct arch *const arches[] = {
 	&arm_arch,

@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/code.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "libutil/endian.h"
-#include "libutil/macros.h"
-
 /* The dynamic linker's entry makes its last call within this, and no start-up code is shorter. */
 #define ENTRY_CALLS 96
 #define ENTRY_LEAST 24

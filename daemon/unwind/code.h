@@ -4,7 +4,7 @@
 #define TALLY_DAEMON_UNWIND_CODE_H
 
 #include "daemon/unwind/fde.h"
-#include "libutil/rawelf.h"
+#include "libutil/elf/rawelf.h"
 
 #define CODE_MAX_SEGMENTS 16
 #define CODE_WINDOW 512

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/fde.h"
 
-#include <string.h>
-
-#include "libutil/array.h"
-#include "libutil/dynlib.h"
-#include "libutil/endian.h"
+#include "libutil/os/dynlib.h"
 
 #define MAX_SECTIONS 4096
 #define PAIR 8		/* the size of an index's entry */

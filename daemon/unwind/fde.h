@@ -6,9 +6,7 @@
 #ifndef TALLY_DAEMON_UNWIND_FDE_H
 #define TALLY_DAEMON_UNWIND_FDE_H
 
-#include "libutil/buf.h"
-#include "libutil/cursor.h"
-#include "libutil/rawelf.h"
+#include "libutil/elf/rawelf.h"
 
 #define FDE_MAX_TABLE (8 << 20) /* bytes of .eh_frame_hdr; or, inflated, of a table without one */
 #define FDE_MAX_ENTRY (64 << 10)

@@ -6,9 +6,6 @@
 #ifndef TALLY_DAEMON_UNWIND_RULE_H
 #define TALLY_DAEMON_UNWIND_RULE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* Slots below these hold the registers that DWARF gives the same numbers. */
 enum {
 	SLOT_PC = 32,

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/rules.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "libutil/hash.h"
-
 #define ARENA_PER_SLOT 8
 
 struct cached_rule {

@@ -6,7 +6,7 @@
 #ifndef TALLY_DAEMON_UNWIND_RULES_H
 #define TALLY_DAEMON_UNWIND_RULES_H
 
-#include "daemon/attrib/maps.h"
+#include "daemon/tasks/maps.h"
 #include "daemon/unwind/arch.h"
 
 #define RULES_RECENT 512

@@ -2,7 +2,6 @@
 #include "daemon/unwind/walk.h"
 
 #include <elf.h>
-#include <string.h>
 
 #define ARM_HELPER_PAGE 0xffff0
 #define ARM_LINK 14

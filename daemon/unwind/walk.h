@@ -8,8 +8,8 @@
 #ifndef TALLY_DAEMON_UNWIND_WALK_H
 #define TALLY_DAEMON_UNWIND_WALK_H
 
-#include "daemon/count/stacks.h"
 #include "daemon/unwind/rules.h"
+#include "libdb/aggregate/stacks.h"
 
 /* What a sampler has of a sample's stack.  Addresses are innermost first. */
 struct callers {

@@ -2,18 +2,10 @@
 #include "report/base/memory.h"
 
 #include <malloc.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "libutil/hash.h"
-#include "libutil/htable.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 #define CHUNK_SIZE (256 << 10)
 #define FIRST_HEAP_SIZE (32 << 20)

@@ -3,12 +3,6 @@
 #ifndef TALLY_REPORT_BASE_MEMORY_H
 #define TALLY_REPORT_BASE_MEMORY_H
 
-#include <stdbool.h>
-
-#include "libutil/array.h"
-#include "libutil/macros.h"
-#include "libutil/strlist.h"
-
 /* Only saves time: has the heap come in large pages, as a report touches much of it just once. */
 void memory_prepare(void);
 

@@ -2,15 +2,9 @@
 #include "report/base/output.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "libutil/buf.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/text.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 
 /* No report is an ELF file, so that is a slip, and one that would cost a program. */

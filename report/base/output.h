@@ -3,11 +3,6 @@
 #ifndef TALLY_REPORT_BASE_OUTPUT_H
 #define TALLY_REPORT_BASE_OUTPUT_H
 
-#include <stdbool.h>
-#include <stdio.h>
-
-#include "libutil/errmsg.h"
-
 /* Standard output if path is NULL.  Opening may give NULL.  Closing fails if any write did. */
 FILE *output_open(const char *path, struct errmsg *err);
 int output_close(FILE *out, const char *path, struct errmsg *err);

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/builds.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "libutil/path.h"
-#include "libutil/text.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 
 #define DIGITS 8

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/calls.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "libdb/calls.h"
-#include "libutil/hash.h"
+#include "libdb/format/calls.h"
 #include "report/base/memory.h"
 
 static uint64_t hash_of(const struct called *parent, const char *name)

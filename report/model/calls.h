@@ -3,9 +3,6 @@
 #ifndef TALLY_REPORT_MODEL_CALLS_H
 #define TALLY_REPORT_MODEL_CALLS_H
 
-#include "libutil/cursor.h"
-#include "libutil/htable.h"
-
 /* A function; under it, its callers; and under those, the places in them. */
 struct called {
 	struct hnode node;

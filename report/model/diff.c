@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/diff.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "libutil/hash.h"
-#include "libutil/path.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 
 /* What stands for an image, or for one of its functions, in both profiles. */

@@ -3,7 +3,6 @@
 #ifndef TALLY_REPORT_MODEL_DIFF_H
 #define TALLY_REPORT_MODEL_DIFF_H
 
-#include "libutil/errmsg.h"
 #include "report/model/rows.h"
 
 /*

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "libutil/hash.h"
 #include "report/base/memory.h"
 #include "report/base/sort.h"
 

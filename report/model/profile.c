@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/profile.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "libutil/hash.h"
-#include "libutil/text.h"
 #include "report/base/memory.h"
 #include "report/model/leaves.h"
 

@@ -3,7 +3,7 @@
 #ifndef TALLY_REPORT_MODEL_PROFILE_H
 #define TALLY_REPORT_MODEL_PROFILE_H
 
-#include "libdb/reader.h"
+#include "libdb/session/reader.h"
 #include "libdb/stacks.h"
 #include "report/model/calls.h"
 #include "report/symbols/image.h"

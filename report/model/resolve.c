@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/resolve.h"
 
-#include <stdlib.h>
-
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/base/sort.h"
 #include "report/symbols/demangle.h"

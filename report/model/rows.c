@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/rows.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "report/base/memory.h"
 
 static bool same_row(const struct leaf *a, const struct leaf *b, enum level level)

@@ -3,7 +3,7 @@
 #ifndef TALLY_REPORT_MODEL_ROWS_H
 #define TALLY_REPORT_MODEL_ROWS_H
 
-#include "libutil/path.h"
+#include "libutil/os/path.h"
 #include "report/model/profile.h"
 #include "report/symbols/demangle.h"
 

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/checksum.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include "libutil/clock.h"
-#include "libutil/config.h"
-#include "libutil/file.h"
-#include "libutil/hash.h"
-#include "libutil/path.h"
+#include "libutil/config/config.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 
 #define SLOTS 4096
 

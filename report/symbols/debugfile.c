@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/debugfile.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/symbols/checksum.h"
 #include "report/symbols/debuginfod.h"

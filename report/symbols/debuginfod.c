@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/debuginfod.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "libutil/dynlib.h"
-#include "libutil/say.h"
+#include "libutil/os/dynlib.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 
 /* The library brings in all of curl, so it is loaded only for those who use it. */

@@ -3,7 +3,7 @@
 #ifndef TALLY_REPORT_SYMBOLS_DEBUGINFOD_H
 #define TALLY_REPORT_SYMBOLS_DEBUGINFOD_H
 
-#include "libutil/elfid.h"
+#include "libutil/elf/elfid.h"
 
 enum debuginfod_kind {
 	DEBUGINFOD_DEBUG_FILE,

@@ -2,11 +2,7 @@
 #include "report/symbols/demangle.h"
 
 #include <bfd.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "libutil/hash.h"
-#include "libutil/text.h"
 #include "report/base/memory.h"
 
 /* DMGL_PARAMS and DMGL_ANSI, from a header that libbfd does not install. */

@@ -3,8 +3,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_DEMANGLE_H
 #define TALLY_REPORT_SYMBOLS_DEMANGLE_H
 
-#include <stdbool.h>
-
 enum demangle_mode {
 	DEMANGLE_NORMAL,
 	DEMANGLE_NONE,

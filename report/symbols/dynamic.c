@@ -3,8 +3,6 @@
 
 #include <dwarf.h>
 
-#include "libutil/endian.h"
-
 static struct cursor segment(const struct object *object, uint32_t type, uint64_t *address)
 {
 	for (size_t i = 0; i < object->segment_count; i++) {

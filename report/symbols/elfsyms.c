@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/elfsyms.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <string.h>
-
-#include "libutil/symlist.h"
+#include "libutil/elf/symlist.h"
 #include "report/base/memory.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/dynamic.h"

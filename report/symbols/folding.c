@@ -2,11 +2,8 @@
 #include "report/symbols/folding.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/units.h"

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/image.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "libdb/kept.h"
-#include "libutil/hash.h"
-#include "libutil/path.h"
+#include "libdb/cache/kept.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/symbols/debugfile.h"
 #include "report/symbols/elfsyms.h"

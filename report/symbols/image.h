@@ -3,9 +3,7 @@
 #ifndef TALLY_REPORT_SYMBOLS_IMAGE_H
 #define TALLY_REPORT_SYMBOLS_IMAGE_H
 
-#include "libdb/record.h"
-#include "libutil/htable.h"
-#include "libutil/strlist.h"
+#include "libdb/format/record.h"
 #include "report/symbols/object.h"
 #include "report/symbols/symtab.h"
 

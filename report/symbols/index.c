@@ -2,14 +2,11 @@
 #include "report/symbols/index.h"
 
 #include <dirent.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "libutil/modname.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/elf/modname.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 
 #define PROC_MAGIC 0x9fa0

@@ -3,8 +3,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_INDEX_H
 #define TALLY_REPORT_SYMBOLS_INDEX_H
 
-#include "libutil/strlist.h"
-
 #define INDEX_MAX_DEPTH 24
 #define INDEX_MAX_FILES 1000000
 

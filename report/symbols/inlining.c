@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which inlined functions an address is in. */
 #include <dwarf.h>
-#include <stdlib.h>
 
-#include "libutil/say.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/symbols/units.h"
 

@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/jit.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "libdb/kept.h"
-#include "libutil/lines.h"
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libdb/cache/kept.h"
+#include "libutil/os/lines.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 
 /* "START SIZE NAME", the numbers in hex. */

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/kernel.h"
 
-#include <errno.h>
-
-#include "libdb/kept.h"
-#include "libutil/say.h"
+#include "libdb/cache/kept.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
 #include "report/symbols/listed.h"

@@ -9,12 +9,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_LINEPROG_H
 #define TALLY_REPORT_SYMBOLS_LINEPROG_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "libutil/cursor.h"
-
 struct line_row {
 	uint64_t address;
 	uint32_t file, line;

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/listed.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "libdb/symfile.h"
-#include "libutil/say.h"
-#include "libutil/symlist.h"
+#include "libdb/cache/symfile.h"
+#include "libutil/elf/symlist.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 
 #define MAX_ALIASES 512

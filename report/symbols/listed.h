@@ -3,7 +3,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_LISTED_H
 #define TALLY_REPORT_SYMBOLS_LISTED_H
 
-#include "libutil/errmsg.h"
 #include "report/symbols/image.h"
 
 /* From the list that the collector kept.  False if there is none, or after a warning of damage. */

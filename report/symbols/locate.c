@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/locate.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "libdb/kept.h"
-#include "libutil/modname.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libdb/cache/kept.h"
+#include "libutil/elf/modname.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/symbols/debuginfod.h"
 #include "report/symbols/elfsyms.h"

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/module.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
 #include "report/symbols/listed.h"

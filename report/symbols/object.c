@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/object.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "libutil/file.h"
+#include "libutil/os/file.h"
 #include "report/base/memory.h"
 #include "report/symbols/unpack.h"
 

@@ -4,11 +4,8 @@
 #define TALLY_REPORT_SYMBOLS_OBJECT_H
 
 #include <gelf.h>
-#include <sys/stat.h>
 
-#include "libutil/buf.h"
-#include "libutil/cursor.h"
-#include "libutil/elfid.h"
+#include "libutil/elf/elfid.h"
 
 #define OBJECT_NOWHERE UINT64_MAX
 

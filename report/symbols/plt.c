@@ -2,11 +2,7 @@
 #include "report/symbols/plt.h"
 
 #include <bfd.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "libutil/endian.h"
-#include "libutil/text.h"
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
 

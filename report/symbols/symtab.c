@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/symbols/symtab.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "report/base/memory.h"
 #include "report/base/sort.h"
 

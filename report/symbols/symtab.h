@@ -3,10 +3,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_SYMTAB_H
 #define TALLY_REPORT_SYMBOLS_SYMTAB_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 enum symbol_rank {
 	SYMBOL_GLOBAL,
 	SYMBOL_WEAK,

@@ -2,16 +2,10 @@
 #include "report/symbols/units.h"
 
 #include <dwarf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "libutil/path.h"
-#include "libutil/say.h"
-#include "libutil/text.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
 

@@ -2,7 +2,6 @@
 #include "report/symbols/unpack.h"
 
 #define ZLIB_CONST
-#include <string.h>
 #include <zlib.h>
 #ifdef HAVE_LZMA
 #include <lzma.h>
@@ -11,7 +10,7 @@
 #include <zstd.h>
 #endif
 
-#include "libutil/say.h"
+#include "libutil/os/log.h"
 
 #define STEP (256 << 10)
 

@@ -3,8 +3,6 @@
 #ifndef TALLY_REPORT_SYMBOLS_UNPACK_H
 #define TALLY_REPORT_SYMBOLS_UNPACK_H
 
-#include "libutil/buf.h"
-
 #define UNPACK_MAX_SIZE (1 << 30)
 
 /* Whether data starts as one of those does. */

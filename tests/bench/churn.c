@@ -7,17 +7,13 @@
  * at the same work, so that the machine's noise falls on all alike.  The cost is the CPU time of
  * the drain, from ring record to counted, in the median turn.
  */
-#include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "daemon/host/machine.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 

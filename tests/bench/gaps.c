@@ -4,11 +4,8 @@
  * interruptions.  Unlike the time of a real job, that hardly depends on what else the host is
  * doing.
  */
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "libutil/clock.h"
-#include "libutil/macros.h"
+#include "libutil/os/clock.h"
 
 #define SHORTEST_NS 500
 #define LONGEST_NS 100000 /* a longer gap is another task's turn, or the host's */

@@ -7,12 +7,9 @@
  *
  * There are 50 images with 20,000 addresses each, by Zipf's law, and a task runs for 8 samples.
  */
-#include <stdio.h>
-#include <string.h>
 
 #include "daemon/host/machine.h"
-#include "libutil/clock.h"
-#include "libutil/hash.h"
+#include "libutil/os/clock.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 

@@ -3,10 +3,8 @@
  * "timed FILE COMMAND...": runs the command, and writes three figures to the file: the CPU seconds
  * of both of us, those of the command, and its peak resident kB.
  */
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static double seconds(int who)
 {

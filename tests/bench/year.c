@@ -6,17 +6,12 @@
  * Threads are told apart, and a tenth of the samples are of processes that live for one flush.  The
  * firmware, and so every image, is replaced each month.  The flash has 32 MB.
  */
-#include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "daemon/budget/budget.h"
-#include "libutil/file.h"
-#include "libutil/hash.h"
+#include "daemon/service/retention.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/faults.h"
 #include "tests/support/rig.h"
@@ -121,8 +116,7 @@ static void live_a_month(int month, struct budget *budget)
 				  &err) >= 0);
 	}
 	daily_mb = (double)(faults.bytes_written - written) / 1e6 / 365 * 12;
-	printf("%5d %10.0f %14.2f %9.2f %8zu %12zu %8.2f\n", month, 43800.0 / flushes,
-	       daily_mb,
+	printf("%5d %10.0f %14.2f %9.2f %8zu %12zu %8.2f\n", month, 43800.0 / flushes, daily_mb,
 	       (double)most_disk / (1 << 20), mallinfo2().uordblks >> 10,
 	       count_files("/proc/self/fd", &ignored), dump_ms / flushes);
 	fflush(stdout);

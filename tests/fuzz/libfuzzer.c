@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* libFuzzer's way in.  TALLY_FUZZ names the target. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "tests/fuzz/targets.h"
 

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Gives each target what has once made it fail, from found/TARGET-*, and seeded noise. */
-#include <fcntl.h>
-#include <stdlib.h>
 
-#include "libutil/file.h"
-#include "libutil/text.h"
+#include "libutil/os/file.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/check.h"
 

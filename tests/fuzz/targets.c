@@ -1,25 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/fuzz/targets.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include "daemon/budget/history.h"
-#include "daemon/budget/merger.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "daemon/unwind/arch.h"
-#include "libdb/commit.h"
-#include "libdb/live.h"
-#include "libdb/symfile.h"
-#include "libutil/control.h"
-#include "libutil/daemonrc.h"
-#include "libutil/symlist.h"
-#include "report/select/when.h"
+#include "libdb/cache/symfile.h"
+#include "libdb/compact/history.h"
+#include "libdb/compact/merger.h"
+#include "libdb/format/commit.h"
+#include "libdb/format/live.h"
+#include "libutil/config/daemonrc.h"
+#include "libutil/elf/symlist.h"
+#include "libutil/ipc/control.h"
+#include "report/model/select/when.h"
 #include "report/symbols/lineprog.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"

@@ -2,8 +2,6 @@
 /* One entry for each parser of our own.  They work in the current directory. */
 #ifndef TALLY_TESTS_FUZZ_TARGETS_H
 #define TALLY_TESTS_FUZZ_TARGETS_H
-#include <stddef.h>
-#include <stdint.h>
 
 struct fuzz_target {
 	const char *name;

@@ -3,11 +3,6 @@
 #ifndef TALLY_TESTS_SUPPORT_CHECK_H
 #define TALLY_TESTS_SUPPORT_CHECK_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "libutil/macros.h"
-
 struct test {
 	const char *name;
 	void (*run)(void);

@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/support/faults.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "libutil/array.h"
-#include "libutil/file.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 
 struct faults faults;

@@ -7,8 +7,6 @@
  */
 #ifndef TALLY_TESTS_SUPPORT_FAULTS_H
 #define TALLY_TESTS_SUPPORT_FAULTS_H
-#include <stdbool.h>
-#include <stdint.h>
 
 struct faults {
 	bool active;		   /* nothing is counted or made to fail unless this is set */

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/support/rig.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "libdb/reader.h"
-#include "libutil/clock.h"
-#include "libutil/hash.h"
+#include "libdb/session/reader.h"
+#include "libutil/os/clock.h"
 #include "tests/support/check.h"
 
 #define RING_SIZE (64 << 10)

@@ -7,7 +7,7 @@
 #define TALLY_TESTS_SUPPORT_RIG_H
 
 #include "daemon/sampler/perf/stream.h"
-#include "libdb/reader.h"
+#include "libdb/session/reader.h"
 
 #define RIG_CPUS 4
 

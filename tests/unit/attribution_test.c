@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From ring buffers to images: order across CPUs, mappings, and state that stays bounded. */
-#include <string.h>
 
 #include "tests/support/check.h"
 #include "tests/support/rig.h"

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What is written as counts and as lists of symbols reads back the same. */
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "daemon/count/rows.h"
-#include "libdb/symfile.h"
-#include "libutil/array.h"
+#include "libdb/aggregate/rows.h"
+#include "libdb/cache/symfile.h"
 #include "tests/support/check.h"
 
 #define ROWS 5000

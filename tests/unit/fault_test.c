@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Sweeps of power cuts, failing I/O and failing allocation over a dump, a merge, a save and a
  * reset. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "daemon/budget/budget.h"
-#include "libdb/reader.h"
-#include "libutil/file.h"
+#include "daemon/service/retention.h"
+#include "libdb/session/reader.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/faults.h"
 #include "tests/support/rig.h"

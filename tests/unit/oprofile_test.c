@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a guest cannot show of the legacy driver: counter mode on a fake tree, and odd streams. */
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/sampler/oprofile/words.h"
-#include "libutil/file.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From counts in memory to the session on disk, and back. */
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "libdb/reader.h"
-#include "libutil/endian.h"
-#include "libutil/file.h"
-#include "libutil/hash.h"
+#include "libdb/session/reader.h"
+#include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The report's symbol tables, order of leaves and number formats. */
-#include <stdlib.h>
 
-#include "report/format/header.h"
 #include "report/model/leaves.h"
+#include "report/output/header.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/symtab.h"
 #include "tests/support/check.h"

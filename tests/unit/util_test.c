@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* libutil */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "libutil/cursor.h"
-#include "libutil/daemonrc.h"
-#include "libutil/elfid.h"
-#include "libutil/file.h"
-#include "libutil/hash.h"
-#include "libutil/htable.h"
-#include "libutil/number.h"
-#include "libutil/path.h"
+#include "libutil/base/number.h"
+#include "libutil/config/daemonrc.h"
+#include "libutil/elf/elfid.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 #include "tests/support/check.h"
 
 static void hashes_never_change(void)

@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/oprofile/cookies.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "libutil/clock.h"
-#include "libutil/endian.h"
-#include "libutil/hash.h"
+#include "libutil/os/clock.h"
 
 static int ask_kernel(uint64_t cookie, char *path, size_t size)
 {

@@ -3,7 +3,7 @@
 #ifndef TALLY_DAEMON_SAMPLER_OPROFILE_COOKIES_H
 #define TALLY_DAEMON_SAMPLER_OPROFILE_COOKIES_H
 
-#include "daemon/attrib/maps.h"
+#include "daemon/tasks/maps.h"
 
 #define COOKIES_CACHED 256
 

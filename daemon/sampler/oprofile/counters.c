@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/oprofile/counters.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "daemon/sampler/events.h"
-#include "libutil/number.h"
-#include "libutil/text.h"
+#include "libutil/base/number.h"
 
 #define ANY UINT32_MAX
 #define MIN_COUNT 500 /* below this, a machine does nothing but take interrupts */

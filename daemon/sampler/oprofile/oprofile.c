@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The oprofile sampler, for kernels from 2.6 to 5.11 that were built with the legacy driver. */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/host/machine.h"
 #include "daemon/sampler/driver.h"
 #include "daemon/sampler/oprofile/words.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
 
 /* The driver hands over each CPU's samples ten times a second, and cannot be hurried. */
 #define BATCH_MS 100

@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/oprofile/tree.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "daemon/sampler/driver.h"
 #include "daemon/sampler/oprofile/counters.h"
-#include "libutil/file.h"
-#include "libutil/path.h"
-#include "libutil/text.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 
 #define MOUNT_POINT "/dev/oprofile"
 #define FS_NAME "oprofilefs"

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/oprofile/words.h"
 
-#include "libutil/endian.h"
-
 enum {
 	CODE_TASK = 1,
 	CODE_CPU,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/callers.h"
 
-#include "libutil/file.h"
+#include "libutil/os/file.h"
 
 /* The kernel copies only as much of this as the stack has, but the ring gives up room for all. */
 #define MOST_MEMORY 65528

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/open.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "libutil/clock.h"
-#include "libutil/file.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
 
 #define PMU_DIR "/sys/bus/event_source/devices"
 #define TRIAL_PERIOD 500000

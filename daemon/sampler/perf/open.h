@@ -4,7 +4,6 @@
 #define TALLY_DAEMON_SAMPLER_PERF_OPEN_H
 
 #include <linux/perf_event.h>
-#include <sys/types.h>
 
 #include "daemon/sampler/events.h"
 

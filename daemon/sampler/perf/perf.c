@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The perf sampler: keeps its rings drained, its books, and an eye on CPUs that come and go. */
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "daemon/attrib/survey.h"
 #include "daemon/sampler/perf/rings.h"
 #include "daemon/sampler/perf/unclone.h"
 #include "daemon/sampler/perf/unseen.h"
-#include "libutil/clock.h"
-#include "libutil/say.h"
+#include "daemon/tasks/scan.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
 
 #define LEAST_INTERVAL_NS (10 * NS_PER_MS)
 #define WARY_INTERVAL_NS (40 * NS_PER_MS)

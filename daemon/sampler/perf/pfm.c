@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/pfm.h"
 
-#include "libutil/dynlib.h"
+#include "libutil/os/dynlib.h"
 
 #ifdef HAVE_LIBPFM
 
 #include <perfmon/pfmlib_perf_event.h>
-#include <string.h>
 
 static struct {
 	__typeof__(pfm_initialize) *initialize;

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/plan.h"
 
-#include <errno.h>
 #include <sched.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/sampler/perf/stream.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/log.h"
 
 #define DEFAULT_HARDWARE_COUNT 100003
 

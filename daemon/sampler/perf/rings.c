@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/rings.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "daemon/host/machine.h"
-#include "libutil/array.h"
-#include "libutil/say.h"
+#include "libutil/os/log.h"
 
 #define RING_SECONDS 3
 #define LEAST_USUAL_RING_SIZE (256 << 10)

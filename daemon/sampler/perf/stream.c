@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/stream.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "daemon/sampler/perf/news.h"
-#include "libutil/clock.h"
+#include "daemon/sampler/perf/sideband.h"
+#include "libutil/os/clock.h"
 
 /* With less room than this, a ring of news may be dropping records. */
 #define LARGEST_NEWS (PATH_MAX + 128)

@@ -17,7 +17,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/sampler/perf/callers.h"
-#include "daemon/sampler/perf/family.h"
+#include "daemon/sampler/perf/descendants.h"
 
 #define PERF_STREAM_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define PERF_STREAM_NEWS UINT32_MAX

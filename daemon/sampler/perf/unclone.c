@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/unclone.h"
 
-#include <unistd.h>
-
 #include "daemon/sampler/perf/open.h"
 
 static void forget(struct unclone_thread *t)

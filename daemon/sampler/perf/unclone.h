@@ -11,7 +11,6 @@
 #define TALLY_DAEMON_SAMPLER_PERF_UNCLONE_H
 
 #include <linux/perf_event.h>
-#include <stdint.h>
 
 #define UNCLONE_MAX 32 /* threads; the one that forked longest ago gives way */
 

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/unseen.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <unistd.h>
 
-#include "libutil/clock.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
 
 #define LEAST_UNSEEN_US 50000
 

@@ -3,26 +3,19 @@
  * The ptrace sampler needs no driver and no privileges.  At each tick it stops the threads that are
  * running, and charges the CPU time that each has used since its last sample to where it now is.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <linux/capability.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "daemon/attrib/survey.h"
 #include "daemon/host/process.h"
 #include "daemon/sampler/ptrace/tracee.h"
 #include "daemon/sampler/sampler.h"
-#include "libutil/clock.h"
-#include "libutil/file.h"
-#include "libutil/hash.h"
-#include "libutil/path.h"
+#include "daemon/tasks/scan.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+#include "libutil/os/path.h"
 
 #define OWN_SHARE 8	 /* we take at most one part in this many of a CPU */
 #define MAX_IDLE_SKIP 16 /* a thread that keeps sleeping is looked at once in this many ticks */

@@ -2,12 +2,9 @@
 #include "daemon/sampler/ptrace/regs.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include "daemon/unwind/arch.h"
 

@@ -3,9 +3,6 @@
 #ifndef TALLY_DAEMON_SAMPLER_PTRACE_REGS_H
 #define TALLY_DAEMON_SAMPLER_PTRACE_REGS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 struct regs {
 	/* See regs_first_argument_is_lost().  NULL if it is not known. */
 	const unsigned long *first_argument;

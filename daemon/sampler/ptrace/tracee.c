@@ -1,18 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/ptrace/tracee.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "libutil/clock.h"
-#include "libutil/hash.h"
-#include "libutil/macros.h"
-#include "libutil/say.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
 
 /* From Linux 3.4, which old C libraries do not know. */
 #define SEIZE 0x4206

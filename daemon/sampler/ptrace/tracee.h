@@ -8,9 +8,8 @@
 #ifndef TALLY_DAEMON_SAMPLER_PTRACE_TRACEE_H
 #define TALLY_DAEMON_SAMPLER_PTRACE_TRACEE_H
 
-#include "daemon/attrib/procfs.h"
-#include "daemon/sampler/ptrace/mend.h"
-#include "libutil/htable.h"
+#include "daemon/sampler/ptrace/restart.h"
+#include "libutil/os/procfs.h"
 
 struct tracee {
 	struct hnode node;

@@ -19,13 +19,11 @@
 #ifndef TALLY_DAEMON_SAMPLER_PTRACE_ABI_ABI_H
 #define TALLY_DAEMON_SAMPLER_PTRACE_ABI_ABI_H
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ptrace.h>
 
-#include "daemon/attrib/procfs.h"
 #include "daemon/sampler/ptrace/regs.h"
-#include "libutil/file.h"
+#include "libutil/os/file.h"
+#include "libutil/os/procfs.h"
 
 /* Whether the code before the pc is this instruction. */
 static inline bool follows(uint32_t tid, unsigned long pc, const void *instruction, size_t size)

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Counts samples in bounded memory, and writes them to the session.
+ *
+ * Samples go into the live batch.  When that outgrows its budget, the tables of the least recently
+ * used images are evicted: appended to their files, but not committed.  A flush seals the batch,
+ * writes it and commits it, while a new live batch goes on counting.  If the flush fails the sealed
+ * batch stays, to be tried first next time; then nothing can be evicted, and samples that would
+ * take the live batch past twice its budget are counted as lost.
+ */
+#ifndef TALLY_DAEMON_COLLECT_STORE_H
+#define TALLY_DAEMON_COLLECT_STORE_H
+
+#include "daemon/count/owners.h"
+#include "daemon/images/image.h"
+#include "libdb/aggregate/stacks.h"
+#include "libdb/session/writer.h"
+
+#define STORE_MAX_CPUS 8191
+
+struct store_limits {
+	size_t memory; /* the budget of a batch, in bytes */
+	size_t open_files;
+};
+
+struct batch {
+	struct list images; /* least recently used first */
+	struct owners owners;
+	size_t bytes; /* of the images and their tables */
+	struct stacks stacks;
+	struct buf calls; /* encoded records */
+	struct db_window window;
+};
+
+struct store {
+	struct batch live, sealed;
+	uint32_t epoch; /* owner numbers from another epoch are void; never 0 */
+
+	struct session *session;
+	const struct db_run *run;
+	struct store_limits limits;
+	struct db_writer *writer;
+	uint64_t began_ms;   /* the uptime at which the live batch did */
+	uint64_t written;    /* by the writer, as of the last flush */
+	uint64_t flush_cost; /* in bytes, evictions included */
+	bool has_sealed;
+	bool cannot_evict;
+	uint64_t evicted; /* samples in the files and not yet committed */
+};
+
+/* Makes the books usable, and store_close() safe. */
+void store_init(struct store *s);
+
+/* Needed before the first sample. */
+int store_open(struct store *s, struct session *session, const struct db_run *run,
+	       struct store_limits limits, struct errmsg *err);
+
+/* Drops what has not been flushed. */
+void store_close(struct store *s);
+
+/* The books for what is being counted now.  The address stays the same. */
+static inline struct stats *store_books(struct store *s)
+{
+	return &s->live.window.stats;
+}
+
+/* A number for the owner, valid in the epoch that is current on return; -1 if there is no room. */
+int store_owner(struct store *s, const struct db_owner *owner);
+
+/* event indexes the run's events.  cpu may be DB_NONE. */
+static inline uint32_t store_context(uint32_t owner, uint32_t event, uint32_t cpu)
+{
+	return owner << 17 | event << 13 | (cpu < STORE_MAX_CPUS ? cpu + 1 : 0);
+}
+
+/*
+ * Only saves time.  After a sleep, reading the busy tables from end to end costs far less than this
+ * many samples would in missing the cache all over them.
+ */
+void store_expect(const struct store *s, size_t samples);
+
+bool store_make_room(struct store *s, struct image *image);
+
+/* Counts the samples, and enters them in the books as recorded or lost.  True if recorded. */
+static inline bool store_count(struct store *s, struct image *image, uint32_t context,
+			       uint64_t offset, uint32_t count)
+{
+	struct image_counts *live = &image->live;
+
+	while (unlikely(!live->rows.slots || !rows_add(&live->rows, context, offset, count))) {
+		if (!store_make_room(s, image)) {
+			store_books(s)->n[STAT_LOST_MEMORY] += count;
+			return false;
+		}
+	}
+	if (s->live.images.prev != &live->link)
+		list_move_last(&s->live.images, &live->link);
+	live->samples += count;
+	store_books(s)->n[STAT_RECORDED] += count;
+	return true;
+}
+
+/*
+ * Adds the stack of samples that have just been counted.  Stacks have a budget of their own, and
+ * are evicted all at once; if that cannot be done, the samples go without.
+ */
+void store_count_stack(struct store *s, uint32_t context, enum db_stack_end end,
+		       const struct frame *frames, size_t depth, const struct db_owner *process,
+		       uint32_t count);
+
+/* On success, all that was counted before the call is on disk.  The pause may count more. */
+int store_flush(struct store *s, struct db_pause pause, struct errmsg *err);
+
+/* Leaves the time so far, in which nothing was counted, out of the next window. */
+void store_pass_time(struct store *s);
+
+/* Keeps what the writer has written so far out of the cost of the next flush. */
+void store_mark_written(struct store *s);
+
+/* Whether the files hold only what is committed, and no flush waits to be tried again. */
+bool store_is_settled(const struct store *s);
+
+/* Whether a flush would write any sample or report any loss. */
+bool store_has_news(const struct store *s);
+
+/*
+ * Starts on whatever the current session now is.  With "discard" what is in memory is dropped;
+ * without, it goes to the new session.
+ */
+int store_reopen(struct store *s, bool discard, struct errmsg *err);
+
+/* The books of the current session, written or not. */
+struct stats store_totals(const struct store *s);
+
+#endif

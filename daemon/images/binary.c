@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/images/binary.h"
+
+#include "daemon/images/mapped_file.h"
+#include "daemon/images/remote.h"
+#include "daemon/images/vdso.h"
+#include "libutil/os/clock.h"
+
+#define MAX_IDLE 256
+#define WHOLE_SECONDS_NS (2 * NS_PER_SEC) /* the grain of file systems without nanoseconds */
+#define DELETED " (deleted)"
+
+void binaries_init(struct binaries *set, struct htable *images, const struct strlist *filter)
+{
+	*set = (struct binaries){ .images = images, .filter = filter };
+	list_init(&set->idle);
+	keeper_init(&set->keeper);
+}
+
+static void forget_oldest(struct binaries *set)
+{
+	struct binary *binary = container_of(list_pop(&set->idle), struct binary, idle);
+
+	set->idle_count--;
+	htable_remove(&set->table, &binary->node);
+	image_put(binary->image);
+	free(binary);
+}
+
+void binaries_free(struct binaries *set)
+{
+	hasher_close(&set->hasher);
+	keeper_close(&set->keeper);
+	while (set->idle_count)
+		forget_oldest(set);
+	htable_clear(&set->table, NULL);
+}
+
+struct binary *binary_get(struct binary *binary)
+{
+	if (binary && !binary->refs++) {
+		list_remove(&binary->idle);
+		binary->set->idle_count--;
+	}
+	return binary;
+}
+
+void binary_put(struct binary *binary)
+{
+	if (!binary || --binary->refs)
+		return;
+	list_append(&binary->set->idle, &binary->idle);
+	if (++binary->set->idle_count > MAX_IDLE)
+		forget_oldest(binary->set);
+}
+
+/* Gives memory with no file its plain name. */
+static enum db_image_kind classify(struct file_ref *file)
+{
+	const char *path = file->path;
+
+	if (*path == '[') {
+		*file = (struct file_ref){ .path = path };
+		return strcmp(path, "[vdso]") == 0 ? DB_IMAGE_VDSO : DB_IMAGE_ANON;
+	}
+	if (*path && strcmp(path, "//anon") != 0 && !text_starts_with(path, "/dev/zero") &&
+	    !text_starts_with(path, "/anon_hugepage") && !text_starts_with(path, "/SYSV"))
+		return DB_IMAGE_FILE;
+	*file = (struct file_ref){ .path = "anon" };
+	return DB_IMAGE_ANON;
+}
+
+/* The length of the path without the note that the kernel adds for a file that was removed. */
+static size_t own_length(const struct file_ref *file)
+{
+	struct stat st;
+
+	if (!text_ends_with(file->path, DELETED) ||
+	    (!remote_is(file->device, 0) && lstat(file->path, &st) == 0 &&
+	     (!file->inode || st.st_ino == file->inode)))
+		return strlen(file->path);
+	return strlen(file->path) - strlen(DELETED);
+}
+
+/* A process under another root knows a listed file by another path. */
+static bool is_listed(const struct strlist *filter, const char *path, const struct file_ref *file)
+{
+	struct stat st;
+
+	for (size_t i = 0; i < filter->count; i++) {
+		const char *listed = filter->items[i];
+
+		if (strcmp(listed, path) == 0 ||
+		    (*path == '/' && text_ends_with(listed, path) && stat(listed, &st) == 0 &&
+		     st.st_ino == file->inode))
+			return true;
+	}
+	return false;
+}
+
+struct binary *binary_find(struct binaries *set, const struct file_ref *named)
+{
+	struct file_ref file = *named;
+	enum db_image_kind kind = classify(&file);
+	size_t length = own_length(&file);
+	uint64_t hash = hash_bytes(hash_mix(file.inode) + file.generation, file.path, length);
+	struct binary *binary;
+
+	htable_for_each_match(node, &set->table, hash) {
+		binary = container_of(node, struct binary, node);
+		if (binary->inode == file.inode && binary->device == file.device &&
+		    binary->generation == file.generation &&
+		    strncmp(binary->path, file.path, length) == 0 && !binary->path[length])
+			return binary_get(binary);
+	}
+	binary = calloc(1, sizeof(*binary) + length + 1);
+	if (!binary)
+		return NULL;
+	memcpy(binary->path, file.path, length);
+	set->met++;
+	binary->set = set;
+	binary->refs = 1;
+	binary->kind = kind;
+	binary->listed = is_listed(set->filter, binary->path, &file);
+	binary->device = file.device;
+	binary->inode = file.inode;
+	binary->generation = file.generation;
+	list_init(&binary->idle);
+	htable_insert(&set->table, &binary->node, hash);
+	return binary;
+}
+
+struct image *binary_image_unidentified(const struct binary *binary)
+{
+	return image_find(binary->set->images,
+			  &(struct db_image){ .kind = binary->kind, .name = binary->path });
+}
+
+struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns)
+{
+	return binary->ctime_ns == ctime_ns && !binary->is_racy ? image_get(binary->image) : NULL;
+}
+
+/* A file's time on the monotonic clock.  One in the future, as after a boot in 1970, gives 0. */
+static uint64_t monotonic_time(struct timespec file_time, uint64_t now)
+{
+	uint64_t age = clock_read_ns(CLOCK_REALTIME) - (uint64_t)clock_timespec_ns(file_time);
+
+	return age < now ? now - age : 0;
+}
+
+static bool is_unchanged(const struct binary *binary, const struct stat *st)
+{
+	return binary->ctime_ns == clock_timespec_ns(st->st_ctim) && binary->size == st->st_size;
+}
+
+/* How much later than its time of change a file may really have been written. */
+static uint64_t time_grain(const struct stat *st)
+{
+	struct timespec tick = { 0, 10 * NS_PER_MS };
+
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	return st->st_ctim.tv_nsec ? (uint64_t)clock_timespec_ns(tick) : WHOLE_SECONDS_NS;
+}
+
+/*
+ * Brings what is known of the contents up to date.  A file that has changed is known only from then
+ * on, even if it holds what it did before: another build may have come and gone in between.
+ */
+static void examine(struct binary *binary, const struct reached *file, uint64_t now)
+{
+	uint64_t changed_at = monotonic_time(file->st.st_ctim, now), grain = time_grain(&file->st);
+	struct image *before = binary->image;
+	bool changed = !before || !is_unchanged(binary, &file->st);
+
+	if (changed || binary->is_racy) {
+		binary->image = hasher_image(&binary->set->hasher, binary->set->images,
+					     binary->path, file->fd, &file->st);
+		changed |= binary->image != before;
+		image_put(before);
+	}
+	if (changed) {
+		binary->unsure_from = MAX(changed_at, binary->checked_at);
+		binary->valid_from =
+			MAX(binary->unsure_from,
+			    before && !file->is_mapped ? MIN(changed_at + grain, now) : 0);
+		binary->set->met += before != NULL;
+		binary->set->has_fresh |=
+			before || keeper_is_fresh(&binary->set->keeper, &file->st);
+	}
+	binary->is_racy = changed_at && now < changed_at + grain;
+	binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);
+	binary->mtime_ns = clock_timespec_ns(file->st.st_mtim);
+	binary->size = file->st.st_size;
+	binary->checked_at = now;
+	binary->seen_device = file->is_remote ? 0 : file->st.st_dev;
+}
+
+static bool is_at_its_path(const struct binary *binary, struct stat *st)
+{
+	return binary->seen_device && stat(binary->path, st) == 0 &&
+	       st->st_dev == binary->seen_device && st->st_ino == binary->inode;
+}
+
+bool binary_surely_holds(const struct binary *binary, const struct image *image)
+{
+	struct stat st;
+
+	return image == binary->image && !binary->is_racy && is_at_its_path(binary, &st) &&
+	       is_unchanged(binary, &st);
+}
+
+bool binary_may_hold(const struct binary *binary, const struct image *image)
+{
+	struct stat st;
+
+	return !image || !is_at_its_path(binary, &st) ||
+	       (image == binary->image && !binary->is_racy && is_unchanged(binary, &st));
+}
+
+static bool reach_binary(const struct binary *binary, const struct sighting *seen,
+			 struct reached *file)
+{
+	struct file_ref ref = { binary->path, binary->device, binary->inode, binary->generation };
+
+	return reach_file(&ref, binary->set->local ? seen->tid : 0, seen->start, seen->end, file);
+}
+
+/*
+ * A new link, a new mode and a removal change a file's ctime too.  Its mtime counts instead where
+ * nobody can have used "cp -p" on it, or where it is still mapped and still the same image.
+ */
+static bool only_mtime_counts(const struct binary *binary, const struct reached *file,
+			      const struct image *before)
+{
+	return file->certain && (file->is_program || !file->st.st_nlink ||
+				 (file->is_mapped && binary->image == before));
+}
+
+static struct image *file_image(struct binary *binary, struct sighting *seen)
+{
+	const struct image *before = binary->image;
+	uint64_t ran_at = seen->sampled_at;
+	struct reached file;
+
+	if (!before || ran_at > binary->checked_at || ran_at < binary->unsure_from) {
+		uint64_t now = clock_ns();
+
+		/* One call instead of a dozen, for a program that is run over and over. */
+		if (seen->mapped_at >= binary->valid_from && before && before->held &&
+		    binary_surely_holds(binary, before)) {
+			binary->checked_at = now;
+		} else if (reach_binary(binary, seen, &file)) {
+			examine(binary, &file, now);
+			if (binary->image && !file.is_remote)
+				keeper_hold(&binary->set->keeper, binary->image, file.fd);
+			close(file.fd);
+			if (only_mtime_counts(binary, &file, before) &&
+			    ran_at >= monotonic_time(file.st.st_mtim, now))
+				return image_get(binary->image);
+			if (!file.certain)
+				ran_at = seen->mapped_at;
+		} else if (seen->mapped_at > binary->checked_at) {
+			return binary_image_unidentified(binary);
+		}
+	}
+	if (binary->image && ran_at >= binary->valid_from)
+		return image_get(binary->image);
+	seen->ask_again = ran_at == seen->sampled_at && ran_at >= binary->unsure_from;
+	return binary_image_unidentified(binary);
+}
+
+struct image *binary_image(struct binary *binary, struct sighting *seen)
+{
+	if (binary->kind == DB_IMAGE_FILE)
+		return file_image(binary, seen);
+	if (binary->kind == DB_IMAGE_VDSO)
+		return vdso_image(binary->set->images, seen->start);
+	return binary_image_unidentified(binary);
+}
+
+/* A file that would take long to hash is taken to be the same if it has not been written. */
+static bool still_holds(const struct binary *binary, const struct reached *file)
+{
+	struct elfid id, wanted = image_describe(binary->image).id;
+
+	if (is_unchanged(binary, &file->st))
+		return true;
+	if (elfid_of_file_quickly(file->fd, &id) == -EAGAIN)
+		return binary->mtime_ns == clock_timespec_ns(file->st.st_mtim) &&
+		       binary->size == file->st.st_size;
+	return id.size && elfid_equal(&id, &wanted);
+}
+
+bool binary_open(const struct binary *binary, const struct image *image,
+		 const struct sighting *seen, struct rawelf *elf)
+{
+	struct reached file;
+
+	*elf = (struct rawelf){ .fd = -1 };
+	if (binary->kind == DB_IMAGE_VDSO)
+		return vdso_copy(image, seen->tid, seen->start, seen->end, elf);
+	if (!binary->image || image->key != binary->image->key ||
+	    !reach_binary(binary, seen, &file))
+		return false;
+	if (still_holds(binary, &file))
+		elf->fd = file.fd;
+	else
+		close(file.fd);
+	return elf->fd >= 0;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The session's copy of the kernel's symbols. */
+
+#include "daemon/images/kernel/cache.h"
+#include "daemon/images/kernel/kernel.h"
+#include "daemon/images/kernel/module_image.h"
+#include "daemon/images/kernel/running.h"
+#include "libdb/cache/symfile.h"
+#include "libutil/os/log.h"
+
+struct symbol_copy {
+	struct symfile_writer out;
+	uint64_t text;
+	bool in_code;
+};
+
+static bool copy_symbol(void *context, const struct symlist_entry *entry)
+{
+	struct symbol_copy *copy = context;
+	bool code = symlist_is_code(entry);
+
+	if (entry->module)
+		return false;
+	if (code || copy->in_code)
+		symfile_add(&copy->out, entry->address - copy->text, entry->type,
+			    code ? entry->name : "");
+	copy->in_code = code;
+	return true;
+}
+
+static bool find_origin(void *context, const struct symlist_entry *entry)
+{
+	*(uint64_t *)context = symlist_origin(entry);
+	return !*(uint64_t *)context;
+}
+
+/* Without kallsyms a System.map is kept, as on another machine its path names another file. */
+static int copy_list(struct db_image description, const struct session *session,
+		     struct db_pause pause)
+{
+	const char *path = access(KALLSYMS_PATH, F_OK) == 0 ? KALLSYMS_PATH : description.symbols;
+	struct symbol_copy copy = { 0 };
+	int result;
+
+	running_kernel_symbols(path, find_origin, &copy.text);
+	if (!copy.text)
+		return 0;
+	result = symfile_begin(&copy.out, session, &description.id);
+	if (result == 0) {
+		symfile_add(&copy.out, copy.text, SYMFILE_ORIGIN, "");
+		result = symfile_finish(
+			&copy.out, running_kernel_symbols_paced(path, copy_symbol, &copy, pause));
+	}
+	return result;
+}
+
+void kernel_keep_modules(struct kernel *k, const struct session *session, struct db_pause pause)
+{
+	module_image_keep_symbols(&k->modules, session, k->uses_cache, pause);
+}
+
+void kernel_keep(struct kernel *k, const struct session *session, struct db_pause pause)
+{
+	struct db_image description = image_describe(k->image);
+	bool uses_cache = k->uses_cache && access(KALLSYMS_PATH, F_OK) == 0;
+	int result;
+
+	kernel_keep_modules(k, session, pause);
+	if (!k->has_symbols || k->symbols_too_large || !k->image->counted ||
+	    kept_exists(session, &description.id, KEPT_SYMBOLS) ||
+	    (uses_cache && cache_fetch(CACHE_KERNEL, session, &description.id)))
+		return;
+	result = copy_list(description, session, pause);
+	if (uses_cache && result == 0)
+		cache_store(CACHE_KERNEL, session, &description.id);
+	k->symbols_too_large = result == -EDQUOT;
+	if (result < 0)
+		say("cannot keep the kernel's symbols in %s: %s", session->path,
+		    result == -EDQUOT ? "they do not fit; raise --max-size, or give reports the "
+					"vmlinux or System.map"
+				      : strerror(-result));
+}

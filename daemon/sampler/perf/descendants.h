@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Picks a command's samples from those of whole CPUs.
+ *
+ * An event that follows a task starts its period anew in each child, so a process that lives for
+ * less than one is never sampled.  Where we may, we sample the CPUs instead.  The news still
+ * follows the command, so the threads that we know of are its own.
+ */
+#ifndef TALLY_DAEMON_SAMPLER_PERF_DESCENDANTS_H
+#define TALLY_DAEMON_SAMPLER_PERF_DESCENDANTS_H
+#include "daemon/sampler/sampler.h"
+
+#define FAMILY_STRANGERS 64
+
+struct perf_family {
+	const struct target *target;
+	bool has_fugitive;		      /* one of its processes runs on without news */
+	uint32_t strangers[FAMILY_STRANGERS]; /* processes that /proc has shown not to belong */
+};
+
+bool perf_family_has(struct perf_family *family, struct collector *c, const struct sample *sample);
+
+#endif

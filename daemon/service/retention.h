@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Keeps the session directory under --max-size, and writes to flash within bounds.
+ *
+ * The current session is allowed what saved sessions, kept files and the log leave, but a quarter
+ * at least.  As it nears that, it is brought down to half by the mildest step that will do: first
+ * old windows are merged, which loses only when within them a sample was taken; then old stacks go,
+ * then which exited thread had the samples, and last all but the number of the oldest samples.
+ */
+#ifndef TALLY_DAEMON_SERVICE_RETENTION_H
+#define TALLY_DAEMON_SERVICE_RETENTION_H
+
+#include "daemon/collect/store.h"
+#include "daemon/tasks/tasks.h"
+
+/* A zeroed budget is ready. */
+struct budget {
+	size_t step;	       /* the one that last made room */
+	uint64_t journal_left; /* the journal's length after that */
+	uint64_t next_flush;   /* before which a failure is not tried again */
+	uint64_t saved;	       /* the room that saved sessions take... */
+	uint64_t saved_flush;  /* ...as of this flush; 0 to have it measured again */
+};
+
+/* The wait for the next flush on flash: 5 to 60 minutes, the longer the more the last wrote. */
+uint64_t budget_flash_interval_ms(const struct store *store);
+
+/* After a flush.  Returns 1 if it made room, 0 if there was no need, or an error. */
+int budget_keep(struct budget *b, struct store *store, const struct tasks *tasks,
+		struct db_pause pause, struct errmsg *err);
+
+#endif

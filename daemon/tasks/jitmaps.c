@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/tasks/jitmaps.h"
+
+#include "libdb/cache/kept.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
+
+#define SLACK_SECONDS 2 /* for the coarse clocks of file systems */
+#define MAX_QUIET_LOOKS 3
+
+static void find_map(struct jitmap *map)
+{
+	int root = path_open(AT_FDCWD, procfs_path(map->tgid, "root").text, O_PATH | O_DIRECTORY,
+			     0),
+	    fd = -1;
+	char name[48];
+	struct stat st;
+	int tmp;
+
+	snprintf(name, sizeof(name), "tmp/perf-%" PRIu32 ".map", map->inner_tgid);
+	if (root >= 0) {
+		fd = file_open_without_links(root, name, &st);
+		close(root);
+	}
+	/* Our own /tmp may be a link, which only root can have made. */
+	if (fd < 0 && map->inner_tgid == map->tgid &&
+	    (tmp = path_open(AT_FDCWD, "/tmp", O_PATH | O_DIRECTORY, 0)) >= 0) {
+		fd = file_open_without_links(tmp, path_base(name), &st);
+		close(tmp);
+	}
+	if (fd < 0)
+		return;
+	/* Anyone can write in /tmp. */
+	if (st.st_nlink != 1 || st.st_mtime + SLACK_SECONDS < map->born_at ||
+	    st.st_uid != map->owner) {
+		close(fd);
+		return;
+	}
+	if (map->fd)
+		close(map->fd);
+	map->fd = fd;
+}
+
+/* False if there is no room.  The pause may add maps, and so move them all. */
+static bool copy_map(struct jitmaps *j, size_t index, struct db_pause pause)
+{
+	struct jitmap map = j->items[index];
+	bool fits = true;
+	struct stat st;
+
+	if (!map.fd || (fstat(map.fd, &st) == 0 && !st.st_nlink))
+		find_map(&map);
+	if (map.fd)
+		fits = jitcopy_update(&map.copy, j->session, map.key, map.fd,
+				      !procfs_live_process(map.tgid), pause);
+	j->items[index].fd = map.fd;
+	j->items[index].copy = map.copy;
+	return fits;
+}
+
+static void forget(struct jitmaps *j, size_t index)
+{
+	if (j->items[index].fd)
+		close(j->items[index].fd);
+	memmove(&j->items[index], &j->items[index + 1], (--j->count - index) * sizeof(*j->items));
+}
+
+/* The same process gets the same key, even if we have forgotten it in between. */
+static struct jitmap describe(const struct process *process)
+{
+	struct jitmap map = { .tgid = process->tgid,
+			      .inner_tgid = process->tgid,
+			      .owner = geteuid() };
+	uint64_t now = clock_ns(), age_ns = now - MIN(process->known_at, now), birth = now;
+	char boot[40], status[STATUS_SIZE];
+	struct proc_stat stat;
+	const char *line;
+
+	if (procfs_read_stat(process->tgid, &stat)) {
+		birth = stat.start_ticks;
+		file_read_text("/proc/uptime", status, sizeof(status));
+		age_ns = (strtoull(status, NULL, 10) + 1 - birth / (uint64_t)sysconf(_SC_CLK_TCK)) *
+			 NS_PER_SEC;
+	}
+	procfs_read_status(process->tgid, status);
+	if ((line = strstr(status, "\nUid:")))
+		map.owner = (uid_t)procfs_last_number(line + 1);
+	if ((line = strstr(status, "\nNStgid:")))
+		map.inner_tgid = (uint32_t)procfs_last_number(line + 1);
+	file_read_text("/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
+	map.key = hash_string(hash_mix(birth) + process->tgid, boot) | 1;
+	map.born_at = time(NULL) - (int64_t)(age_ns / NS_PER_SEC);
+	return map;
+}
+
+uint64_t jitmaps_key(struct jitmaps *j, struct process *process)
+{
+	struct jitmap map;
+
+	if (!j->session)
+		return 0;
+	for (size_t i = 0; process->jit_key && i < j->count; i++) {
+		if (j->items[i].key == process->jit_key) {
+			j->items[i].quiet_looks = 0;
+			return process->jit_key;
+		}
+	}
+	map = describe(process);
+	map.key = process->jit_key = process->jit_key ? process->jit_key : map.key;
+	if (j->count < 2 * JITMAPS_MAX && ARRAY_RESERVE(j->items, j->count)) {
+		/* Now, as its /tmp may go with it. */
+		find_map(&map);
+		j->items[j->count++] = map;
+	}
+	return map.key;
+}
+
+void jitmaps_work(struct jitmaps *j, struct db_pause pause)
+{
+	for (size_t extra = j->count - MIN(j->count, JITMAPS_MAX); extra; extra--) {
+		copy_map(j, 0, pause);
+		forget(j, 0);
+	}
+}
+
+static bool copy_all(struct jitmaps *j, struct db_pause pause)
+{
+	bool fit = true;
+
+	for (size_t i = 0; i < j->count; i++)
+		fit &= copy_map(j, i, pause);
+	return fit;
+}
+
+void jitmaps_look(struct jitmaps *j, struct binaries *binaries, struct db_pause pause)
+{
+	bool fit;
+
+	/* Some write their map only as they exit. */
+	for (size_t i = 0; i < j->count; i++)
+		j->items[i].quiet_looks += !procfs_live_process(j->items[i].tgid);
+	/* Making room may take the copies that have only unwritten samples, so all are tried again.
+	 */
+	fit = copy_all(j, pause) ||
+	      (keeper_make_room(&binaries->keeper, binaries->images) && copy_all(j, pause));
+	if (!fit && !j->said_full)
+		say("cannot keep a JIT map: %s", KEEPER_QUOTA_USED_UP);
+	j->said_full = !fit;
+	for (size_t i = j->count; i--;)
+		if (j->items[i].quiet_looks >= MAX_QUIET_LOOKS)
+			forget(j, i);
+}
+
+void jitmaps_close(struct jitmaps *j)
+{
+	while (j->count)
+		forget(j, j->count - 1);
+	free(j->items);
+	j->items = NULL;
+}

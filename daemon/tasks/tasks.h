@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The threads and processes that exist, as the sampler's news and /proc describe them.
+ *
+ * A thread is held until its exit is reported.  One whose exit has been reported, or may never be,
+ * is "passing": only the latest TASKS_MAX_PASSING of those are kept, for the samples that the
+ * kernel takes on its way out.  A process goes with its last thread.  So the state is bounded by
+ * what is alive, however much has come and gone.
+ *
+ * News must come in order of time, on the monotonic clock.
+ */
+#ifndef TALLY_DAEMON_TASKS_TASKS_H
+#define TALLY_DAEMON_TASKS_TASKS_H
+
+#include "daemon/tasks/maps.h"
+
+#define TASKS_MAX_PASSING 256
+
+struct process {
+	struct hnode node;
+	uint32_t tgid;
+	struct list threads;
+	struct binary *app; /* NULL for kernel threads, and in the middle of an exec */
+	struct maps maps;
+	uint64_t known_at; /* when its state was last known in full */
+	uint64_t read_at;  /* when it was read from /proc, which takes in all older news */
+	uint64_t probed_at;
+	uint64_t jit_key; /* see jitmaps.h; 0 until it runs anonymous code */
+	bool awaits_app;  /* an exec has begun, and the next file to be mapped is the program */
+};
+
+struct thread {
+	struct hnode node;
+	uint32_t tid;
+	struct process *process;
+	struct list sibling, passing;
+	char comm[COMM_SIZE];
+	uint64_t exited_at; /* 0 until that is reported */
+
+	/* For the collector: the thread's owner numbers, without and with its application. */
+	uint32_t owner_epoch[2];
+	uint32_t owner[2];
+};
+
+struct tasks {
+	struct htable threads, processes;
+	struct list passing; /* least recently seen first */
+	size_t passing_count;
+	struct thread *last;
+
+	struct binaries *binaries;
+	bool use_proc;	      /* false if these are not this machine's processes */
+	bool want_names;      /* of threads */
+	uint64_t doubt_until; /* news older than this may be incomplete */
+};
+
+void tasks_init(struct tasks *t, struct binaries *binaries);
+void tasks_free(struct tasks *t);
+
+/* NULL if it is not known. */
+const struct thread *tasks_find(const struct tasks *t, uint32_t tgid, uint32_t tid);
+
+struct thread *tasks_look_up(struct tasks *t, uint32_t tgid, uint32_t tid);
+
+/* Finds a thread, or adds it as passing.  NULL only when memory runs out. */
+static inline struct thread *tasks_thread(struct tasks *t, uint32_t tgid, uint32_t tid)
+{
+	struct thread *last = t->last;
+
+	return likely(last && last->tid == tid && last->process->tgid == tgid)
+		       ? last
+		       : tasks_look_up(t, tgid, tid);
+}
+
+/* News. */
+void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint32_t tgid,
+		uint32_t tid, uint64_t time);
+void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time);
+void tasks_maybe_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time);
+void tasks_rename(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm);
+void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint64_t time);
+void tasks_exit(struct tasks *t, uint32_t tid, uint64_t time);
+
+/* Some news up to this time has been lost. */
+void tasks_doubt(struct tasks *t, uint64_t time);
+
+/* For samplers that bring no news, but name the task with its samples.  comm may be NULL. */
+void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm,
+		    struct binary *app);
+void tasks_set_app(struct process *process, struct binary *app);
+
+/* Adds a thread that is known to live, and whose exit will be reported. */
+struct thread *tasks_hold(struct tasks *t, uint32_t tgid, uint32_t tid);
+
+#endif

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* x86-64 and i386. */
+#include <elf.h>
+
+#include "daemon/unwind/arch.h"
+#include "daemon/unwind/cfi.h"
+
+#define NO SLOT_NONE
+#define MAX_LEAF_SIZE 4096
+#define MAX_EDGE 32 /* bytes that a compiler may put within a prologue or an epilogue */
+#define LONGEST_CALL 7
+
+static bool has(struct code *code, uint64_t address, const char *bytes, size_t size)
+{
+	return memcmp(code_bytes(code, address, size), bytes, size) == 0;
+}
+
+#define HAS(code, address, literal) has(code, address, literal, sizeof(literal) - 1)
+
+/* The length of a call through a register or memory that starts here, or 0. */
+static unsigned indirect_call_length(const uint8_t *bytes)
+{
+	unsigned mod = bytes[1] >> 6, rm = bytes[1] & 7;
+
+	if (bytes[0] != 0xff || (bytes[1] >> 3 & 7) != 2)
+		return 0;
+	if (mod == 3)
+		return 2;
+	if (mod == 0)
+		return rm == 5 ? 6 : rm != 4 ? 2 : (bytes[2] & 7) == 5 ? 7 : 3;
+	return (mod == 1 ? 3U : 6U) + (rm == 4);
+}
+
+static void find_call(struct code *code, uint64_t address, unsigned question, struct rule *rule)
+{
+	if (HAS(code, address - 5, "\xe8")) {
+		rule->flags |= RULE_RETURNS_HERE;
+		rule->callee = question & RULE_CALLEE ? (int32_t)code_word(code, address - 4) : 0;
+	}
+	for (unsigned length = 2; !rule->flags && length <= LONGEST_CALL; length++)
+		if (indirect_call_length(code_bytes(code, address - length, 3)) == length)
+			rule->flags |= RULE_RETURNS_HERE;
+}
+
+/* For C libraries that describe no such code.  Slots are in the kernel's frame's order. */
+static bool is_sigreturn(const struct arch *arch, struct code *code, uint64_t address,
+			 struct rule *rule)
+{
+	static const uint8_t wide[] = { 8, 9, 10, 11, 12, 13, 14, 15,	  5,
+					4, 6, 3,  1,  0,  2,  7,  SLOT_PC };
+	static const uint8_t narrow[] = { 7, 6, 5, 4, 3, 2, 1, 0, NO, NO, SLOT_PC };
+	const uint8_t *slot = arch == &i386_arch ? narrow : wide;
+	int32_t at;
+
+	if (slot == wide && HAS(code, address, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"))
+		at = 40;
+	else if (slot == narrow && HAS(code, address, "\x58\xb8\x77\x00\x00\x00\xcd\x80"))
+		at = 20;
+	else if (slot == narrow && HAS(code, address, "\xb8\xad\x00\x00\x00\xcd\x80"))
+		at = 176;
+	else
+		return false;
+	for (;; slot++, at += arch->word_size) {
+		if (*slot != NO)
+			rule_add(rule, *slot, arch->sp, at, true);
+		if (*slot == SLOT_PC)
+			break;
+	}
+	rule->flags |= RULE_SIGNAL;
+	return true;
+}
+
+/*
+ * In the epilogue of a function that has realigned its stack, gcc's table goes on finding registers
+ * through the frame pointer after they and it have been restored.
+ */
+static void mend_epilogue(const struct arch *arch, struct code *code, uint64_t address,
+			  struct rule *rule)
+{
+	const uint8_t *lea;
+	unsigned kept = 0;
+
+	if (!(rule->flags & RULE_FRAMED) || rule->steps[0].base == arch->fp)
+		return;
+	lea = code_bytes(code, address + code->elf.wide, 2);
+	if (rule->steps[0].base != arch->sp && (lea[0] != 0x8d || lea[1] >> 3 != 0x0c))
+		return;
+	for (unsigned i = 0; i < rule->count; i++)
+		if (rule->steps[i].base != arch->fp || !rule->steps[i].load)
+			rule->steps[kept++] = rule->steps[i];
+	rule->count = (uint8_t)kept;
+	rule->flags &= (uint8_t)~RULE_FRAMED;
+}
+
+/* musl's clone() has no table, and makes the exit call straight after the thread's function. */
+static bool ends_thread(struct code *code, uint64_t address)
+{
+	return HAS(code, address, "\x89\xc7\x31\xc0\xb0\x3c\x0f\x05");
+}
+
+static bool sets_up_frame(struct code *code, uint64_t address)
+{
+	return code->elf.wide ? HAS(code, address, "\x48\x89\xe5") : HAS(code, address, "\x89\xe5");
+}
+
+/* These two go by bytes that may be in other instructions; at worst, that cuts a stack short. */
+static bool is_in_prologue(struct code *code, uint64_t address)
+{
+	for (unsigned i = 0; i < MAX_EDGE && !HAS(code, address + i, "\xc3"); i++)
+		if (sets_up_frame(code, address + i))
+			return true;
+	return false;
+}
+
+/* Between the "pop" or "leave" of the frame pointer and a return. */
+static bool is_in_epilogue(struct code *code, uint64_t address)
+{
+	bool restored = false, returns = false;
+
+	for (unsigned i = 1; i < MAX_EDGE && !HAS(code, address - i, "\xc3"); i++)
+		restored |= HAS(code, address - i, "\x5d") || HAS(code, address - i, "\xc9");
+	for (unsigned i = 0; i < MAX_EDGE; i++)
+		returns |= HAS(code, address + i, "\xc3");
+	return restored && returns;
+}
+
+/* A return, or the jump of a PLT stub. */
+static bool leaves_at_once(struct code *code, uint64_t address)
+{
+	if (HAS(code, address, "\xf3\x0f\x1e"))
+		address += 4; /* endbr */
+	if (HAS(code, address, "\x41\xbb"))
+		address += 6; /* mold's stubs load their number */
+	if (HAS(code, address, "\xf2") || HAS(code, address, "\xf3"))
+		address++;
+	return HAS(code, address, "\xc3") || HAS(code, address, "\xff\x25");
+}
+
+static void guess(const struct arch *arch, struct code *code, uint64_t address, bool exact,
+		  struct rule *rule)
+{
+	if (exact && leaves_at_once(code, address)) {
+		rule_add(rule, SLOT_PC, arch->sp, 0, true);
+		rule_add(rule, arch->sp, arch->sp, arch->word_size, false);
+		return;
+	}
+	while (exact && rule->frameless < MAX_LEAF_SIZE &&
+	       !sets_up_frame(code, address - rule->frameless))
+		rule->frameless++;
+	if (exact && is_in_epilogue(code, address))
+		rule->frameless = MAX_LEAF_SIZE;
+	else if (exact && is_in_prologue(code, address))
+		rule->frameless = MAX(rule->frameless, 1);
+	else
+		arch_follow_frame_pointer(arch, rule);
+}
+
+static void find_rule(struct code *code, uint64_t address, unsigned question, struct rule *rule)
+{
+	const struct arch *arch = code->elf.machine == EM_386 ? &i386_arch : &x86_64_arch;
+	bool exact = question & RULE_EXACT;
+
+	/* Reading the code costs more than the table does, so that is put off where it can be. */
+	if (!exact)
+		find_call(code, address, question, rule);
+	if ((exact || rule->flags) && cfi_find_rule(code, arch, address, exact, rule)) {
+		if (exact)
+			mend_epilogue(arch, code, address, rule);
+		return;
+	}
+	if (is_sigreturn(arch, code, address, rule) ||
+	    (!exact && !rule->flags && cfi_find_rule(code, arch, address, false, rule)))
+		return;
+	if (code_is_entry(code, address, exact) || ends_thread(code, address))
+		rule->flags |= RULE_OUTERMOST;
+	else
+		guess(arch, code, address, exact, rule);
+}
+
+static const uint8_t narrow_perf[] = { 0, 3, 1, 2, 6, 7, 5, 4, NO };
+
+const struct arch i386_arch = {
+	.machine = EM_386,
+	.word_size = 4,
+	.sp = 4,
+	.fp = 5,
+	.registers = 8,
+	.address_mask = UINT32_MAX,
+	.saved = { (const uint8_t[]){ 3, 1, 2, 6, 7, 5, 0, NO, NO, NO, NO, NO, NO, NO, NO, 4 }, 16,
+		   12 },
+	.perf_mask = 0x1ff,
+	.perf = { narrow_perf, 9, 8 },
+	.find_rule = find_rule,
+};
+
+static bool has_narrow_code_segment(const uint64_t *saved)
+{
+	return (uint16_t)saved[17] == 0x23;
+}
+
+const struct arch x86_64_arch = {
+	.machine = EM_X86_64,
+	.word_size = 8,
+	.sp = 7,
+	.fp = 6,
+	.registers = 16,
+	.address_mask = UINT64_MAX,
+	.saved = { (const uint8_t[]){ 15, 14, 13, 12, 6, 3,  11, 10, 9,	 8,
+				      0,  2,  1,  4,  5, NO, NO, NO, NO, 7 },
+		   20, 16 },
+	.perf_mask = 0xff01ff,
+	.perf = { (const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, NO, 8, 9, 10, 11, 12, 13, 14, 15 }, 17,
+		  8 },
+	.narrow = &i386_arch,
+	.is_narrow = has_narrow_code_segment,
+	.narrow_saved = { (const uint8_t[]){ NO, NO, NO, NO, 5, 3,  NO, NO, NO, NO,
+					     0,	 1,  2,	 6,  7, NO, NO, NO, NO, 4 },
+			  20, 16 },
+	.narrow_perf = { narrow_perf, 9, 8 },
+	.find_rule = find_rule,
+};

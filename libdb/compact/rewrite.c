@@ -1,0 +1,361 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "libdb/compact/rewrite.h"
+
+#include "libutil/os/file.h"
+
+/* One pass over the session. */
+struct pass {
+	struct rewrite_job *job;
+	bool writes;
+
+	/* The file in hand. */
+	bool damaged, has_image;
+	uint64_t key, length;
+	struct buf head; /* its header and image, until something follows them */
+	struct db_stamp stamp;
+	struct merger merger;
+
+	struct htable framed; /* the images that stacks refer to */
+	bool all_framed;      /* as far as we know, since some stacks could not be read */
+	struct buf expired_image, expired_blocks;
+	size_t expired_window; /* the window of... */
+	struct merger expired; /* ...what has not been handed to the image DB_EXPIRED yet */
+};
+
+struct framed {
+	struct hnode node;
+	uint64_t key;
+};
+
+static bool is_framed(const struct pass *p, uint64_t key)
+{
+	htable_for_each_match(node, &p->framed, key)
+		if (container_of(node, struct framed, node)->key == key)
+			return true;
+	return p->all_framed;
+}
+
+static int note_frames(struct pass *p)
+{
+	for (uint32_t i = 0; i < p->merger.stacks.place_count; i++) {
+		uint64_t key = p->merger.stacks.places[i]->image->key;
+		struct framed *framed;
+
+		if (is_framed(p, key))
+			continue;
+		framed = malloc(sizeof(*framed));
+		if (!framed)
+			return -ENOMEM;
+		framed->key = key;
+		htable_insert(&p->framed, &framed->node, key);
+	}
+	return 0;
+}
+
+/* Adds the head and what has been put after it to the new file. */
+static int emit(struct pass *p)
+{
+	int result = p->head.failed ? -ENOMEM : 0;
+
+	if (result == 0 && p->writes)
+		result = db_writer_extend(p->job->writer, p->key, &p->head);
+	p->length += p->head.size;
+	buf_clear(&p->head);
+	return result;
+}
+
+static int emit_merged(struct pass *p)
+{
+	size_t before = p->head.size;
+	int result = note_frames(p);
+
+	merger_encode(&p->merger, &p->stamp, &p->head);
+	merger_clear(&p->merger);
+	return result == 0 && p->head.size != before ? emit(p) : result;
+}
+
+static void close_expired(struct pass *p)
+{
+	merger_encode(&p->expired, &p->job->history.windows[p->expired_window].stamp,
+		      &p->expired_blocks);
+	merger_clear(&p->expired);
+}
+
+static int expire(struct pass *p, struct cursor in, size_t window)
+{
+	struct db_counts counts = { .in = in, .owner = DB_NO_OWNER };
+	int result = 0;
+
+	if (window != p->expired_window)
+		close_expired(p);
+	p->expired_window = window;
+	while (result == 0 && db_counts_next_group(&counts)) {
+		uint64_t sum = 0;
+
+		while (db_counts_next_row(&counts))
+			sum += counts.count;
+		result = merger_add_total(&p->expired, counts.event, sum);
+	}
+	return counts.in.bad ? -EILSEQ : result;
+}
+
+static int take_block(struct pass *p, int type, struct cursor in)
+{
+	const struct history *h = &p->job->history;
+	struct db_stamp stamp;
+	uint32_t flags = 0;
+	size_t window;
+	int result = 0;
+
+	db_stamp_decode(&stamp, &in);
+	window = db_moments_find(h->windows, h->count, stamp.first_flush);
+	if (window < h->count) {
+		stamp = h->windows[window].stamp;
+		flags = h->windows[window].flags;
+	}
+	if (stamp.first_flush != p->stamp.first_flush || merger_bytes(&p->merger) > p->job->memory)
+		result = emit_merged(p);
+	p->stamp = stamp;
+	if (result < 0)
+		return result;
+	if (p->key == COMMIT_STACKS_KEY) {
+		bool kept = type == BLOCK_STACKS && !(flags & DB_WINDOW_NO_STACKS);
+
+		return kept ? merger_add_stacks(&p->merger, in) : 0;
+	}
+	if (p->key == COMMIT_CALLS_KEY) {
+		bool kept = type == BLOCK_CALLS && !(flags & DB_WINDOW_EXPIRED);
+
+		return kept ? merger_add_calls(&p->merger, in) : 0;
+	}
+	if (type != BLOCK_COUNTS)
+		return 0;
+	if ((flags & DB_WINDOW_EXPIRED) && p->key != db_image_key(&p->expired_image))
+		return expire(p, in, window);
+	return merger_add_counts(&p->merger, in,
+				 flags & DB_WINDOW_NO_THREADS ? &p->job->census : NULL);
+}
+
+/*
+ * Opens a file of the session.  Returns 1; 0 if it has to be left as it is; or -errno.  One that is
+ * missing reads as empty and damaged.
+ */
+static int open_blocks(const struct rewrite_job *job, struct commit_file file,
+		       struct block_reader *blocks)
+{
+	struct stat st;
+	int fd = db_writer_read(job->writer, &file, &st);
+
+	if (fd == -ENOENT)
+		return block_reader_open(blocks, "", 0);
+	if (fd < 0)
+		return errmsg_is_shortage(fd) ? fd : 0;
+	if (!block_reader_open_file(blocks, fd, MIN((uint64_t)st.st_size, file.length))) {
+		block_reader_close(blocks);
+		return 0;
+	}
+	blocks->faults += blocks->size < file.length;
+	return 1;
+}
+
+/* Adds to "damaged".  A read error costs the rest of that file, as it does any reader. */
+static int close_blocks(struct block_reader *blocks, bool *damaged)
+{
+	*damaged |= blocks->faults || blocks->error;
+	block_reader_close(blocks);
+	return errmsg_is_shortage(blocks->error) ? blocks->error : 0;
+}
+
+static int take_blocks(struct pass *p, struct block_reader *blocks)
+{
+	struct cursor payload;
+	int result = 0, type;
+
+	while (result == 0 && (type = block_next(blocks, &payload))) {
+		if (type != BLOCK_IMAGE) {
+			result = take_block(p, type, payload);
+		} else if (!p->has_image) {
+			size_t block = block_begin(&p->head, BLOCK_IMAGE);
+
+			buf_add(&p->head, payload.at, payload.left);
+			block_end(&p->head, block);
+			p->has_image = true;
+		}
+		if (result == -EILSEQ) {
+			p->damaged = true;
+			result = 0;
+		}
+		db_pause(p->job->pause);
+	}
+	return result;
+}
+
+static int copy_merged(struct pass *p, const struct commit_file *file)
+{
+	struct block_reader blocks;
+	int result = open_blocks(p->job, *file, &blocks), closed;
+
+	p->all_framed |= result == 0 && file->key == COMMIT_STACKS_KEY;
+	if (result <= 0)
+		return result;
+	result = take_blocks(p, &blocks);
+	closed = close_blocks(&blocks, &p->damaged);
+	if (p->writes)
+		db_writer_drop(p->job->writer, file);
+	return result < 0 ? result : closed;
+}
+
+/* How many files of the session, from this one on, have its key. */
+static size_t count_files(const struct commit *session, size_t first)
+{
+	size_t end = first + 1;
+
+	while (end < session->file_count && session->files[end].key == session->files[first].key)
+		end++;
+	return end - first;
+}
+
+/* Makes one file of all that a key has, and leaves its length in the pass: 0 if it says nothing. */
+static int rewrite_key(struct pass *p, const struct commit_file *files, size_t count)
+{
+	int result = p->writes ? db_writer_restart(p->job->writer, files->key) : 0;
+
+	p->key = files->key;
+	p->length = 0;
+	p->damaged = p->has_image = false;
+	buf_clear(&p->head);
+	block_add_file_header(&p->head);
+	if (result == 0 && p->key == COMMIT_JOURNAL_KEY) {
+		history_encode(&p->job->history, &p->head);
+		p->damaged = p->job->history.damaged;
+		result = emit(p);
+		for (size_t i = 0; p->writes && i < count; i++)
+			db_writer_drop(p->job->writer, &files[i]);
+	}
+	for (size_t i = 0; result == 0 && p->key != COMMIT_JOURNAL_KEY && i < count; i++)
+		result = copy_merged(p, &files[i]);
+	if (result == 0)
+		result = emit_merged(p);
+	if (result == 0 && (p->damaged || (p->has_image && is_framed(p, p->key))))
+		result = emit(p);
+	if (result == 0 && p->damaged && p->writes)
+		db_writer_scar(p->job->writer, p->key);
+	p->length += p->damaged;
+	return result;
+}
+
+/* Samples that expire leave their images and come to DB_EXPIRED in one commit. */
+static int settle(struct pass *p)
+{
+	struct errmsg ignored;
+	int result = 0;
+
+	close_expired(p);
+	if (p->expired_blocks.size || p->expired_blocks.failed)
+		result = db_writer_append(p->job->writer, &p->expired_image, &p->expired_blocks,
+					  &ignored);
+	buf_clear(&p->expired_blocks);
+	return result < 0 ? result : db_writer_settle(p->job->writer, p->job->pause);
+}
+
+static int begin_pass(struct pass *p, struct rewrite_job *job, bool writes)
+{
+	*p = (struct pass){ .job = job, .writes = writes };
+	db_image_encode(&(struct db_image){ .kind = DB_IMAGE_UNKNOWN, .name = DB_EXPIRED },
+			&p->expired_image);
+	return p->expired_image.failed ? -ENOMEM : 0;
+}
+
+static void end_pass(struct pass *p)
+{
+	htable_clear(&p->framed, htable_free_node);
+	merger_clear(&p->merger);
+	merger_clear(&p->expired);
+	buf_free(&p->expired_image);
+	buf_free(&p->expired_blocks);
+	buf_free(&p->head);
+}
+
+int rewrite_weigh(struct rewrite_job *job, uint64_t limit, struct weight *weight)
+{
+	struct pass p;
+	int result = begin_pass(&p, job, false);
+
+	*weight = (struct weight){ 0 };
+	for (size_t i = 0, count;
+	     result == 0 && i < job->session.file_count && weight->all + weight->largest <= limit;
+	     i += count) {
+		count = count_files(&job->session, i);
+		result = rewrite_key(&p, &job->session.files[i], count);
+		job->lengths[i] = p.length;
+		weight_add(weight, p.length, job->unit);
+	}
+	close_expired(&p);
+	weight_add(weight, p.expired_blocks.size, job->unit);
+	end_pass(&p);
+	return result;
+}
+
+int rewrite_commit(struct rewrite_job *job)
+{
+	struct weight pending = { 0 };
+	struct pass p;
+	int result = begin_pass(&p, job, true);
+
+	for (size_t i = 0, count; result == 0 && i < job->session.file_count; i += count) {
+		const struct commit_file *files = &job->session.files[i];
+
+		count = count_files(&job->session, i);
+
+		/* The stacks have to be read in any case, for the images that they need. */
+		if (count == 1 && job->lengths[i] == files->length &&
+		    files->key > COMMIT_STACKS_KEY)
+			continue;
+		if (pending.all && pending.all + job->lengths[i] > job->batch) {
+			result = settle(&p);
+			pending.all = 0;
+		}
+		if (result == 0)
+			result = rewrite_key(&p, files, count);
+		weight_add(&pending, p.length, job->unit);
+	}
+	if (result == 0)
+		result = settle(&p);
+	end_pass(&p);
+	return result;
+}
+
+/* One that cannot be opened is given up like one that is missing: it holds no samples. */
+static int read_journal(struct rewrite_job *job, const struct commit_file *file)
+{
+	struct block_reader blocks;
+	struct cursor payload;
+	int result = open_blocks(job, *file, &blocks), type;
+
+	job->history.damaged |= result == 0;
+	if (result <= 0)
+		return result;
+	while ((type = block_next(&blocks, &payload)))
+		history_add(&job->history, type, payload);
+	return close_blocks(&blocks, &job->history.damaged);
+}
+
+int rewrite_begin(struct rewrite_job *job)
+{
+	struct commit *session = &job->session;
+	int result = db_writer_list(job->writer, session);
+
+	job->lengths = calloc(session->file_count + 1, sizeof(*job->lengths));
+	for (size_t i = 0;
+	     result == 0 && i < session->file_count && session->files[i].key == COMMIT_JOURNAL_KEY;
+	     i++)
+		result = read_journal(job, &session->files[i]);
+	return result == 0 && (!history_finish(&job->history) || !job->lengths) ? -ENOMEM : result;
+}
+
+void rewrite_end(struct rewrite_job *job)
+{
+	history_free(&job->history);
+	commit_free(&job->session);
+	free(job->lengths);
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/commands/top/recent.h"
+
+#include <sys/socket.h>
+
+#include "libdb/format/live.h"
+#include "libdb/session/client.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/path.h"
+#include "report/base/memory.h"
+#include "report/model/select/loader.h"
+
+#define MAX_MESSAGES 256 /* at a time, so that keys are still heard */
+#define JIT_REFRESH_MS 10000
+
+int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
+{
+	static const struct db_event any = { .spec.name = "any", .description = "" };
+	struct spec specs[2] = { 0 };
+	int sides = query_parse(query, specs, err);
+
+	*r = (struct recent){ .fd = -1, .query = query, .spec = specs[0] };
+	spec_free(&specs[1]);
+	if (sides < 0 || !(r->session_dir = query_locate(query, &r->spec, err)))
+		return -EINVAL;
+	if (sides > 1 || !spec_is_of_images(&r->spec) || query->through.count)
+		return errmsg_set(
+			err, -EINVAL,
+			"--top shows what is running now; select only images and processes");
+	r->class = profile_class(&r->profile,
+				 &(struct class){ .event = profile_add_event(&r->profile, &any, 0),
+						  .tgid = DB_NONE,
+						  .tid = DB_NONE,
+						  .cpu = DB_NONE });
+	r->fd = client_watch(r->session_dir, err);
+	return MIN(r->fd, 0);
+}
+
+void recent_close(struct recent *r)
+{
+	if (r->fd >= 0)
+		close(r->fd);
+	spec_free(&r->spec);
+	profile_free(&r->profile);
+	free(r->samples);
+}
+
+static const char *process_of(const struct db_owner *owner)
+{
+	return memory_intern_printf("%-8" PRIu32 "%s", owner->tgid,
+				    *owner->app	  ? path_base(owner->app)
+				    : owner->tgid ? "[kernel]"
+						  : "[idle]");
+}
+
+static void take_message(struct recent *r, const void *message, size_t size)
+{
+	struct loader loader = { .profile = &r->profile, .session_dir = r->session_dir };
+	const char *record = NULL, *thread = NULL;
+	struct leaf leaf = { .class = r->class };
+	uint64_t now = clock_ms();
+	struct live_reader in;
+	bool selected = false;
+
+	for (bool ours = live_open(&in, message, size); ours && live_next(&in);) {
+		/* Both point into the message, so they are the same until a new record comes. */
+		if (in.image.name != record || in.owner.comm != thread) {
+			record = in.image.name;
+			thread = in.owner.comm;
+			leaf.app = process_of(&in.owner);
+			leaf.image = loader_image(&loader, &in.image, &in.owner);
+			selected = spec_takes_task(&r->spec, in.owner.tgid, DB_NONE, DB_NONE) &&
+				   spec_takes_image(&r->spec, *in.owner.app ? in.owner.app : record,
+						    &in.image, leaf.image->name);
+		}
+		leaf.address = in.offset;
+		leaf.count = in.count;
+		if (selected)
+			*APPEND(r->samples, r->count) = (struct recent_sample){ leaf, now };
+	}
+	r->missed += in.lost;
+	live_close(&in);
+}
+
+void recent_receive(struct recent *r)
+{
+	static uint8_t message[LIVE_MAX_MESSAGE];
+	uint64_t now = clock_ms();
+	size_t old = 0;
+
+	for (int i = 0; r->fd >= 0 && i < MAX_MESSAGES; i++) {
+		ssize_t size = recv(r->fd, message, sizeof(message), MSG_DONTWAIT);
+
+		if (size < 0 && (errno == EAGAIN || errno == EINTR))
+			break;
+		if (size > 0) {
+			take_message(r, message, (size_t)size);
+		} else {
+			close(r->fd);
+			r->fd = -1;
+		}
+	}
+	while (r->fd >= 0 && old < r->count &&
+	       r->samples[old].arrived_ms + 1000 * RECENT_SECONDS < now)
+		old++;
+	if (old)
+		memmove(r->samples, r->samples + old, (r->count -= old) * sizeof(*r->samples));
+}
+
+/* What the collector keeps of generated code and of the vdso comes only with its flushes. */
+static void reload_what_grows(struct recent *r)
+{
+	if (clock_ms() - r->refreshed_ms < JIT_REFRESH_MS)
+		return;
+	r->refreshed_ms = clock_ms();
+	htable_for_each(node, &r->profile.images) {
+		struct image *image = container_of(node, struct image, node);
+
+		if (image->recorded.kind == DB_IMAGE_ANON ||
+		    (image->recorded.kind == DB_IMAGE_VDSO && !image->object)) {
+			image_unload(image);
+			image->loaded = false;
+		}
+	}
+}
+
+void recent_look(struct recent *r)
+{
+	struct profile *p = &r->profile;
+
+	free(p->leaves);
+	p->leaves = NULL;
+	p->leaf_count = 0;
+	for (size_t i = 0; i < r->count; i++)
+		*APPEND(p->leaves, p->leaf_count) = r->samples[i].leaf;
+	reload_what_grows(r);
+	resolve_profile(p, &r->query->search,
+			RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_DEBUG_FILES);
+	resolve_filter(p, &r->query->include, &r->query->exclude, false);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* --verify: checks every block of a session, its totals, and the files kept for it. */
+#ifndef TALLY_REPORT_COMMANDS_VERIFY_H
+#define TALLY_REPORT_COMMANDS_VERIFY_H
+
+#include "report/model/select/spec.h"
+
+/* Those that the specification names, or else all, in each of its archives.  Fails if any is
+ * damaged. */
+int verify_sessions(FILE *out, const struct spec *spec, const char *session_dir,
+		    struct errmsg *err);
+
+#endif

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/model/select/empty.h"
+
+#include "libdb/session/session.h"
+#include "libutil/config/settings.h"
+#include "report/base/memory.h"
+#include "report/model/select/load.h"
+#include "report/model/select/saved.h"
+
+static bool has_saved(const char *dir)
+{
+	struct strlist names = { 0 };
+	struct errmsg ignored;
+	bool found;
+
+	saved_list(dir, &names, &ignored);
+	found = names.count > strlist_has(&names, SESSION_CURRENT);
+	strlist_free(&names);
+	return found;
+}
+
+/* A word with no tag names an image, but may have been meant as something else. */
+static const char *hint_for_word(const char *word, const char *dir)
+{
+	struct errmsg ignored;
+
+	if (!strchr(word, '/') && *word != '.' && saved_exists(dir, word))
+		return memory_intern_printf("for the session, write session:%s", word);
+	if (load_archive_dir(word, &ignored))
+		return memory_intern_printf("for the archive, write archive:%s", word);
+	if (!strpbrk(word, "/*?[@") && access(word, F_OK) < 0)
+		return memory_intern_printf("run tallyreport with no selection to see its images, "
+					    "or for a function give -i %s",
+					    word);
+	return NULL;
+}
+
+static int explain_unwritten(const char *dir, struct errmsg *err)
+{
+	if (session_collector_in(dir))
+		return errmsg_set(err, -ENODATA,
+				  "no samples in %s: the collector has written none since it was "
+				  "started or reset; run tallyctl --dump, or name a saved one as "
+				  "session:NAME",
+				  dir);
+	if (has_saved(dir))
+		return errmsg_set(err, -ENODATA,
+				  "no samples in %s: the current session is empty; name one of "
+				  "tallyreport --list-sessions as session:NAME, or record with "
+				  "tallyctl --run -- COMMAND or tallyctl --start",
+				  dir);
+	return errmsg_set(err, -ENODATA,
+			  "no samples in %s: %s; record some with tallyctl --run -- COMMAND or "
+			  "tallyctl --start, or give another --session-dir",
+			  dir,
+			  access(dir, F_OK) == 0 ? "the current session is empty"
+						 : "there is no such directory");
+}
+
+static int explain_unselected(const struct facts *facts, const struct spec *spec, const char *dir,
+			      struct errmsg *err)
+{
+	const struct strlist *v = spec->values;
+	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL;
+
+	if ((v[SPEC_TGID].count || v[SPEC_TID].count) && !(facts->separate & SEPARATE_THREAD))
+		hint = "to select threads, record with --separate=thread";
+	else if (v[SPEC_CPU].count && !(facts->separate & SEPARATE_CPU))
+		hint = "to select CPUs, record with --separate=cpu";
+	else if (!hint)
+		hint = "run tallyreport with no selection to see what it holds";
+	return errmsg_set(err, -ENODATA, "no samples match '%.*s' among the %" PRIu64 " in %s; %s",
+			  (int)spec->text.size,
+			  spec->text.size ? (const char *)spec->text.data : "",
+			  facts->stats.n[STAT_RECORDED], dir, hint);
+}
+
+int empty_explain(const struct facts *facts, const struct spec *spec, const char *dir,
+		  struct errmsg *err)
+{
+	const uint64_t *n = facts->stats.n;
+
+	if (!facts->committed)
+		return explain_unwritten(dir, err);
+	if (spec_limits_windows(spec) && !facts->end_ms && facts->all_end_ms)
+		return errmsg_set(err, -ENODATA,
+				  "no samples match '%.*s' in %s, which has those from %s to %s; "
+				  "a time of day means the last one that has passed; see "
+				  "tallyreport --timeline",
+				  (int)spec->text.size, (const char *)spec->text.data, dir,
+				  when_local(facts->all_start_ms), when_local(facts->all_end_ms));
+	if (facts->damaged && !spec->text.size)
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s can be read; restore it from a copy, or tallyctl --reset",
+			dir);
+	if (n[STAT_RECORDED])
+		return explain_unselected(facts, spec, dir, err);
+	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s: the kernel would not let the sampler follow a setuid or "
+			"otherwise privileged program; profile as root with tallyctl --start",
+			dir);
+	if (n[STAT_COUNTER_WANTED_US] && !n[STAT_COUNTER_RAN_US])
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s: the hardware counters were multiplexed, and none was "
+			"ever free; stop whatever else uses them, or give --event=cpu-clock",
+			dir);
+	if (stats_lost(&facts->stats))
+		return errmsg_set(err, -ENODATA,
+				  "no samples in %s: %" PRIu64 " were lost and %" PRIu64
+				  " filtered; see tallyctl --status --format=json",
+				  dir, stats_lost(&facts->stats), n[STAT_FILTERED]);
+	if (n[STAT_FILTERED])
+		return errmsg_set(
+			err, -ENODATA,
+			"no samples in %s: the image filter (%s) left out all %" PRIu64
+			" that were taken; %scheck its paths, or set --image=all",
+			dir, facts->filter ? facts->filter : "", n[STAT_FILTERED],
+			session_collector_in(dir) ? "run tallyctl --dump for the latest, or " : "");
+	return errmsg_set(err, -ENODATA,
+			  "no samples in %s: none were taken, as sampling was off or nothing ran "
+			  "for long enough%s%s; sample for longer, or more often",
+			  dir, facts->blind.count ? ", and the sampler was blind to " : "",
+			  facts->blind.count ? facts->blind.items[0] : "");
+}
+
+int empty_explain_missing(const char *dir, const char *name, struct errmsg *err)
+{
+	struct strlist names = { 0 };
+	struct buf list = { 0 };
+
+	if (saved_exists(dir, name) && !strchr(name, '/') && *name != '.')
+		return errmsg_set(err, -ENOENT,
+				  "the session '%s' in %s has lost its file 'commit'; restore that "
+				  "from a copy",
+				  name, dir);
+	saved_list(dir, &names, err);
+	for (size_t i = 0; i < names.count; i++)
+		buf_printf(&list, "%s%s", i ? ", " : "choose from ", names.items[i]);
+	errmsg_set(err, 0, "there is no session '%s' in %s; %s", name, dir,
+		   list.size ? buf_text(&list) : "save one with tallyctl --save");
+	strlist_free(&names);
+	buf_free(&list);
+	return -ENOENT;
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/model/select/query.h"
+
+#include "libutil/config/config.h"
+#include "libutil/os/log.h"
+#include "report/base/memory.h"
+#include "report/model/diff.h"
+#include "report/model/select/saved.h"
+#include "report/model/stack.h"
+
+void query_note_option(struct query *q, const char *name, const char *value)
+{
+	size_t at = 0;
+
+	while (q->given[at] && q->given[at] != name)
+		at += 2;
+	q->given[at] = name;
+	q->given[at + 1] = memory_intern(value);
+}
+
+static const char *session_dir(const struct query *q, struct errmsg *err)
+{
+	const char *given = q->session_dir;
+	char *dir;
+
+	if (!given && q->as_oprofile && !getenv("TALLY_SESSION_DIR") &&
+	    access(CONFIG_OPERF_DIR, F_OK) == 0)
+		given = CONFIG_OPERF_DIR;
+	dir = config_session_dir(given, err);
+	return dir ? memory_intern_taken(dir) : NULL;
+}
+
+int query_parse(const struct query *q, struct spec specs[2], struct errmsg *err)
+{
+	return spec_parse(specs, &q->words, q->search.root, err);
+}
+
+int query_need_stacks(const struct profile *p, const char *option, struct errmsg *err)
+{
+	if (p->facts.has_stacks)
+		return 0;
+	return errmsg_set(err, -ENODATA,
+			  "%s needs call stacks, and these samples have none; record with tallyctl "
+			  "--callgraph=%d",
+			  option, SETTINGS_USUAL_DEPTH);
+}
+
+const char *query_locate(const struct query *q, struct spec *spec, struct errmsg *err)
+{
+	const struct strlist *archives = &spec->values[SPEC_ARCHIVE];
+	const char *dir =
+		archives->count ? load_archive_dir(archives->items[0], err) : session_dir(q, err);
+
+	/* What reads as a list may be one session's name, with commas in it. */
+	if (dir && spec->sessions && saved_exists(dir, spec->sessions)) {
+		strlist_free(&spec->values[SPEC_SESSION]);
+		memory_need(strlist_add(&spec->values[SPEC_SESSION], spec->sessions));
+	}
+	return dir;
+}
+
+static int load_spec(const struct query *q, struct spec *spec, unsigned what,
+		     struct profile *profile, struct errmsg *err)
+{
+	struct load_options load = q->load;
+	struct search search = q->search;
+	int result;
+
+	load.stacks = what & RESOLVE_STACKS;
+	load.calls = what & RESOLVE_CALLS;
+	load.by_origin = what & RESOLVE_ORIGINS;
+	load.by_interval = what & RESOLVE_INTERVALS;
+	load.session_dir = query_locate(q, spec, err);
+	result = load.session_dir ? load_profile(profile, spec, &load, err) : -ENOENT;
+	/* The user may have named the desk's copy of a board's binary. */
+	if (result == -ENODATA && spec->files.count) {
+		profile_free(profile);
+		spec->by_identity = true;
+		result = load_profile(profile, spec, &load, err);
+	}
+	if (result == 0 && !what)
+		profile_fold(profile);
+	if (result < 0 || !what)
+		return result;
+	search.files = spec->files;
+	resolve_profile(profile, &search, what);
+	if (q->through.count && query_need_stacks(profile, "--through", err) < 0)
+		return -ENODATA;
+	if (q->through.count)
+		stack_filter(profile, &q->through);
+	if (!q->keeps_excluded)
+		resolve_filter(profile, &q->include, &q->exclude, q->names_inlined);
+	if (!profile->leaf_count && !load.calls)
+		return errmsg_set(err, -ENODATA,
+				  "no samples are in the chosen symbols; tallyreport %s lists "
+				  "those that have some",
+				  q->through.count ? "--total" : "-l");
+	return 0;
+}
+
+static bool was_rebuilt(const struct profile *p)
+{
+	htable_for_each(node, &p->images) {
+		const struct image *image = container_of(node, struct image, node);
+
+		if (image_is_missing(image) && !image->root && image->recorded.id.size &&
+		    access(image->name, R_OK) == 0 && !image_is_file(&image->recorded, image->name))
+			return true;
+	}
+	return false;
+}
+
+int query_load(struct query *q, unsigned what, struct profile *profile, struct errmsg *err)
+{
+	struct spec specs[2] = { 0 };
+	struct profile *old = NULL;
+	int sides, result;
+
+	if (q->load.exclude_dependent && q->merged_lib_by_name)
+		return errmsg_set(err, -EINVAL,
+				  "--exclude-dependent leaves nothing for --merge=lib to merge; "
+				  "give one of them");
+	if (q->through.count)
+		what |= RESOLVE_SYMBOLS | RESOLVE_STACKS;
+	result = sides = query_parse(q, specs, err);
+	if (sides == 2) {
+		what = (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS;
+		old = memory_zeroed(1, sizeof(*old));
+		result = load_spec(q, &specs[0], what, old, err);
+	}
+	if (result >= 0)
+		result = load_spec(q, &specs[sides - 1], what, profile, err);
+	if (!q->search.root && (was_rebuilt(profile) || (old && was_rebuilt(old))))
+		say("to keep a binary's names, run tallyreport --archive=DIR before rebuilding it, "
+		    "and then read archive:DIR");
+	if (result == 0 && old)
+		result = diff_join(profile, old, err);
+	if (specs[0].values[SPEC_SESSION].count)
+		query_note_option(q, "session", specs[0].values[SPEC_SESSION].items[0]);
+	profile->baseline = old;
+	spec_free(&specs[0]);
+	spec_free(&specs[1]);
+	return result;
+}
+
+void query_free(struct query *q)
+{
+	strlist_free(&q->words);
+	strlist_free(&q->search.dirs);
+	strlist_free(&q->include);
+	strlist_free(&q->exclude);
+	strlist_free(&q->through);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The sessions that a session directory holds. */
+#ifndef TALLY_REPORT_MODEL_SELECT_SAVED_H
+#define TALLY_REPORT_MODEL_SELECT_SAVED_H
+
+/* Adds their names, sorted, "current" among them.  A missing directory has none. */
+int saved_list(const char *session_dir, struct strlist *names, struct errmsg *err);
+
+/* Whether there is one of this name, or at this path. */
+bool saved_exists(const char *session_dir, const char *name);
+
+#endif

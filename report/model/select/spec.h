@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Profile specifications: the words that say which samples a report is about. */
+#ifndef TALLY_REPORT_MODEL_SELECT_SPEC_H
+#define TALLY_REPORT_MODEL_SELECT_SPEC_H
+
+#include "libdb/format/counts.h"
+#include "report/model/select/when.h"
+
+enum spec_tag {
+	SPEC_ARCHIVE,
+	SPEC_SESSION,
+	SPEC_SESSION_EXCLUDE,
+	SPEC_IMAGE,
+	SPEC_LIB_IMAGE,
+	SPEC_IMAGE_EXCLUDE,
+	SPEC_EVENT,
+	SPEC_COUNT,
+	SPEC_UNIT_MASK,
+	SPEC_TGID,
+	SPEC_TID,
+	SPEC_CPU,
+	SPEC_HOST,
+	SPEC_SINCE,
+	SPEC_UNTIL,
+	SPEC_PLAIN, /* the words with no tag */
+	SPEC_TAGS,
+};
+
+/* A zeroed specification selects all of the current session. */
+struct spec {
+	struct strlist values[SPEC_TAGS];
+	struct when since, until;
+	const char *sessions; /* their list as it was typed, interned; or NULL */
+	struct strlist files; /* the plain words that are files here */
+	bool by_identity;     /* those select images with their identity, whatever the name */
+	struct buf text;      /* as it was typed */
+};
+
+/*
+ * Fills one specification, or for "COMMON { OLD } { NEW }" two, and returns how many.  root is the
+ * target's root file system, or NULL.  Both need spec_free() whatever the result.
+ */
+int spec_parse(struct spec specs[2], const struct strlist *words, const char *root,
+	       struct errmsg *err);
+void spec_free(struct spec *spec);
+
+/* name is the image's in reports, which for anonymous code says more than the record does. */
+bool spec_takes_image(const struct spec *spec, const char *app, const struct db_image *image,
+		      const char *name);
+bool spec_takes_event(const struct spec *spec, const struct eventspec *event);
+bool spec_takes_task(const struct spec *spec, uint32_t tgid, uint32_t tid, uint32_t cpu);
+bool spec_takes_host(const struct spec *spec, const char *host);
+
+/* Whether it leaves out whole windows, by time or host. */
+bool spec_limits_windows(const struct spec *spec);
+
+/* Whether it goes only by images and processes. */
+bool spec_is_of_images(const struct spec *spec);
+
+#endif

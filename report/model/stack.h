@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The functions that a leaf's samples passed through. */
+#ifndef TALLY_REPORT_MODEL_STACK_H
+#define TALLY_REPORT_MODEL_STACK_H
+
+#include "report/model/profile.h"
+#include "report/symbols/demangle.h"
+
+#define STACK_CUT_SHORT "[cut short]"
+
+/* What a report keeps apart as one function.  Code with no name is one for each image. */
+struct function {
+	struct hnode node;
+	struct image *image;
+	const struct symbol *symbol; /* or NULL */
+	const char *app;
+	const char *name; /* demangled; without a symbol, that of the image in brackets */
+	size_t index;	  /* they are numbered as they are met */
+	size_t seen_in;	  /* for stack_is_first_visit() */
+};
+
+struct stack_step {
+	struct function *function;
+	uint64_t address;
+	struct location location;
+	bool inlined; /* in the next */
+};
+
+/* A zeroed one is ready, but for the first three fields. */
+struct stack {
+	const struct profile *profile;
+	enum demangle_mode demangle;
+	bool by_app; /* one function in two applications is two */
+
+	struct stack_step *steps; /* innermost first */
+	size_t depth, room;
+	bool cut_short;
+
+	struct function **functions;
+	size_t function_count;
+	struct htable table;
+	size_t expansions;
+	unsigned serial;
+};
+
+/* Sets the steps.  A leaf with no stack has only its own, and is not cut short. */
+void stack_expand(struct stack *s, const struct leaf *leaf);
+
+/* True once for each function in each expansion, so that recursion counts once. */
+static inline bool stack_is_first_visit(const struct stack *s, struct function *function)
+{
+	bool first = function->seen_in != s->expansions;
+
+	function->seen_in = s->expansions;
+	return first;
+}
+
+void stack_free(struct stack *s);
+
+/* Gives each function leaves whose "total" is of the samples in it and in all that it calls. */
+void stack_add_totals(struct profile *p);
+
+/* Keeps the leaves whose stacks pass through any of the named functions. */
+void stack_filter(struct profile *p, const struct strlist *names);
+
+#endif

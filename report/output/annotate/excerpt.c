@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/output/annotate/excerpt.h"
+
+#include "report/base/memory.h"
+#include "report/output/annotate/disassembler.h"
+#include "report/output/annotate/sources.h"
+
+#define CONTEXT_LINES 8
+#define CONTEXT_BYTES 128 /* of a function too long to be shown whole */
+#define SHOWN_WHOLE 2048
+
+struct hit {
+	struct location location;
+	uint64_t address, samples;
+};
+
+static void add_line(struct excerpt *e, uint64_t samples, const char *place, const char *text)
+{
+	*APPEND(e->lines, e->count) = (struct excerpt_line){ samples, place, memory_intern(text) };
+}
+
+static int compare_hits(const void *left, const void *right)
+{
+	const struct hit *a = left, *b = right;
+	int order = sources_compare(a->location, b->location);
+
+	return order ? order : COMPARE(a->address, b->address);
+}
+
+/* By line if there is DWARF, and then by address. */
+static struct hit *sorted_hits(const struct leaf *leaves, size_t count, struct dwarf *dwarf)
+{
+	struct hit *hits = memory_zeroed(count, sizeof(*hits));
+
+	for (size_t i = 0; i < count; i++)
+		hits[i] = (struct hit){ dwarf_location(dwarf, leaves[i].address), leaves[i].address,
+					leaves[i].count };
+	array_sort(hits, count, sizeof(*hits), compare_hits);
+	return hits;
+}
+
+static void add_file(struct excerpt *e, const struct source_file *source, const struct hit *hit,
+		     const struct hit *end)
+{
+	unsigned context = source->path ? CONTEXT_LINES : 0, line = 0, last = 0;
+
+	add_line(e, 0, "",
+		 source->path ? hit->location.file
+			      : memory_intern_printf("%s (not found)", hit->location.file));
+	while (hit < end || line <= MIN(last, source->lines.count)) {
+		uint64_t samples = 0;
+
+		if (hit < end && (line > last || !line) && hit->location.line > line + context) {
+			if (line)
+				add_line(e, 0, "", "...");
+			line = hit->location.line - context;
+		}
+		for (; hit < end && hit->location.line == line; hit++) {
+			samples += hit->samples;
+			last = line + context;
+		}
+		if (samples || (line && line <= source->lines.count))
+			add_line(e, samples, memory_intern_printf("%u", line),
+				 line && line <= source->lines.count ? source->lines.items[line - 1]
+								     : "");
+		line++;
+	}
+}
+
+struct excerpt excerpt_source(const struct annotation *a, const struct leaf *leaves, size_t count,
+			      struct dwarf *dwarf)
+{
+	struct excerpt e = { .trouble = "There is no line information for this; build it with -g, "
+					"or install its debug files." };
+	struct hit *hits = sorted_hits(leaves, count, dwarf), *first = hits, *end;
+	const struct source_file *source;
+	uint64_t nowhere = 0;
+	bool found = false;
+
+	if (image_is_missing(leaves->image))
+		e.trouble = "The build that ran has been replaced or removed; put it under "
+			    "--image-path.";
+	for (; first < hits + count && first->location.file; first = end) {
+		for (end = first; end < hits + count && end->location.file == first->location.file;)
+			end++;
+		source = sources_read(a, first->location.file, leaves->image);
+		found |= source->path != NULL;
+		add_file(&e, source, first, end);
+	}
+	for (; first < hits + count; first++)
+		nowhere += first->samples;
+	if (e.count && !found) {
+		e.trouble = memory_intern_printf(
+			"Cannot find %s; give its folder by --search-dirs.", hits->location.file);
+		e.count = 0;
+	}
+	if (e.count && nowhere)
+		add_line(&e, nowhere, "", "(code with no line)");
+	free(hits);
+	return e;
+}
+
+/* Returns the address of the next. */
+static uint64_t add_instruction(struct excerpt *e, struct disassembler *d, uint64_t address,
+				const struct hit **hit, const struct hit *end, bool shown)
+{
+	const char *text = "(no code here)";
+	size_t length = disassembler_next(d, address, &text);
+	uint64_t samples = 0, next = address + MAX(length, 1);
+
+	for (; *hit < end && (*hit)->address < next; ++*hit)
+		samples += (*hit)->samples;
+	if (shown)
+		add_line(e, samples, memory_intern_printf("%" PRIx64, address), text);
+	else if (e->count && *e->lines[e->count - 1].place)
+		add_line(e, 0, "", "...");
+	return next;
+}
+
+struct excerpt excerpt_assembly(const struct leaf *leaves, size_t count)
+{
+	const struct symbol *symbol = leaves->symbol;
+	const struct image *image = leaves->image;
+	struct excerpt e = {
+		.trouble = image->recorded.kind == DB_IMAGE_KERNEL
+				   ? "The kernel's code is not at hand; give --vmlinux=FILE."
+				   : "The code is not at hand."
+	};
+	struct errmsg err = { "" };
+	struct disassembler *d = image->object ? disassembler_open(image, NULL, &err) : NULL;
+	struct hit *hits = sorted_hits(leaves, count, NULL);
+	const struct hit *hit = hits, *end = hits + count;
+	uint64_t address = symbol ? symbol->start : 0;
+
+	e.trouble = *err.text ? memory_intern(err.text) : e.trouble;
+	while (d && symbol && address < symbol->end && object_bytes_at(image->object, address).left)
+		address = add_instruction(
+			&e, d, address, &hit, end,
+			symbol->end - symbol->start <= SHOWN_WHOLE ||
+				(hit < end && hit->address < address + CONTEXT_BYTES) ||
+				(hit > hits && address < hit[-1].address + CONTEXT_BYTES));
+	/* With no symbol, only the sampled addresses are known to start an instruction. */
+	while (d && hit < end) {
+		if (e.count && hit->address != address)
+			add_line(&e, 0, "", "...");
+		address = add_instruction(&e, d, hit->address, &hit, end, true);
+	}
+	if (d)
+		disassembler_close(d);
+	free(hits);
+	return e;
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Callgrind's format, for KCachegrind and callgrind_annotate.  A "call" here is a sample. */
+
+#include "report/base/memory.h"
+#include "report/base/output.h"
+#include "report/model/arcs.h"
+#include "report/output/format.h"
+#include "report/output/metadata.h"
+#include "report/output/numbering.h"
+
+#define NO_FILE "???"
+
+/* Images, files and functions each have their own numbers. */
+enum kind {
+	KIND_IMAGE,
+	KIND_FILE,
+	KIND_FUNCTION,
+	KINDS
+};
+
+struct writer {
+	FILE *out;
+	struct numbering names[KINDS];
+	const struct event **events;
+	size_t event_count;
+	const struct function *function; /* whose costs are being written */
+	const char *file;
+};
+
+/*
+ * With a number, so that no text can be taken for one.  KCachegrind ties a function's number to its
+ * file and image, so namesakes need their own.
+ */
+static void write_name(struct writer *w, const char *key, enum kind kind, const char *text,
+		       const void *scope)
+{
+	uint64_t number;
+	bool is_new =
+		numbering_add(&w->names[kind], memory_intern(text), (uintptr_t)scope, &number);
+
+	fprintf(w->out, "%s=(%" PRIu64 ")", key, number);
+	output_line(w->out, is_new ? " " : "", is_new ? text : "");
+}
+
+static const char *file_of(const struct function *f)
+{
+	return f->symbol && f->symbol->location.file ? f->symbol->location.file : NO_FILE;
+}
+
+static void move_to(struct writer *w, const struct stack_step *step)
+{
+	const char *file = step->location.file ? step->location.file : file_of(step->function);
+
+	if (step->function != w->function) {
+		w->function = step->function;
+		w->file = file_of(w->function);
+		putc('\n', w->out);
+		write_name(w, "ob", KIND_IMAGE, w->function->image->name, NULL);
+		write_name(w, "fl", KIND_FILE, w->file, NULL);
+		write_name(w, "fn", KIND_FUNCTION, w->function->name, w->function);
+	}
+	if (file != w->file)
+		write_name(w, file == file_of(w->function) ? "fe" : "fi", KIND_FILE, w->file = file,
+			   NULL);
+}
+
+static void write_cost(struct writer *w, const struct stack_step *step, const struct class *class,
+		       uint64_t count)
+{
+	fprintf(w->out, "0x%" PRIx64 " %u", step->address, step->location.line);
+	for (size_t i = 0; i < w->event_count; i++)
+		fprintf(w->out, " %" PRIu64, w->events[i] == class->event ? count : 0);
+	putc('\n', w->out);
+}
+
+static void write_arc(struct writer *w, const struct arc *arc)
+{
+	const struct symbol *callee = arc->callee->symbol;
+
+	move_to(w, &arc->call);
+	write_name(w, "cob", KIND_IMAGE, arc->callee->image->name, NULL);
+	write_name(w, "cfi", KIND_FILE, file_of(arc->callee), NULL);
+	write_name(w, "cfn", KIND_FUNCTION, arc->callee->name, arc->callee);
+	fprintf(w->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", MAX(arc->count, 1),
+		callee ? callee->start : arc->callee_address, callee ? callee->location.line : 0);
+	write_cost(w, &arc->call, arc->class, arc->count);
+}
+
+static void write_totals(const struct writer *w, const char *key)
+{
+	fputs(key, w->out);
+	for (size_t i = 0; i < w->event_count; i++)
+		fprintf(w->out, " %" PRIu64, w->events[i]->total);
+	putc('\n', w->out);
+}
+
+static void write_header(const struct writer *w, const struct profile *p)
+{
+	fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\n", w->out);
+	facts_print(w->out, &p->facts, "desc: ");
+	fputs("positions: instr line\nevents:", w->out);
+	for (size_t i = 0; i < w->event_count; i++) {
+		fputs(isalpha((unsigned char)*w->events[i]->label) ? " " : " e", w->out);
+		for (const char *at = w->events[i]->label; *at; at++)
+			putc(isalnum((unsigned char)*at) ? *at : '_', w->out);
+	}
+	putc('\n', w->out);
+	write_totals(w, "summary:");
+}
+
+static int compare_arcs(const void *left, const void *right)
+{
+	const struct arc *a = *(struct arc *const *)left, *b = *(struct arc *const *)right;
+
+	if (a->caller != b->caller)
+		return COMPARE(a->caller->index, b->caller->index);
+	return a->call.address != b->call.address ? COMPARE(a->call.address, b->call.address)
+						  : COMPARE(a->callee->index, b->callee->index);
+}
+
+static void write_callgrind(FILE *out, const struct profile *p, const struct view *view)
+{
+	struct writer w = { .out = out };
+	uint64_t count = 0;
+	struct arcs arcs;
+
+	w.events = profile_sampled_events(p, &w.event_count);
+	write_header(&w, p);
+	arcs_build(&arcs, p, view->demangle, ARCS_BY_SITE | ARCS_OUTERMOST);
+	for (const struct leaf *leaf = p->leaves, *end = leaf + p->leaf_count; leaf < end; leaf++) {
+		count += leaf->count;
+		if (leaf + 1 < end && leaf[1].image == leaf->image &&
+		    leaf[1].address == leaf->address && leaf[1].class == leaf->class)
+			continue;
+		stack_expand(&arcs.stack, leaf);
+		move_to(&w, arcs.stack.steps);
+		write_cost(&w, arcs.stack.steps, leaf->class, count);
+		count = 0;
+	}
+	array_sort(arcs.items, arcs.count, sizeof(struct arc *), compare_arcs);
+	for (size_t i = 0; i < arcs.count; i++)
+		write_arc(&w, arcs.items[i]);
+	write_totals(&w, "\ntotals:");
+	for (int kind = 0; kind < KINDS; kind++)
+		numbering_free(&w.names[kind]);
+	arcs_free(&arcs);
+	free(w.events);
+}
+
+const struct format callgrind_format = { .name = "callgrind",
+					 .needs = RESOLVE_SYMBOLS | RESOLVE_LINES | RESOLVE_STACKS,
+					 .layouts = 1 << LAYOUT_CALLGRAPH,
+					 .write = write_callgrind };

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/output/format.h"
+
+#include "report/model/diff.h"
+
+#define ADDRESS(name) &name##_format,
+
+const struct format *format_find(const char *name, struct errmsg *err)
+{
+	static const struct format *const formats[] = { FORMATS(ADDRESS) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (strcmp(name, formats[i]->name) == 0)
+			return formats[i];
+	errmsg_set(err, 0, "there is no format '%s'; choose from %s", name, FORMAT_NAMES);
+	return NULL;
+}
+
+int format_check_one_event(const struct profile *p, UNUSED const struct view *view,
+			   struct errmsg *err)
+{
+	return tree_check(p, err);
+}
+
+void format_tree(struct tree *tree, const struct profile *p, const struct view *view)
+{
+	tree_build(tree, p, view->layout == LAYOUT_BOTTOM_UP ? TREE_BOTTOM_UP : TREE_TOP_DOWN,
+		   view->demangle);
+}
+
+void format_choose_by_total(struct rows *rows, const struct profile *p, const struct view *view)
+{
+	uint64_t all = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < p->class_count; i++)
+		all += p->classes[i]->total;
+	for (const struct row *row = rows->items; row < rows->items + rows->count; row++)
+		if (rows_percent(row->total, all) >= view->threshold &&
+		    (!view->include->count ||
+		     resolve_is_named_in(view->include, row->leaves->symbol)) &&
+		    !resolve_is_named_in(view->exclude, row->leaves->symbol))
+			rows->items[kept++] = *row;
+	rows->count = kept;
+}
+
+struct rows format_rows(const struct profile *p, const struct view *view, enum level level,
+			bool columns)
+{
+	struct rows rows = rows_split(p->leaves, p->leaf_count, level, view->demangle);
+	const struct event *event = p->classes[0]->event;
+
+	for (struct row *row = rows.items; !columns && row < rows.items + rows.count; row++) {
+		row->samples = 0;
+		for (size_t i = 0; i < row->count; i++)
+			row->samples +=
+				row->leaves[i].class->event == event ? row->leaves[i].count : 0;
+	}
+	if (p->baseline)
+		diff_choose_rows(&rows, p, view->threshold);
+	else if (view->include)
+		format_choose_by_total(&rows, p, view);
+	else
+		rows_apply_threshold(&rows, columns ? p->classes[0]->total : event->total,
+				     view->threshold);
+	rows_sort(&rows, &view->order);
+	return rows;
+}

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One page that works offline: page.html with its style, its script and the profile as JSON. */
+
+#include "libutil/os/log.h"
+#include "report/base/memory.h"
+#include "report/model/tree.h"
+#include "report/output/annotate/excerpt.h"
+#include "report/output/format.h"
+#include "report/output/metadata.h"
+
+#define MAX_ANNOTATED 200
+
+static const unsigned char page[] = {
+#include "report/output/html/page.inc"
+	0
+};
+
+/* What the page takes as one function: a name in an image, or with no image a mere heading. */
+struct entry {
+	struct hnode node;
+	const char *name;
+	const struct function *function;
+	size_t index;
+	struct leaf *leaves; /* its own samples, on the new side */
+	size_t leaf_count;
+	uint64_t samples;
+};
+
+struct writer {
+	FILE *out;
+	const struct profile *profile;
+	struct tree tree;
+	struct htable table;
+	struct entry **entries;
+	size_t entry_count;
+};
+
+/* Within a script element, only a "<" could start anything. */
+static void write_string(FILE *out, const char *text)
+{
+	putc('"', out);
+	for (text = memory_harmless_with_tabs(text); *text; text++)
+		if (strchr("\"\\<\t", *text))
+			fprintf(out, "\\u%04x", (unsigned)*text);
+		else
+			putc(*text, out);
+	putc('"', out);
+}
+
+static void write_list(FILE *out, const char *key, struct strlist list)
+{
+	fprintf(out, "\"%s\": [", key);
+	for (size_t i = 0; i < list.count; i++) {
+		fputs(i ? ", " : "", out);
+		write_string(out, list.items[i]);
+	}
+	fputs("],\n", out);
+	strlist_free(&list);
+}
+
+static struct entry *entry_for(struct writer *w, const char *name, const struct function *function)
+{
+	uint64_t hash = hash_mix((uintptr_t)name);
+	struct entry *entry;
+
+	htable_for_each_match(node, &w->table, hash) {
+		entry = container_of(node, struct entry, node);
+		if (entry->name == name && tree_is_same_image(entry->function, function))
+			return entry;
+	}
+	entry = memory_lasting(sizeof(*entry));
+	*entry = (struct entry){ .name = name, .function = function, .index = w->entry_count };
+	htable_insert(&w->table, &entry->node, hash);
+	return *APPEND(w->entries, w->entry_count) = entry;
+}
+
+/* In preorder: function, number of children, own samples, and in a differential the old ones. */
+static void write_nodes(struct writer *w, const struct tree_node *node)
+{
+	fprintf(w->out, "%s%zu,%zu,%" PRIu64, node->parent ? "," : "",
+		entry_for(w, node->name, node->function)->index, node->child_count,
+		node->self[TREE_NEW]);
+	if (w->profile->baseline)
+		fprintf(w->out, ",%" PRIu64, node->self[TREE_OLD]);
+	for (size_t i = 0; i < node->child_count; i++)
+		write_nodes(w, node->children[i]);
+}
+
+static void write_functions(const struct writer *w)
+{
+	fputs("\"functions\": [", w->out);
+	for (size_t i = 0; i < w->entry_count; i++) {
+		const struct function *f = w->entries[i]->function;
+
+		fputs(i ? ",\n[" : "[", w->out);
+		write_string(w->out, w->entries[i]->name);
+		putc(',', w->out);
+		write_string(w->out, f ? f->image->name : "");
+		fprintf(w->out, ",%d]", f && image_is_kernel(f->image));
+	}
+	fputs("],\n", w->out);
+}
+
+static void write_excerpt(FILE *out, const char *key, struct excerpt e)
+{
+	fprintf(out, "\"%s\": ", key);
+	if (!e.count)
+		write_string(out, e.trouble);
+	for (size_t i = 0; i < e.count; i++) {
+		fprintf(out, "%s[%" PRIu64 ",\"%s\",", i ? ",\n" : "[", e.lines[i].samples,
+			e.lines[i].place);
+		write_string(out, e.lines[i].text);
+		fputs(i + 1 < e.count ? "]" : "]]", out);
+	}
+	free(e.lines);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+					: COMPARE(a->index, b->index);
+}
+
+static int compare_images(const void *left, const void *right)
+{
+	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+
+	return COMPARE(a->leaves->image->serial, b->leaves->image->serial);
+}
+
+/*
+ * Puts first the entries that get listings, by image, and returns how many they are.  Where an
+ * entry stands for several functions of one name, its listing is of the first.
+ */
+static size_t choose_annotated(struct writer *w)
+{
+	const struct profile *p = w->profile;
+	size_t count = 0;
+
+	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
+		struct entry *entry;
+
+		if (leaf->class->index >= p->class_count)
+			continue;
+		stack_expand(&w->tree.stack,
+			     &(struct leaf){ .image = leaf->image, .symbol = leaf->symbol });
+		entry = entry_for(w, w->tree.stack.steps->function->name,
+				  w->tree.stack.steps->function);
+		if (entry->leaves &&
+		    (entry->leaves->symbol != leaf->symbol || entry->leaves->image != leaf->image))
+			continue;
+		entry->samples += leaf->count;
+		if (entry->leaves && entry->leaves[entry->leaf_count - 1].address == leaf->address)
+			entry->leaves[entry->leaf_count - 1].count += leaf->count;
+		else
+			*APPEND(entry->leaves, entry->leaf_count) = *leaf;
+	}
+	array_sort(w->entries, w->entry_count, sizeof(struct entry *), compare_samples);
+	while (count < MIN(w->entry_count, MAX_ANNOTATED) && w->entries[count]->samples)
+		count++;
+	array_sort(w->entries, count, sizeof(struct entry *), compare_images);
+	return count;
+}
+
+static void write_listings(struct writer *w, const struct annotation *annotation)
+{
+	size_t count = choose_annotated(w);
+	struct dwarf *dwarf = NULL;
+
+	fprintf(w->out, "\"mostListings\": %d,\n\"listings\": {", MAX_ANNOTATED);
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *e = w->entries[i];
+
+		say_progress("annotating", e->name, i, count);
+		if (!i || e->leaves->image != w->entries[i - 1]->leaves->image) {
+			dwarf_close(dwarf);
+			dwarf = dwarf_open(e->leaves->image);
+		}
+		fprintf(w->out, "%s\"%zu\": {", i ? ",\n" : "", e->index);
+		write_excerpt(w->out, "source",
+			      excerpt_source(annotation, e->leaves, e->leaf_count, dwarf));
+		fputs(", ", w->out);
+		write_excerpt(w->out, "assembly", excerpt_assembly(e->leaves, e->leaf_count));
+		putc('}', w->out);
+	}
+	dwarf_close(dwarf);
+	say_progress(NULL, NULL, 0, 0);
+	putc('}', w->out);
+}
+
+static void write_data(FILE *out, const struct profile *p, const struct view *view)
+{
+	struct writer w = { .out = out, .profile = p };
+
+	tree_build(&w.tree, p, TREE_TOP_DOWN, view->demangle);
+	fprintf(out, "{\"differential\": %s, \"event\": ", p->baseline ? "true" : "false");
+	write_string(out, p->classes[0]->event->label);
+	fputs(",\n", out);
+	write_list(out, "facts", facts_describe_fully(&p->facts));
+	write_list(out, "notes", facts_caveats(&p->facts));
+	write_list(out, "oldFacts",
+		   p->baseline ? facts_describe_fully(&p->baseline->facts) : (struct strlist){ 0 });
+	write_list(out, "oldNotes",
+		   p->baseline ? facts_caveats(&p->baseline->facts) : (struct strlist){ 0 });
+	fputs("\"intervals\": [", out);
+	for (const struct interval *i = p->intervals; i < p->intervals + p->interval_count; i++)
+		fprintf(out, "%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
+			i > p->intervals ? "," : "", i->start_ms, i->end_ms, i->samples, i->lost);
+	fputs("],\n\"nodes\": [", out);
+	write_nodes(&w, &w.tree.root);
+	fputs("],\n", out);
+	write_functions(&w);
+	write_listings(&w, view->annotation);
+	putc('}', out);
+	for (size_t i = 0; i < w.entry_count; i++)
+		free(w.entries[i]->leaves);
+	free(w.entries);
+	htable_clear(&w.table, NULL);
+	tree_free(&w.tree);
+}
+
+static void write_html(FILE *out, const struct profile *p, const struct view *view)
+{
+	const char *text = (const char *)page, *mark = memory_check(strstr(text, "@DATA@"));
+
+	fwrite(text, 1, (size_t)(mark - text), out);
+	write_data(out, p, view);
+	fputs(mark + strlen("@DATA@"), out);
+}
+
+const struct format html_format = { .name = "html",
+				    .needs = RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS |
+					     RESOLVE_DEBUG_FILES | RESOLVE_STACKS,
+				    .layouts = 1 << LAYOUT_CALLGRAPH,
+				    .shows_change = true,
+				    .check = format_check_one_event,
+				    .write = write_html };

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* JSON: the session's facts, and the records of CSV under "rows". */
+
+#include "report/model/select/when.h"
+#include "report/output/metadata.h"
+#include "report/output/records.h"
+
+static void write_member(FILE *out, const char *before, const char *name, const char *text)
+{
+	fprintf(out, "%s\"%s\": ", before, name);
+	if (text)
+		text_print_json(out, text);
+	else
+		fputs("null", out);
+}
+
+static void write_record(FILE *out, const struct record *record, size_t number)
+{
+	if (!number)
+		return;
+	fputs(number > 1 ? ",\n  {" : "\n  {", out);
+	for (size_t i = 0; i < record->count; i++) {
+		const struct field *field = &record->fields[i];
+
+		if (field->text && field->is_number)
+			fprintf(out, "%s\"%s\": %s", i ? ", " : "", field->name, field->text);
+		else
+			write_member(out, i ? ", " : "", field->name, field->text);
+	}
+	putc('}', out);
+}
+
+static void write_events(FILE *out, const struct profile *p)
+{
+	uint64_t total = 0;
+
+	fputs(",\n \"events\": [", out);
+	for (size_t i = 0; i < p->event_count; i++) {
+		const struct event *event = p->events[i];
+
+		write_member(out, i ? ", {" : "{", "name", event->label);
+		fprintf(out,
+			", \"count\": %" PRIu64 ", \"unit_mask\": %" PRIu64
+			", \"samples\": %" PRIu64 "}",
+			event->spec.count, event->spec.mask, event->total);
+		total += event->total;
+	}
+	fprintf(out, "],\n \"total\": %" PRIu64, total);
+}
+
+static void write_json(FILE *out, const struct profile *p, const struct view *view)
+{
+	const struct facts *facts = &p->facts;
+	struct strlist caveats = facts_caveats(facts);
+
+	write_member(out, "{", "sampler", facts->sampler);
+	write_member(out, ", ", "source", facts->source);
+	write_member(out, ", ", "host", facts->host);
+	write_member(out, ", ", "labels", facts->labels);
+	write_member(out, ", ", "start", when_iso(facts->start_ms));
+	write_member(out, ", ", "end", when_iso(facts->end_ms));
+	fprintf(out, ", \"frequency\": %" PRIu32 ", \"rate\": %" PRIu64 ",\n \"samples\": ",
+		facts->frequency, stats_rate(&facts->stats));
+	stats_print_json(&facts->stats, out);
+	write_events(out, p);
+	fputs(",\n \"notes\": [", out);
+	for (size_t i = 0; i < caveats.count; i++) {
+		fputs(i ? ", " : "", out);
+		text_print_json(out, caveats.items[i]);
+	}
+	fputs("],\n \"rows\": [", out);
+	records_emit(out, p, view, write_record);
+	fputs("\n ]}\n", out);
+	strlist_free(&caveats);
+}
+
+const struct format json_format = { .name = "json",
+				    .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_CALLS |
+					       1 << LAYOUT_TIMELINE,
+				    .shows_change = true,
+				    .has_notes = true,
+				    .record = write_record,
+				    .list_start = "{\"rows\": [",
+				    .list_end = "\n ]}\n",
+				    .write = write_json };

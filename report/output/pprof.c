@@ -1,0 +1,334 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* pprof's format: a gzipped protocol buffer.  The numbers are those of its profile.proto. */
+#include <zlib.h>
+
+#include "libutil/os/clock.h"
+#include "report/base/memory.h"
+#include "report/model/stack.h"
+#include "report/output/format.h"
+#include "report/output/metadata.h"
+#include "report/output/numbering.h"
+
+/* clang-format off */
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION,
+       PERIOD_TYPE, PERIOD, COMMENT, DEFAULT_TYPE };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { ID = 1 };
+enum { MAPPING_START = 2, MAPPING_LIMIT, MAPPING_OFFSET, MAPPING_FILE, MAPPING_BUILD_ID,
+       MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINED };
+enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
+/* clang-format on */
+
+struct writer {
+	const struct profile *profile;
+	const struct view *view;
+	struct buf out;
+	struct stack stack;
+	struct numbering strings, mappings, locations, functions;
+	const struct event **events; /* those that have samples */
+	size_t event_count;
+};
+
+static void put_number(struct buf *out, unsigned field, uint64_t value)
+{
+	if (!value)
+		return;
+	buf_add_varint(out, field << 3);
+	buf_add_varint(out, value);
+}
+
+static void put_bytes(struct buf *out, unsigned field, const void *data, size_t size)
+{
+	buf_add_varint(out, field << 3 | 2);
+	buf_add_blob(out, data, size);
+}
+
+/* Also frees the message. */
+static void put_message(struct buf *out, unsigned field, struct buf *message)
+{
+	memory_need(!message->failed);
+	put_bytes(out, field, message->data, message->size);
+	buf_free(message);
+}
+
+static uint64_t string(struct writer *w, const char *text)
+{
+	uint64_t index;
+
+	text = memory_intern(text ? text : "");
+	if (numbering_add(&w->strings, text, 0, &index))
+		put_bytes(&w->out, STRING, memory_harmless(text), strlen(memory_harmless(text)));
+	return index - 1;
+}
+
+static void put_pair(struct writer *w, struct buf *out, unsigned field, const char *first,
+		     const char *second)
+{
+	struct buf pair = { 0 };
+
+	put_number(&pair, 1, string(w, first));
+	put_number(&pair, 2, string(w, second));
+	put_message(out, field, &pair);
+}
+
+/* Addresses are those that the image was linked at. */
+static uint64_t mapping(struct writer *w, const struct image *image)
+{
+	uint64_t id, start = image->region_start, limit = image->region_end, offset = 0;
+	struct buf m = { 0 };
+
+	if (!numbering_add(&w->mappings, image, 0, &id))
+		return id;
+	for (size_t i = 0; image->object && i < image->object->segment_count; i++) {
+		const GElf_Phdr *s = &image->object->segments[i];
+
+		if (s->p_type == PT_LOAD && (s->p_flags & PF_X)) {
+			offset = limit ? offset : s->p_offset;
+			start = limit ? start : s->p_vaddr;
+			limit = s->p_vaddr + s->p_memsz;
+		}
+	}
+	put_number(&m, ID, id);
+	put_number(&m, MAPPING_START, limit ? start : image->origin);
+	put_number(&m, MAPPING_LIMIT, limit ? limit : UINT64_MAX);
+	put_number(&m, MAPPING_OFFSET, offset);
+	put_number(&m, MAPPING_FILE, string(w, image->name));
+	if (image->recorded.id.kind == ELFID_BUILD_ID)
+		put_number(&m, MAPPING_BUILD_ID, string(w, elfid_hex(&image->recorded.id).text));
+	/* Otherwise pprof would look for names itself, and is less careful whose it takes. */
+	for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
+		put_number(&m, field, 1);
+	put_message(&w->out, MAPPING, &m);
+	return id;
+}
+
+/* A line has no file of its own, so a function whose code is from several is one for each. */
+static uint64_t function(struct writer *w, const struct stack_step *step)
+{
+	const struct symbol *symbol = step->function->symbol;
+	struct buf f = { 0 };
+	uint64_t id;
+
+	if (!numbering_add(&w->functions, step->function, (uintptr_t)step->location.file, &id))
+		return id;
+	put_number(&f, ID, id);
+	put_number(&f, FUNCTION_NAME, string(w, step->function->name));
+	put_number(&f, FUNCTION_SYSTEM_NAME, string(w, symbol ? symbol->name : ""));
+	put_number(&f, FUNCTION_FILE, string(w, step->location.file));
+	if (symbol && symbol->location.file == step->location.file)
+		put_number(&f, FUNCTION_LINE, symbol->location.line);
+	put_message(&w->out, FUNCTION, &f);
+	return id;
+}
+
+static void put_line(struct buf *location, uint64_t function_id, unsigned line_number)
+{
+	struct buf line = { 0 };
+
+	put_number(&line, LINE_FUNCTION, function_id);
+	put_number(&line, LINE_NUMBER, line_number);
+	put_message(location, LOCATION_LINE, &line);
+}
+
+/* Of a step and those that it is inlined in. */
+static uint64_t location(struct writer *w, const struct stack_step *step)
+{
+	struct buf l = { 0 };
+	uint64_t id;
+
+	if (!numbering_add(&w->locations, step->function->image, step->address, &id))
+		return id;
+	put_number(&l, ID, id);
+	put_number(&l, LOCATION_MAPPING, mapping(w, step->function->image));
+	put_number(&l, LOCATION_ADDRESS, step->address);
+	do
+		put_line(&l, function(w, step), step->location.line);
+	while (step++->inlined);
+	put_message(&w->out, LOCATION, &l);
+	return id;
+}
+
+static uint64_t cut_short(struct writer *w)
+{
+	static struct function mark = { .name = STACK_CUT_SHORT };
+	struct buf l = { 0 };
+	uint64_t id;
+
+	if (numbering_add(&w->locations, &mark, 0, &id)) {
+		put_number(&l, ID, id);
+		put_line(&l, function(w, &(struct stack_step){ .function = &mark }), 0);
+		put_message(&w->out, LOCATION, &l);
+	}
+	return id;
+}
+
+/* The nanoseconds that a sample stands for; 0 unless it is of time. */
+static uint64_t period_of(const struct event *event, uint64_t of_clock)
+{
+	if (event->spec.count)
+		return strstr(event->spec.name, "clock") ? event->spec.count : 0;
+	return of_clock;
+}
+
+static uint64_t first_period(const struct writer *w)
+{
+	return period_of(w->events[0], w->profile->facts.period_ns);
+}
+
+/* Of those with one key, the first counts. */
+static void put_label(struct writer *w, struct buf *sample, struct strlist *keys, const char *key,
+		      const char *value)
+{
+	if (!*value || strlist_has(keys, key))
+		return;
+	memory_need(strlist_add(keys, key));
+	put_pair(w, sample, SAMPLE_LABEL, key, value);
+}
+
+static void put_labels(struct writer *w, struct buf *sample, const struct leaf *leaf)
+{
+	const struct class *class = leaf->class;
+	const uint32_t numbers[] = { class->tgid, class->tid, class->cpu };
+	const char *const number_keys[] = { "pid", "tid", "cpu" };
+	struct strlist keys = { 0 }, labels = { 0 };
+
+	memory_need(strlist_split(&labels, w->view->labels) &&
+		    strlist_split(&labels, class->origin ? class->origin->labels : ""));
+	for (size_t i = 0; i < labels.count; i++) {
+		char *value = labels.items[i], *key = strsep(&value, "=");
+
+		put_label(w, sample, &keys, key, value ? value : "");
+	}
+	put_label(w, sample, &keys, "host", class->origin ? class->origin->host : "");
+	put_label(w, sample, &keys, "app", w->profile->facts.by_app ? leaf->app : "");
+	put_label(w, sample, &keys, "thread", class->tid != DB_NONE ? leaf->thread : "");
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		put_label(w, sample, &keys, number_keys[i],
+			  numbers[i] != DB_NONE ? memory_intern_printf("%" PRIu32, numbers[i])
+						: "");
+	strlist_free(&keys);
+	strlist_free(&labels);
+}
+
+static void put_sample(struct writer *w, const struct leaf *leaf, struct buf *labels)
+{
+	const struct origin *origin = leaf->class->origin;
+	struct buf sample = { 0 }, list = { 0 };
+	/* The old side of a differential is negative, as after pprof's own -diff_base. */
+	bool is_old = leaf->class->index >= w->profile->class_count;
+	const struct event *event =
+		w->profile->classes[leaf->class->index % w->profile->class_count]->event;
+	uint64_t count = is_old ? -leaf->count : leaf->count;
+	uint64_t period =
+		period_of(event, origin ? origin->period_ns : w->profile->facts.period_ns);
+
+	stack_expand(&w->stack, leaf);
+	for (size_t i = 0; i < w->stack.depth; i++)
+		if (!i || !w->stack.steps[i - 1].inlined)
+			buf_add_varint(&list, location(w, &w->stack.steps[i]));
+	if (w->stack.cut_short)
+		buf_add_varint(&list, cut_short(w));
+	put_message(&sample, SAMPLE_LOCATIONS, &list);
+	for (size_t i = 0; i < w->event_count; i++)
+		buf_add_varint(&list, w->events[i] == event ? count : 0);
+	if (first_period(w))
+		buf_add_varint(&list, event == w->events[0] ? count * period : 0);
+	put_message(&sample, SAMPLE_VALUES, &list);
+	buf_add(&sample, labels->data, labels->size);
+	if (is_old)
+		put_pair(w, &sample, SAMPLE_LABEL, "pprof::base", "true");
+	put_message(&w->out, SAMPLE, &sample);
+}
+
+static void put_facts(struct writer *w)
+{
+	const struct facts *facts = &w->profile->facts;
+	struct strlist lines[] = { facts_describe(facts), facts_caveats(facts) };
+
+	for (size_t i = 0; i < w->event_count; i++)
+		put_pair(w, &w->out, SAMPLE_TYPE, i ? w->events[i]->label : "samples", "count");
+	if (first_period(w))
+		put_pair(w, &w->out, SAMPLE_TYPE, "cpu", "nanoseconds");
+	put_pair(w, &w->out, PERIOD_TYPE, first_period(w) ? "cpu" : w->events[0]->label,
+		 first_period(w) ? "nanoseconds" : "count");
+	put_number(&w->out, PERIOD, first_period(w) ? first_period(w) : w->events[0]->spec.count);
+	put_number(&w->out, DEFAULT_TYPE, string(w, "samples"));
+	put_number(&w->out, TIME, facts->start_ms * NS_PER_MS);
+	put_number(&w->out, DURATION, (facts->end_ms - facts->start_ms) * NS_PER_MS);
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		for (size_t j = 0; j < lines[i].count; j++)
+			put_number(&w->out, COMMENT, string(w, lines[i].items[j]));
+		strlist_free(&lines[i]);
+	}
+}
+
+static void write_gzipped(FILE *out, const struct buf *data)
+{
+	z_stream z = { .next_in = data->data, .avail_in = (uInt)data->size };
+	uint8_t piece[1 << 14];
+	int result;
+
+	memory_need(!data->failed && data->size <= UINT32_MAX &&
+		    deflateInit2(&z, 3, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK);
+	do {
+		z.next_out = piece;
+		z.avail_out = sizeof(piece);
+		result = deflate(&z, Z_FINISH);
+		fwrite(piece, 1, sizeof(piece) - z.avail_out, out);
+	} while (result == Z_OK);
+	deflateEnd(&z);
+}
+
+/* pprof takes the first mapping for the program's. */
+static const struct image *main_image(const struct profile *p)
+{
+	const struct leaf *best = p->leaves;
+
+	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
+		if (leaf->image->recorded.kind == DB_IMAGE_FILE && !rows_is_dependent(leaf) &&
+		    (best->image->recorded.kind != DB_IMAGE_FILE || rows_is_dependent(best) ||
+		     leaf->count > best->count))
+			best = leaf;
+	return best->image;
+}
+
+static void write_pprof(FILE *out, const struct profile *p, const struct view *view)
+{
+	struct writer w = { .profile = p,
+			    .view = view,
+			    .stack = { .profile = p, .demangle = view->demangle } };
+	struct numbering *numberings[] = { &w.strings, &w.mappings, &w.locations, &w.functions };
+	struct buf labels = { 0 };
+
+	w.events = profile_sampled_events(p, &w.event_count);
+	string(&w, "");
+	put_facts(&w);
+	mapping(&w, main_image(p));
+	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
+		if (leaf == p->leaves || leaf->class != leaf[-1].class ||
+		    leaf->app != leaf[-1].app) {
+			buf_clear(&labels);
+			put_labels(&w, &labels, leaf);
+		}
+		put_sample(&w, leaf, &labels);
+	}
+	write_gzipped(out, &w.out);
+	for (size_t i = 0; i < ARRAY_SIZE(numberings); i++)
+		numbering_free(numberings[i]);
+	buf_free(&labels);
+	buf_free(&w.out);
+	stack_free(&w.stack);
+	free(w.events);
+}
+
+const struct format pprof_format = { .name = "pprof",
+				     .needs = RESOLVE_SYMBOLS | RESOLVE_LINES | RESOLVE_INLINED |
+					      RESOLVE_STACKS | RESOLVE_ORIGINS,
+				     .layouts = 1 << LAYOUT_CALLGRAPH,
+				     .is_binary = true,
+				     .shows_change = true,
+				     .write = write_pprof };

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/output/records.h"
+
+#include "report/base/memory.h"
+#include "report/model/builds.h"
+#include "report/model/diff.h"
+#include "report/output/calls.h"
+#include "report/output/timeline.h"
+
+struct emitter {
+	FILE *out;
+	const struct profile *profile;
+	const struct view *view;
+	records_sink *emit;
+	size_t emitted;
+	bool app, tgid, tid, cpu, build; /* the fields that apply */
+	uint64_t *samples;		 /* one for each class, all 0 between rows */
+};
+
+struct field *records_add_text(struct record *r, const char *name, const char *text)
+{
+	r->fields[r->count] = (struct field){ .name = name, .text = text };
+	return &r->fields[r->count++];
+}
+
+struct field *records_add_number(struct record *r, const char *name, uint64_t number, bool present)
+{
+	struct field *field = records_add_text(r, name, NULL);
+
+	snprintf(field->room, sizeof(field->room), "%" PRIu64, number);
+	field->text = present ? field->room : NULL;
+	field->is_number = true;
+	return field;
+}
+
+void records_add_fraction(struct record *r, const char *name, double number, bool present)
+{
+	struct field *field = records_add_number(r, name, 0, present);
+
+	snprintf(field->room, sizeof(field->room), "%.4f", number);
+}
+
+static void emit_record(struct emitter *e, const struct row *row, const struct class *class,
+			uint64_t samples)
+{
+	const struct image *image = row->leaves->image;
+	struct elfid_text id = elfid_hex(&image->recorded.id);
+	const struct view *view = e->view;
+	struct field *field;
+	struct record r;
+
+	r.count = 0;
+	records_add_number(&r, "samples", samples, true);
+	records_add_fraction(&r, "percent", rows_percent(samples, class->event->total), true);
+	records_add_text(&r, "image", image->name);
+	if (view->symbols)
+		records_add_text(&r, "symbol", row->leaves->symbol ? row->name : ROWS_UNNAMED);
+	if (view->locations) {
+		records_add_text(&r, "file", row->location.file);
+		records_add_number(&r, "line", row->location.line, row->location.file);
+	}
+	if (view->addresses) {
+		field = records_add_number(&r, "address", 0, true);
+		snprintf(field->room, sizeof(field->room), "0x%" PRIx64, row->address);
+		field->is_number = false;
+	}
+	if (e->app)
+		records_add_text(&r, "app", row->leaves->app);
+	records_add_text(&r, "event", class->event->label);
+	if (e->tgid)
+		records_add_number(&r, "tgid", class->tgid, class->tgid != DB_NONE);
+	if (e->tid)
+		records_add_number(&r, "tid", class->tid, class->tid != DB_NONE);
+	if (e->cpu)
+		records_add_number(&r, "cpu", class->cpu, class->cpu != DB_NONE);
+	if (e->profile->classes[0]->origin)
+		records_add_text(&r, "host", class->origin ? class->origin->host : NULL);
+	if (e->build)
+		records_add_text(&r, "build", *id.text ? id.text : NULL);
+	if (e->profile->baseline) {
+		struct change change = diff_change(e->profile, e->samples, class->index);
+
+		records_add_number(&r, "old_samples", change.old_samples, true);
+		records_add_fraction(&r, "diff_percent", change.percent, change.old_samples);
+	}
+	if (view->include) {
+		uint64_t total = rows_total(row, class);
+
+		records_add_number(&r, "total", total, true);
+		records_add_fraction(&r, "total_percent", rows_percent(total, class->event->total),
+				     true);
+	}
+	e->emit(e->out, &r, e->emitted++);
+}
+
+static void emit_changes(struct emitter *e, const struct row *row)
+{
+	const struct profile *p = e->profile;
+
+	rows_by_class(row, p, e->samples);
+	for (size_t i = 0; i < p->class_count; i++)
+		if (e->samples[i] || e->samples[p->class_count + i])
+			emit_record(e, row, p->classes[i], e->samples[i]);
+}
+
+/* There may be thousands of classes, of which a row has few. */
+static void emit_row(struct emitter *e, const struct row *row)
+{
+	for (size_t i = 0; i < row->count; i++)
+		e->samples[row->leaves[i].class->index] += row->leaves[i].count;
+	for (size_t i = 0; i < row->count; i++) {
+		const struct class *class = row->leaves[i].class;
+
+		if (e->view->include ? row->leaves[i].total : e->samples[class->index])
+			emit_record(e, row, class, e->samples[class->index]);
+		if (!e->view->include)
+			e->samples[class->index] = 0;
+	}
+	for (size_t i = 0; i < row->count; i++)
+		e->samples[row->leaves[i].class->index] = 0;
+}
+
+static void choose_fields(struct emitter *e)
+{
+	const struct profile *p = e->profile;
+	struct builds builds = builds_find(p);
+
+	e->app = p->facts.by_app;
+	e->build = builds.count;
+	builds_free(&builds);
+	for (size_t i = 0; i < p->leaf_count; i++)
+		e->app |= rows_is_dependent(&p->leaves[i]);
+	for (size_t i = 0; i < p->class_count; i++) {
+		e->tgid |= p->classes[i]->tgid != DB_NONE;
+		e->tid |= p->classes[i]->tid != DB_NONE;
+		e->cpu |= p->classes[i]->cpu != DB_NONE;
+	}
+}
+
+static void emit_rows(FILE *out, const struct profile *p, const struct view *view,
+		      records_sink *emit)
+{
+	struct emitter e = { .out = out, .profile = p, .view = view, .emit = emit };
+	struct rows rows = format_rows(p, view, view->symbols ? LEVEL_SYMBOL : LEVEL_IMAGE, false);
+
+	e.samples = memory_zeroed(profile_slots(p), sizeof(*e.samples));
+	choose_fields(&e);
+	emit_record(&e, &(struct row){ .leaves = p->leaves, .name = "" }, p->classes[0], 0);
+	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
+		struct rows details = { 0 };
+
+		if (view->details)
+			details = rows_split(row->leaves, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
+		else if (p->baseline)
+			emit_changes(&e, row);
+		else
+			emit_row(&e, row);
+		for (size_t i = 0; i < details.count; i++) {
+			details.items[i].name = row->name;
+			emit_row(&e, &details.items[i]);
+		}
+		free(details.items);
+	}
+	free(e.samples);
+	free(rows.items);
+}
+
+void records_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
+{
+	if (view->layout == LAYOUT_CALLS)
+		calls_emit(out, p, view, emit);
+	else if (view->layout == LAYOUT_TIMELINE)
+		timeline_emit(out, p, view, emit);
+	else
+		emit_rows(out, p, view, emit);
+}

@@ -1,0 +1,482 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* OProfile's XML, schema version 3.0. */
+
+#include "libutil/os/log.h"
+#include "report/base/memory.h"
+#include "report/model/neighbours.h"
+#include "report/output/format.h"
+#include "report/output/header.h"
+
+#define MAX_SYMBOL_BYTES (1 << 20)
+
+struct writer {
+	FILE *out;
+	const struct profile *profile;
+	const struct view *view;
+
+	/* Threads are elements here, so a class is only a CPU and an event. */
+	const struct class **classes;
+	size_t class_count;
+	size_t *class_of; /* for each of the profile's classes */
+	uint64_t *counts; /* scratch, for each of ours */
+
+	struct row *listed; /* by id */
+	size_t listed_count;
+
+	/* For a call graph, in which a function has one id wherever it appears. */
+	struct neighbours neighbours;
+	size_t *ids; /* plus 1, by the index of the function; NULL for other reports */
+};
+
+static void attribute(FILE *out, const char *name, const char *value)
+{
+	fprintf(out, " %s=", name);
+	text_print_xml(out, value ? value : "");
+}
+
+/* For what the schema types as a name: anything that cannot be in one becomes an underscore. */
+static void name_attribute(FILE *out, const char *name, const char *value, const char *also)
+{
+	fprintf(out, " %s=\"%s", name, value && isalpha((unsigned char)*value) ? "" : "_");
+	for (; value && *value; value++)
+		putc(isalnum((unsigned char)*value) || strchr(also, *value) ? *value : '_', out);
+	putc('"', out);
+}
+
+static void find_classes(struct writer *w)
+{
+	const struct profile *p = w->profile;
+
+	w->class_of = memory_zeroed(p->class_count, sizeof(*w->class_of));
+	for (size_t i = 0; i < p->class_count; i++) {
+		size_t at = 0;
+
+		while (at < w->class_count && (w->classes[at]->cpu != p->classes[i]->cpu ||
+					       w->classes[at]->event != p->classes[i]->event))
+			at++;
+		if (at == w->class_count)
+			*APPEND(w->classes, w->class_count) = p->classes[i];
+		w->class_of[i] = at;
+	}
+	w->counts = memory_zeroed(w->class_count, sizeof(*w->counts));
+}
+
+static bool has_classes(const struct writer *w)
+{
+	return w->class_count > 1 || w->profile->classes[0]->event->spec.mask;
+}
+
+static size_t event_id(const struct profile *p, const struct event *event)
+{
+	size_t id = 0;
+
+	while (p->events[id] != event)
+		id++;
+	return id;
+}
+
+static void write_setup(const struct writer *w)
+{
+	const struct profile *p = w->profile;
+	FILE *out = w->out;
+
+	fputs("<setup>\n", out);
+	for (size_t i = 0; i < p->event_count; i++) {
+		const struct eventspec *spec = &p->events[i]->spec;
+
+		if (header_is_timer(p->events[i]) && p->event_count == 1) {
+			fputs("<timersetup rtcinterrupts=\"0\"/>\n", out);
+			continue;
+		}
+		fprintf(out, "<eventsetup id=\"%zu\"", i);
+		name_attribute(out, "eventname", spec->name, ".-:");
+		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n", spec->mask,
+			spec->count);
+	}
+	fputs(has_classes(w) ? "</setup>\n<classes>\n" : "</setup>\n", out);
+	for (size_t i = 0; has_classes(w) && i < w->class_count; i++) {
+		const struct class *class = w->classes[i];
+
+		fprintf(out, "<class name=\"c%zu\"", i);
+		if (class->cpu != DB_NONE)
+			fprintf(out, " cpu=\"%" PRIu32 "\"", class->cpu);
+		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event_id(p, class->event),
+			class->event->spec.mask);
+	}
+	fputs(has_classes(w) ? "</classes>\n" : "", out);
+}
+
+static void write_head(const struct writer *w)
+{
+	const struct facts *facts = &w->profile->facts;
+	bool timer = header_is_timer(w->profile->classes[0]->event);
+	FILE *out = w->out;
+
+	fputs("<?xml version=\"1.0\" ?>\n<profile schemaversion=\"3.0\"", out);
+	name_attribute(out, "cputype", timer ? "timer" : facts->machine, ".-");
+	name_attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : facts->cpu_name, ".-");
+	if (w->profile->classes[0]->cpu != DB_NONE)
+		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", facts->cpu_count);
+	fprintf(out, " mhz=\"%g\"", facts->cpu_khz / 1000.0);
+	attribute(out, "title", w->view->command_line);
+	fputs(">\n<options", out);
+	fputs(w->view->locations ? " debuginfo=\"true\"" : "", out);
+	fputs(w->view->details ? " details=\"true\"" : "", out);
+	for (const char *const *option = w->view->options; option && *option; option += 2)
+		if (*option[1])
+			attribute(out, option[0], option[1]);
+	fputs("/>\n", out);
+	write_setup(w);
+}
+
+static void write_counts(const struct writer *w, const struct leaf *leaves, size_t count)
+{
+	memset(w->counts, 0, w->class_count * sizeof(*w->counts));
+	for (size_t i = 0; i < count; i++)
+		w->counts[w->class_of[leaves[i].class->index]] += leaves[i].count;
+	for (size_t i = 0; i < w->class_count; i++) {
+		if (w->counts[i] && has_classes(w))
+			fprintf(w->out, "<count class=\"c%zu\">\n%" PRIu64 "</count>\n", i,
+				w->counts[i]);
+		else if (w->counts[i])
+			fprintf(w->out, "<count>\n%" PRIu64 "</count>\n", w->counts[i]);
+	}
+}
+
+/* Enters a row in the symbol table. */
+static size_t id_for(struct writer *w, const struct row *row)
+{
+	size_t fresh = 0,
+	       *id = w->ids ? &w->ids[neighbours_index(&w->neighbours, row->leaves)] : &fresh;
+
+	if (!*id) {
+		*APPEND(w->listed, w->listed_count) = *row;
+		*id = w->listed_count;
+	}
+	return *id - 1;
+}
+
+/* The callers or callees of a function in the thread that the row is of. */
+static void write_side(struct writer *w, const struct side *side, const struct row *of)
+{
+	struct rows rows = rows_split(side->leaves, side->count, LEVEL_SYMBOL, w->view->demangle);
+	const struct class *thread = of->leaves->class;
+	struct leaf *ours = memory_zeroed(side->count, sizeof(*ours));
+
+	rows_sort(&rows, &(struct order){ 0 });
+	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
+		size_t count = 0;
+
+		for (const struct leaf *leaf = row->leaves; leaf < row->leaves + row->count; leaf++)
+			if (leaf->class->tgid == thread->tgid && leaf->class->tid == thread->tid)
+				ours[count++] = *leaf;
+		if (!count)
+			continue;
+		fprintf(w->out, "<symbol idref=\"%zu\">\n", id_for(w, row));
+		write_counts(w, ours, count);
+		fputs("</symbol>\n", w->out);
+	}
+	free(ours);
+	free(rows.items);
+}
+
+static void write_neighbours(struct writer *w, const struct row *row)
+{
+	size_t function = neighbours_index(&w->neighbours, row->leaves);
+
+	fputs("<callers>\n", w->out);
+	write_side(w, &w->neighbours.callers[function], row);
+	fputs("</callers>\n<callees>\n", w->out);
+	write_side(w, &w->neighbours.callees[function], row);
+	fprintf(w->out, "<symbol idref=\"%zu\" self=\"true\">\n", id_for(w, row));
+	write_counts(w, row->leaves, row->count);
+	fputs("</symbol>\n</callees>\n", w->out);
+}
+
+static void write_symbol(struct writer *w, const struct row *row)
+{
+	fprintf(w->out, "<symbol idref=\"%zu\"", id_for(w, row));
+	if (w->view->details) {
+		struct rows details =
+			rows_split(row->leaves, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
+
+		fprintf(w->out, " detaillo=\"0\" detailhi=\"%zu\"", details.count - 1);
+		free(details.items);
+	}
+	fputs(">\n", w->out);
+	if (w->ids)
+		write_neighbours(w, row);
+	write_counts(w, row->leaves, row->count);
+	fputs("</symbol>\n", w->out);
+}
+
+/* The functions of an image that the view lists, for the caller to free. */
+static struct rows choose_symbols(const struct writer *w, const struct row *image)
+{
+	struct rows rows = rows_split(image->leaves, image->count, LEVEL_SYMBOL, w->view->demangle);
+	size_t kept = 0;
+
+	if (w->ids)
+		format_choose_by_total(&rows, w->profile, w->view);
+	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
+		if (w->ids || rows_percent(row->all_samples, row->leaves->class->event->total) >=
+				      w->view->threshold)
+			rows.items[kept++] = *row;
+	rows.count = kept;
+	return rows;
+}
+
+/* The schema allows no module without a symbol, and so no thread or process without one. */
+static bool has_symbols(const struct writer *w, const struct leaf *leaves, size_t count)
+{
+	struct rows rows = choose_symbols(w, &(struct row){ .leaves = leaves, .count = count });
+
+	free(rows.items);
+	return rows.count;
+}
+
+static void write_symbols(struct writer *w, const struct row *image)
+{
+	struct rows rows = choose_symbols(w, image);
+
+	rows_sort(&rows, &(struct order){ 0 });
+	for (size_t i = 0; i < rows.count; i++)
+		write_symbol(w, &rows.items[i]);
+	free(rows.items);
+}
+
+/* The application's own symbols come first, unless it too is to be a module. */
+static void write_images(struct writer *w, const struct leaf *leaves, size_t count,
+			 bool all_modules)
+{
+	struct rows images = rows_split(leaves, count, LEVEL_IMAGE, DEMANGLE_NONE);
+
+	rows_sort(&images, &(struct order){ 0 });
+	for (size_t i = 0; !all_modules && i < images.count; i++)
+		if (!rows_is_dependent(images.items[i].leaves))
+			write_symbols(w, &images.items[i]);
+	for (const struct row *image = images.items; image < images.items + images.count; image++) {
+		if ((!all_modules && !rows_is_dependent(image->leaves)) ||
+		    !has_symbols(w, image->leaves, image->count))
+			continue;
+		fputs("<module", w->out);
+		attribute(w->out, "name", image->leaves->image->name);
+		fputs(">\n", w->out);
+		write_counts(w, image->leaves, image->count);
+		write_symbols(w, image);
+		fputs("</module>\n", w->out);
+	}
+	free(images.items);
+}
+
+static void write_binaries(struct writer *w)
+{
+	struct rows apps =
+		rows_split(w->profile->leaves, w->profile->leaf_count, LEVEL_APP, DEMANGLE_NONE);
+
+	rows_sort(&apps, &(struct order){ 0 });
+	for (const struct row *app = apps.items; app < apps.items + apps.count; app++) {
+		fputs("<binary", w->out);
+		attribute(w->out, "name", app->leaves->app);
+		fputs(">\n", w->out);
+		write_counts(w, app->leaves, app->count);
+		write_images(w, app->leaves, app->count, false);
+		fputs("</binary>\n", w->out);
+	}
+	free(apps.items);
+}
+
+static int compare_by_thread(const void *left, const void *right)
+{
+	const struct class *a = ((const struct leaf *)left)->class,
+			   *b = ((const struct leaf *)right)->class;
+
+	if (a->tgid != b->tgid)
+		return COMPARE(a->tgid, b->tgid);
+	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : profile_compare_leaves(left, right);
+}
+
+/* The length of the run of leaves of one process, or of one thread. */
+static size_t run_length(const struct leaf *leaves, size_t count, bool thread)
+{
+	size_t length = 1;
+
+	while (length < count && leaves[length].class->tgid == leaves->class->tgid &&
+	       (!thread || leaves[length].class->tid == leaves->class->tid))
+		length++;
+	return length;
+}
+
+/* Without separation by library, the best name for a process is that of the file it ran most. */
+static const char *process_name(const struct leaf *leaves, size_t count)
+{
+	struct rows apps = rows_split(leaves, count, LEVEL_APP, DEMANGLE_NONE);
+	const struct row *best = apps.items;
+	const char *name;
+
+	for (const struct row *app = apps.items; app < apps.items + apps.count; app++)
+		best = app->all_samples > best->all_samples ? app : best;
+	name = best ? best->leaves->app : "";
+	free(apps.items);
+	return name;
+}
+
+static void write_processes(struct writer *w, const struct leaf *leaves, size_t count)
+{
+	for (size_t length; count; leaves += length, count -= length) {
+		bool is_listed = false;
+
+		length = run_length(leaves, count, false);
+		for (size_t at = 0, size; at < length; at += size) {
+			size = run_length(leaves + at, length - at, true);
+			is_listed = is_listed || has_symbols(w, leaves + at, size);
+		}
+		if (!is_listed)
+			continue;
+		fprintf(w->out, "<process pid=\"%" PRIu32 "\"", leaves->class->tgid);
+		attribute(w->out, "name", process_name(leaves, length));
+		fputs(">\n", w->out);
+		write_counts(w, leaves, length);
+		for (size_t at = 0, size; at < length; at += size) {
+			uint32_t tid = leaves[at].class->tid;
+
+			size = run_length(leaves + at, length - at, true);
+			if (!has_symbols(w, leaves + at, size))
+				continue;
+			fprintf(w->out, "<thread tid=\"%" PRIu32 "\">\n",
+				tid == DB_NONE ? leaves->class->tgid : tid);
+			write_counts(w, leaves + at, size);
+			write_images(w, leaves + at, size, true);
+			fputs("</thread>\n", w->out);
+		}
+		fputs("</process>\n", w->out);
+	}
+}
+
+static void write_location(FILE *out, struct location location)
+{
+	if (!location.file)
+		return;
+	attribute(out, "file", location.file);
+	fprintf(out, " line=\"%u\"", location.line);
+}
+
+static void write_details(const struct writer *w, size_t id)
+{
+	struct rows details =
+		rows_split(w->listed[id].leaves, w->listed[id].count, LEVEL_ADDRESS, DEMANGLE_NONE);
+
+	fprintf(w->out, "<symboldetails id=\"%zu\">\n", id);
+	for (size_t i = 0; i < details.count; i++) {
+		uint64_t address = details.items[i].address;
+		int digits = 8; /* in pairs, as its type is hexBinary */
+
+		while (digits < 16 && address >> 4 * digits)
+			digits += 2;
+		fprintf(w->out, "<detaildata id=\"%zu\" vmaoffset=\"%0*" PRIx64 "\"", i, digits,
+			address);
+		write_location(w->out, details.items[i].location);
+		fputs(">\n", w->out);
+		write_counts(w, details.items[i].leaves, details.items[i].count);
+		fputs("</detaildata>\n", w->out);
+	}
+	fputs("</symboldetails>\n", w->out);
+	free(details.items);
+}
+
+static bool has_bytes(const struct row *row)
+{
+	return row->leaves->symbol && row->leaves->image->object;
+}
+
+static void write_bytes(const struct writer *w, size_t id)
+{
+	const struct leaf *leaf = w->listed[id].leaves;
+	struct cursor code;
+
+	if (!has_bytes(&w->listed[id]))
+		return;
+	code = object_bytes_at(leaf->image->object, leaf->symbol->start);
+	fprintf(w->out, "<bytes id=\"%zu\">", id);
+	for (size_t i = 0;
+	     i < MIN(MIN(code.left, leaf->symbol->end - leaf->symbol->start), MAX_SYMBOL_BYTES);
+	     i++)
+		fprintf(w->out, "%02X", code.at[i]);
+	fputs("</bytes>\n", w->out);
+}
+
+static void write_tables(const struct writer *w)
+{
+	bool any_bytes = false;
+
+	fputs("<symboltable>\n", w->out);
+	for (size_t id = 0; id < w->listed_count; id++) {
+		fprintf(w->out, "<symboldata id=\"%zu\"", id);
+		attribute(w->out, "name", w->listed[id].name);
+		write_location(w->out, w->listed[id].location);
+		fprintf(w->out, " startingaddr=\"%08" PRIx64 "\"/>\n", w->listed[id].address);
+	}
+	fputs("</symboltable>\n", w->out);
+	if (!w->view->details)
+		return;
+	fputs("<detailtable>\n", w->out);
+	for (size_t id = 0; id < w->listed_count; id++) {
+		write_details(w, id);
+		any_bytes |= has_bytes(&w->listed[id]);
+	}
+	fputs("</detailtable>\n", w->out);
+	if (!any_bytes)
+		return;
+	fputs("<bytestable>\n", w->out);
+	for (size_t id = 0; id < w->listed_count; id++)
+		write_bytes(w, id);
+	fputs("</bytestable>\n", w->out);
+}
+
+static void write_xml(FILE *out, const struct profile *p, const struct view *view)
+{
+	struct writer w = { .out = out, .profile = p, .view = view };
+	struct leaf *by_thread = NULL;
+
+	find_classes(&w);
+	if (view->layout == LAYOUT_CALLGRAPH) {
+		neighbours_build(&w.neighbours, p, view->demangle);
+		w.ids = memory_zeroed(w.neighbours.count, sizeof(*w.ids));
+	}
+	write_head(&w);
+	if (p->classes[0]->tgid == DB_NONE) {
+		write_binaries(&w);
+	} else {
+		by_thread = memcpy(memory_zeroed(p->leaf_count, sizeof(*by_thread)), p->leaves,
+				   p->leaf_count * sizeof(*by_thread));
+		array_sort(by_thread, p->leaf_count, sizeof(*by_thread), compare_by_thread);
+		write_processes(&w, by_thread, p->leaf_count);
+	}
+	if (!w.listed_count)
+		say("warning: no function is left to list, which OProfile's schema does not allow; "
+		    "lower --threshold");
+	write_tables(&w);
+	fputs("</profile>\n", out);
+	neighbours_free(&w.neighbours);
+	free(w.ids);
+	free(by_thread);
+	free(w.listed);
+	free(w.counts);
+	free(w.class_of);
+	free(w.classes);
+}
+
+static int check_xml(const struct profile *p, const struct view *view, struct errmsg *err)
+{
+	if (p->classes[0]->origin || view->totals || view->accumulated || view->global_percent)
+		return errmsg_set(err, -EINVAL,
+				  "XML has no place for --by-host, --total, --accumulated or "
+				  "--global-percent; use another format");
+	return 0;
+}
+
+const struct format xml_format = { .name = "xml",
+				   .needs = RESOLVE_SYMBOLS,
+				   .layouts = 1 << LAYOUT_CALLGRAPH,
+				   .check = check_xml,
+				   .write = write_xml };
