@@ -23,6 +23,8 @@ libutil_a_SOURCES = \
 	libutil/base/errmsg.c libutil/base/errmsg.h \
 	libutil/base/hash.c libutil/base/hash.h \
 	libutil/base/htable.c libutil/base/htable.h \
+	libutil/base/intern.c libutil/base/intern.h \
+	libutil/base/intmap.c libutil/base/intmap.h \
 	libutil/base/list.h \
 	libutil/base/macros.h \
 	libutil/base/number.c libutil/base/number.h \
@@ -50,9 +52,8 @@ libutil_a_SOURCES = \
 	libutil/os/trust.c libutil/os/trust.h
 
 libdb_a_SOURCES = \
-	libdb/stacks.c libdb/stacks.h \
-	libdb/aggregate/order.c libdb/aggregate/order.h \
 	libdb/aggregate/rows.c libdb/aggregate/rows.h \
+	libdb/aggregate/stack_tree.h \
 	libdb/aggregate/stacks.c libdb/aggregate/stacks.h \
 	libdb/cache/kept.c libdb/cache/kept.h \
 	libdb/cache/quota.c \
@@ -64,6 +65,7 @@ libdb_a_SOURCES = \
 	libdb/format/block.c libdb/format/block.h \
 	libdb/format/calls.c libdb/format/calls.h \
 	libdb/format/commit.c libdb/format/commit.h \
+	libdb/format/context.c libdb/format/context.h \
 	libdb/format/counts.c libdb/format/counts.h \
 	libdb/format/live.c libdb/format/live.h \
 	libdb/format/record.c libdb/format/record.h \
@@ -76,12 +78,13 @@ libdb_a_SOURCES = \
 	libdb/session/writer.c libdb/session/writer.h
 
 libdaemon_a_SOURCES = \
+	daemon/collect/batch.c daemon/collect/batch.h \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
-	daemon/collect/spill.c daemon/collect/spill.h \
+	daemon/collect/sideband.c \
+	daemon/collect/sink.c daemon/collect/sink.h \
 	daemon/collect/store.c daemon/collect/store.h \
 	daemon/collect/watchers.c daemon/collect/watchers.h \
-	daemon/count/owners.c daemon/count/owners.h \
 	daemon/ftrace/counter.c daemon/ftrace/counter.h \
 	daemon/ftrace/tracefs.c daemon/ftrace/tracefs.h \
 	daemon/host/machine.c daemon/host/machine.h \
@@ -212,7 +215,6 @@ libreport_a_SOURCES = \
 	report/model/builds.c report/model/builds.h \
 	report/model/calls.c report/model/calls.h \
 	report/model/diff.c report/model/diff.h \
-	report/model/leaves.c report/model/leaves.h \
 	report/model/neighbours.c report/model/neighbours.h \
 	report/model/profile.c report/model/profile.h \
 	report/model/resolve.c report/model/resolve.h \
@@ -228,6 +230,7 @@ libreport_a_SOURCES = \
 	report/model/select/stacks.c \
 	report/model/select/when.c report/model/select/when.h \
 	report/model/select/windows.c \
+	report/output/by.c report/output/by.h \
 	report/output/callgraph.c report/output/callgraph.h \
 	report/output/callgrind.c \
 	report/output/calls.c report/output/calls.h \
@@ -238,7 +241,6 @@ libreport_a_SOURCES = \
 	report/output/header.c report/output/header.h \
 	report/output/json.c \
 	report/output/metadata.c report/output/metadata.h \
-	report/output/numbering.c report/output/numbering.h \
 	report/output/pprof.c \
 	report/output/records.c report/output/records.h \
 	report/output/speedscope.c \

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/callgraph.h"
 
-#include "daemon/collect/collector.h"
 #include "daemon/host/machine.h"
 
 bool callgraph_init(struct callgraph *g, const struct settings *settings)
@@ -25,7 +24,7 @@ void callgraph_free(struct callgraph *g)
 	free(g->frames);
 }
 
-static enum db_stack_end walk_kernel(struct collector *c, const struct sample *s, struct walk *w)
+static enum db_stack_end walk_kernel(struct callgraph *g, const struct sample *s, struct walk *w)
 {
 	for (size_t i = 0; i < s->callers->kernel_count; i++) {
 		uint64_t address = s->callers->kernel[i];
@@ -42,12 +41,13 @@ static enum db_stack_end walk_kernel(struct collector *c, const struct sample *s
 		 * entry code makes its return address by hand, and what comes before that may be
 		 * anything.
 		 */
-		place = kernel_place(&c->kernel, is_entry ? address : address - 2, s->time);
-		image = kernel_image_of(&c->kernel, place, c->store.session);
+		place = kernel_place(g->kernel, is_entry ? address : address - 2, s->time);
+		image = kernel_image_of(g->kernel, place, g->store->session);
 		if (!image)
 			return DB_STACK_CUT;
 		/* Looking up the next address may show that this module has gone. */
-		w->frames[w->count++] = (struct frame){ image_get(image), place.offset, 0, 0 };
+		w->frames[w->count++] =
+			(struct frame){ .image = image_get(image), .offset = place.offset };
 	}
 	return s->callers->kernel_cut ? DB_STACK_CUT : DB_STACK_WHOLE;
 }
@@ -73,10 +73,28 @@ static enum db_stack_end walk_user(const struct sample *s, struct walk *w)
 	return end;
 }
 
-void callgraph_count(struct collector *c, const struct sample *s, struct thread *thread,
-		     uint32_t context, struct frame leaf)
+/* They go outside the native frames, and reach the script's entry. */
+static enum db_stack_end add_script(struct callgraph *g, const struct callers *callers,
+				    struct walk *w)
 {
-	struct callgraph *g = &c->callgraph;
+	for (const struct script_frame *f = callers->script;
+	     f < callers->script + callers->script_count; f++) {
+		struct image *file;
+
+		if (w->count == w->limit)
+			return DB_STACK_TOO_DEEP;
+		if (!(file = image_find(g->images, &(struct db_image){ .kind = DB_IMAGE_SCRIPT,
+								       .name = f->file })))
+			return DB_STACK_CUT;
+		w->frames[w->count++] =
+			(struct frame){ .image = file, .offset = f->line, .function = f->function };
+	}
+	return DB_STACK_WHOLE;
+}
+
+void callgraph_count(struct callgraph *g, const struct sample *s, struct thread *thread,
+		     uint32_t tag, struct frame leaf)
+{
 	struct walk w = { .rules = &g->rules,
 			  .maps = &thread->process->maps,
 			  .tid = s->tid,
@@ -85,27 +103,31 @@ void callgraph_count(struct collector *c, const struct sample *s, struct thread 
 			  .frames = g->frames,
 			  .count = 1,
 			  .limit = g->depth };
-	struct db_owner process = DB_NO_OWNER;
+	struct batch_stack stack = { .frames = g->frames,
+				     .tgid = thread->process->tgid,
+				     .weight = { s->count, s->value } };
 	uint64_t overflows = g->rules.overflows;
-	enum db_stack_end end;
 	size_t in_kernel;
 
 	if (s->callers->dropped) {
-		collector_books(c)->n[STAT_STACKS_DROPPED] += s->weight;
+		store_books(g->store)->n[STAT_STACKS_DROPPED] += s->count;
 		return;
 	}
 	w.frames[0] = leaf;
 	image_get(leaf.image);
-	end = walk_kernel(c, s, &w);
+	stack.end = walk_kernel(g, s, &w);
 	in_kernel = w.count;
-	if (end == DB_STACK_WHOLE && s->callers->has_user_side)
-		end = walk_user(s, &w);
-	process.region_tgid = thread->process->tgid;
-	for (size_t i = 0; i < w.count && !process.region_key; i++)
+	if (stack.end == DB_STACK_WHOLE && s->callers->has_user_side)
+		stack.end = walk_user(s, &w);
+	if (s->callers->script_count)
+		stack.end = add_script(g, s->callers, &w);
+	stack.depth = w.count;
+	for (size_t i = 0; i < w.count && !stack.jit_key; i++)
 		if (w.frames[i].region_end)
-			process.region_key = jitmaps_key(&c->jitmaps, thread->process);
-	collector_books(c)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
-	store_count_stack(&c->store, context, end, w.frames, w.count, &process, s->weight);
-	while (in_kernel)
-		image_put(w.frames[--in_kernel].image);
+			stack.jit_key = jitmaps_key(g->jitmaps, thread->process);
+	store_books(g->store)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
+	store_count_stack(g->store, tag, &stack);
+	for (size_t i = 0; i < w.count; i++)
+		if (i < in_kernel || w.frames[i].function)
+			image_put(w.frames[i].image);
 }

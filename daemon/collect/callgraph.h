@@ -3,26 +3,31 @@
 #ifndef TALLY_DAEMON_COLLECT_CALLGRAPH_H
 #define TALLY_DAEMON_COLLECT_CALLGRAPH_H
 
+#include "daemon/collect/sink.h"
+#include "daemon/collect/store.h"
+#include "daemon/images/kernel/kernel.h"
+#include "daemon/tasks/jitmaps.h"
 #include "daemon/unwind/walk.h"
 #include "libutil/config/settings.h"
 
-struct collector;
-struct sample;
-struct thread;
-
 struct callgraph {
+	struct store *store;
+	struct kernel *kernel;
+	struct jitmaps *jitmaps;
+	struct htable *images;
 	size_t depth; /* 0 if no stacks are recorded */
 	bool frame_pointers_only;
 	struct frame *frames;
 	struct rules rules;
 };
 
-/* False if memory runs out.  callgraph_free() is safe on a zeroed one. */
+/* Set the first four fields first.  False if memory runs out; callgraph_free() is safe in any case.
+ */
 bool callgraph_init(struct callgraph *g, const struct settings *settings);
 void callgraph_free(struct callgraph *g);
 
-/* "leaf" is where the sample was counted, under that context. */
-void callgraph_count(struct collector *c, const struct sample *s, struct thread *thread,
-		     uint32_t context, struct frame leaf);
+/* "leaf" is where the sample was counted, under that tag. */
+void callgraph_count(struct callgraph *g, const struct sample *s, struct thread *thread,
+		     uint32_t tag, struct frame leaf);
 
 #endif

@@ -1,18 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/store.h"
 
-#include "daemon/collect/spill.h"
 #include "libutil/os/clock.h"
 
 /* Of the latest few images, those with more than an eighth of the samples are worth warming. */
 #define WARM_CANDIDATES 16
 #define WARM_SHARE 8
 #define WARM_BYTES_PER_SAMPLE 256
-
-static uint64_t wall_ms(void)
-{
-	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
-}
 
 static struct image *image_of(struct list *link, bool sealed)
 {
@@ -22,13 +16,14 @@ static struct image *image_of(struct list *link, bool sealed)
 
 static size_t resident_bytes(const struct image *image, const struct image_counts *counts)
 {
-	return sizeof(*image) + image->record.capacity + rows_bytes(&counts->rows);
+	return sizeof(*image) + image->record.capacity + intmap_bytes(&counts->rows);
 }
 
 static void drop_counts(struct batch *batch, struct image *image, struct image_counts *counts)
 {
+	assert(batch->bytes >= resident_bytes(image, counts));
 	batch->bytes -= resident_bytes(image, counts);
-	rows_free(&counts->rows);
+	intmap_free(&counts->rows);
 	counts->samples = 0;
 	list_remove(&counts->link);
 	image_put(image);
@@ -41,8 +36,9 @@ static void clear_batch(struct store *s, struct batch *batch)
 
 		drop_counts(batch, image, batch == &s->sealed ? &image->sealed : &image->live);
 	}
-	owners_clear(&batch->owners);
-	stacks_clear(&batch->stacks);
+	assert(!batch->bytes);
+	intern_clear(&batch->contexts);
+	batch_clear_stacks(batch);
 	buf_free(&batch->calls);
 	batch->window = (struct db_window){ 0 };
 }
@@ -62,11 +58,13 @@ static void end_window(struct store *s)
 	struct db_window *window = &s->live.window;
 
 	/* The wall clock may have been set in between. */
-	window->uptime_ms = clock_uptime_ms();
-	window->stamp.end_ms = wall_ms();
+	window->uptime_ms = s->clock.uptime_ms();
+	window->stamp.end_ms = s->clock.wall_ms();
 	window->stamp.start_ms =
 		window->stamp.end_ms - MIN(window->uptime_ms - s->began_ms, window->stamp.end_ms);
 }
+
+#define TARGET(s) (&(struct batch_target){ (s)->writer, (s)->session, (s)->run })
 
 static bool begin_eviction(struct store *s)
 {
@@ -83,9 +81,9 @@ static bool evict_stacks(struct store *s)
 
 	if (!begin_eviction(s))
 		return false;
-	s->cannot_evict = spill_stacks(s, &s->live, &reported_by_next_flush) < 0;
+	s->cannot_evict = batch_write_stacks(&s->live, TARGET(s), &reported_by_next_flush) < 0;
 	if (!s->cannot_evict)
-		stacks_clear(&s->live.stacks);
+		batch_clear_stacks(&s->live);
 	return !s->cannot_evict;
 }
 
@@ -103,7 +101,8 @@ static NOINLINE bool evict(struct store *s, size_t bytes)
 			break;
 		if (image->provisional && bytes)
 			continue;
-		if (spill_counts(s, &s->live, image, &image->live, &reported_by_next_flush) < 0) {
+		if (batch_write_counts(&s->live, image, &image->live.rows, TARGET(s),
+				       &reported_by_next_flush) < 0) {
 			s->cannot_evict = true;
 			return false;
 		}
@@ -113,19 +112,34 @@ static NOINLINE bool evict(struct store *s, size_t bytes)
 	return true;
 }
 
-/* A quarter of the budget is for owners. */
-int store_owner(struct store *s, const struct db_owner *owner)
+/* A quarter of the memory is for contexts, and half while they cannot be evicted. */
+int store_context(struct store *s, const struct db_context *context)
 {
-	struct owners *owners = &s->live.owners;
-	int number = owners_number(owners, owner, owners->bytes < s->limits.memory / 4);
+	struct intern_set *contexts = &s->live.contexts;
+	const void *known;
 
-	if (number >= 0)
-		return number;
-	if (evict(s, 0) && evict_stacks(s)) {
-		owners_clear(owners);
+	buf_clear(&s->scratch);
+	db_context_encode(context, &s->scratch);
+	if (!s->scratch.failed && (known = intern_find(contexts, s->scratch.data, s->scratch.size)))
+		return (int)intern_number(known);
+	if ((contexts->bytes >= s->limits.memory / 4 ||
+	     intern_count(contexts) == BATCH_MAX_CONTEXTS) &&
+	    evict(s, 0) && evict_stacks(s)) {
+		intern_clear(contexts);
 		next_epoch(s);
 	}
-	return owners_number(owners, owner, owners->bytes < s->limits.memory / 2);
+	if (contexts->bytes >= s->limits.memory / 2 || intern_count(contexts) == BATCH_MAX_CONTEXTS)
+		return -1;
+	return intern_buf(contexts, &s->scratch);
+}
+
+/* Reads a word of each cache line; the CPU may drop mere hints. */
+static void warm(const struct intmap *rows)
+{
+	for (uint32_t i = 0; i < rows->capacity; i += 8) {
+		(void)*(const volatile uint32_t *)&rows->slots[i].number;
+		(void)*(const volatile uint32_t *)&rows->slots[i + 4].number;
+	}
 }
 
 void store_expect(const struct store *s, size_t samples)
@@ -137,8 +151,8 @@ void store_expect(const struct store *s, size_t samples)
 		const struct image_counts *live = &image_of(link, false)->live;
 
 		if (live->samples > all / WARM_SHARE &&
-		    rows_bytes(&live->rows) <= samples * WARM_BYTES_PER_SAMPLE)
-			rows_warm(&live->rows);
+		    intmap_bytes(&live->rows) <= samples * WARM_BYTES_PER_SAMPLE)
+			warm(&live->rows);
 	}
 }
 
@@ -147,11 +161,11 @@ bool store_make_room(struct store *s, struct image *image)
 	struct image_counts *live = &image->live;
 	size_t budget = s->limits.memory / 4 * 3, before;
 
-	if (s->live.bytes + rows_growth(&live->rows) > budget && !evict(s, budget / 4) &&
-	    s->live.bytes + rows_growth(&live->rows) > 2 * budget)
+	if (s->live.bytes + intmap_growth(&live->rows) > budget && !evict(s, budget / 4) &&
+	    s->live.bytes + intmap_growth(&live->rows) > 2 * budget)
 		return false;
 	before = live->rows.slots ? resident_bytes(image, live) : 0;
-	if (!rows_grow(&live->rows))
+	if (!intmap_grow(&live->rows))
 		return false;
 	image->counted = true;
 	if (!before)
@@ -160,53 +174,47 @@ bool store_make_room(struct store *s, struct image *image)
 	return true;
 }
 
-static bool awaits_identity(const struct stacks *stacks)
+void store_add_value(struct store *s, struct image *image, const struct intmap_slot *row,
+		     uint64_t value)
 {
-	for (uint32_t i = 0; i < stacks->place_count; i++)
-		if (stacks->places[i]->image->provisional)
-			return true;
-	return false;
+	s->live.bytes -= intmap_bytes(&image->live.rows);
+	intmap_add_sum(&image->live.rows, row, value);
+	s->live.bytes += intmap_bytes(&image->live.rows);
 }
 
-void store_count_stack(struct store *s, uint32_t context, enum db_stack_end end,
-		       const struct frame *frames, size_t depth, const struct db_owner *process,
-		       uint32_t count)
+void store_count_stack(struct store *s, uint32_t tag, const struct batch_stack *stack)
 {
-	struct stacks *stacks = &s->live.stacks;
-	bool has_room =
-		stacks_reserve(stacks, depth, s->limits.memory) ||
-		(awaits_identity(stacks) && stacks_reserve(stacks, depth, 2 * s->limits.memory)) ||
-		(evict_stacks(s) && stacks_reserve(stacks, depth, SIZE_MAX));
+	size_t bytes = stacks_bytes(&s->live.stacks);
+	/* Eviction would leave a provisional image without its identity. */
+	bool has_room = bytes < s->limits.memory ||
+			(bytes < 2 * s->limits.memory && batch_has_provisional_frames(&s->live)) ||
+			evict_stacks(s);
 
-	if (has_room && stacks_add(stacks, context, end, frames, depth, process, count)) {
-		store_books(s)->n[STAT_STACKS_WHOLE + end] += count;
+	if (has_room && batch_add_stack(&s->live, s->run, tag, stack)) {
+		store_books(s)->n[STAT_STACKS_WHOLE + stack->end] += stack->weight.count;
 	} else {
-		store_books(s)->n[STAT_STACKS_DROPPED] += count;
-		store_books(s)->n[STAT_STACKS_UNSTORED] += count;
+		store_books(s)->n[STAT_STACKS_DROPPED] += stack->weight.count;
+		store_books(s)->n[STAT_STACKS_UNSTORED] += stack->weight.count;
 	}
 }
 
+/* Makes the live batch the sealed one, and begins a new one. */
 static void seal(struct store *s)
 {
+	assert(!s->has_sealed && list_empty(&s->sealed.images));
+	end_window(s);
+	s->sealed = s->live;
+	list_init(&s->sealed.images);
 	while (!list_empty(&s->live.images)) {
 		struct image *image = image_of(list_pop(&s->live.images), false);
 
 		image->sealed.rows = image->live.rows;
-		image->live.rows = rows_successor(&image->live.rows);
+		image->live.rows = (struct intmap){ .expected = intmap_size(&image->live.rows) };
 		image->live.samples = 0;
 		list_append(&s->sealed.images, &image->sealed.link);
 	}
-	end_window(s);
-	s->sealed.owners = s->live.owners;
-	s->sealed.bytes = s->live.bytes;
-	s->sealed.window = s->live.window;
-	s->sealed.stacks = s->live.stacks;
-	s->sealed.calls = s->live.calls;
-	s->live.stacks = (struct stacks){ 0 };
-	s->live.calls = (struct buf){ 0 };
-	s->live.owners = (struct owners){ 0 };
-	s->live.bytes = 0;
-	s->live.window = (struct db_window){ 0 };
+	s->live = (struct batch){ 0 };
+	list_init(&s->live.images);
 	s->began_ms = s->sealed.window.uptime_ms;
 	s->has_sealed = true;
 	next_epoch(s);
@@ -233,15 +241,15 @@ static int write_sealed(struct store *s, struct db_pause pause, struct errmsg *e
 	list_for_each(link, &s->sealed.images) {
 		struct image *image = image_of(link, true);
 
-		result = spill_counts(s, &s->sealed, image, &image->sealed, err);
+		result = batch_write_counts(&s->sealed, image, &image->sealed.rows, TARGET(s), err);
 		if (result < 0) {
 			db_writer_rollback(s->writer);
 			return result;
 		}
 		db_pause(pause);
 	}
-	if ((result = spill_stacks(s, &s->sealed, err)) < 0 ||
-	    (result = spill_calls(s, &s->sealed, err)) < 0) {
+	if ((result = batch_write_stacks(&s->sealed, TARGET(s), err)) < 0 ||
+	    (result = batch_write_calls(&s->sealed, TARGET(s), err)) < 0) {
 		db_writer_rollback(s->writer);
 		return result;
 	}
@@ -276,7 +284,7 @@ int store_flush(struct store *s, struct db_pause pause, struct errmsg *err)
 
 void store_pass_time(struct store *s)
 {
-	s->began_ms = clock_uptime_ms();
+	s->began_ms = s->clock.uptime_ms();
 }
 
 bool store_is_settled(const struct store *s)
@@ -322,9 +330,9 @@ int store_reopen(struct store *s, bool discard, struct errmsg *err)
 	return 0;
 }
 
-void store_init(struct store *s)
+void store_init(struct store *s, struct store_clock clock)
 {
-	*s = (struct store){ 0 };
+	*s = (struct store){ .clock = clock };
 	list_init(&s->live.images);
 	list_init(&s->sealed.images);
 }
@@ -343,6 +351,7 @@ void store_close(struct store *s)
 	discard_all(s);
 	db_writer_close(s->writer);
 	s->writer = NULL;
+	buf_free(&s->scratch);
 }
 
 struct stats store_totals(const struct store *s)

@@ -11,35 +11,28 @@
 #ifndef TALLY_DAEMON_COLLECT_STORE_H
 #define TALLY_DAEMON_COLLECT_STORE_H
 
-#include "daemon/count/owners.h"
+#include "daemon/collect/batch.h"
+#include "daemon/host/machine.h"
 #include "daemon/images/image.h"
 #include "libdb/aggregate/stacks.h"
 #include "libdb/session/writer.h"
 
-#define STORE_MAX_CPUS 8191
-
-struct store_limits {
-	size_t memory; /* the budget of a batch, in bytes */
-	size_t open_files;
-};
-
-struct batch {
-	struct list images; /* least recently used first */
-	struct owners owners;
-	size_t bytes; /* of the images and their tables */
-	struct stacks stacks;
-	struct buf calls; /* encoded records */
-	struct db_window window;
+/* The store asks these for the time, and nothing else. */
+struct store_clock {
+	uint64_t (*wall_ms)(void);   /* since 1970; it may step */
+	uint64_t (*uptime_ms)(void); /* which never does */
 };
 
 struct store {
 	struct batch live, sealed;
-	uint32_t epoch; /* owner numbers from another epoch are void; never 0 */
+	uint32_t epoch; /* context numbers from another epoch are void; never 0 */
 
 	struct session *session;
 	const struct db_run *run;
 	struct store_limits limits;
+	struct store_clock clock;
 	struct db_writer *writer;
+	struct buf scratch;
 	uint64_t began_ms;   /* the uptime at which the live batch did */
 	uint64_t written;    /* by the writer, as of the last flush */
 	uint64_t flush_cost; /* in bytes, evictions included */
@@ -49,7 +42,7 @@ struct store {
 };
 
 /* Makes the books usable, and store_close() safe. */
-void store_init(struct store *s);
+void store_init(struct store *s, struct store_clock clock);
 
 /* Needed before the first sample. */
 int store_open(struct store *s, struct session *session, const struct db_run *run,
@@ -64,14 +57,9 @@ static inline struct stats *store_books(struct store *s)
 	return &s->live.window.stats;
 }
 
-/* A number for the owner, valid in the epoch that is current on return; -1 if there is no room. */
-int store_owner(struct store *s, const struct db_owner *owner);
-
-/* event indexes the run's events.  cpu may be DB_NONE. */
-static inline uint32_t store_context(uint32_t owner, uint32_t event, uint32_t cpu)
-{
-	return owner << 17 | event << 13 | (cpu < STORE_MAX_CPUS ? cpu + 1 : 0);
-}
+/* A number for the context, valid in the epoch that is current on return; -1 if there is no room.
+ */
+int store_context(struct store *s, const struct db_context *context);
 
 /*
  * Only saves time.  After a sleep, reading the busy tables from end to end costs far less than this
@@ -81,18 +69,25 @@ void store_expect(const struct store *s, size_t samples);
 
 bool store_make_room(struct store *s, struct image *image);
 
-/* Counts the samples, and enters them in the books as recorded or lost.  True if recorded. */
-static inline bool store_count(struct store *s, struct image *image, uint32_t context,
-			       uint64_t offset, uint32_t count)
+void store_add_value(struct store *s, struct image *image, const struct intmap_slot *row,
+		     uint64_t value);
+
+/* Counts the samples, and enters them in the statistics as recorded or lost.  True if recorded. */
+static inline bool store_count(struct store *s, struct image *image, uint32_t tag, uint64_t offset,
+			       uint32_t count, uint64_t value)
 {
 	struct image_counts *live = &image->live;
+	const struct intmap_slot *row;
 
-	while (unlikely(!live->rows.slots || !rows_add(&live->rows, context, offset, count))) {
+	while (unlikely(!live->rows.slots ||
+			!(row = intmap_count(&live->rows, offset, tag, count)))) {
 		if (!store_make_room(s, image)) {
 			store_books(s)->n[STAT_LOST_MEMORY] += count;
 			return false;
 		}
 	}
+	if (unlikely(value))
+		store_add_value(s, image, row, value);
 	if (s->live.images.prev != &live->link)
 		list_move_last(&s->live.images, &live->link);
 	live->samples += count;
@@ -101,12 +96,10 @@ static inline bool store_count(struct store *s, struct image *image, uint32_t co
 }
 
 /*
- * Adds the stack of samples that have just been counted.  Stacks have a budget of their own, and
- * are evicted all at once; if that cannot be done, the samples go without.
+ * Adds the stack of samples that have just been counted.  Stacks have a memory limit of their own,
+ * and are evicted all at once; if that cannot be done, the samples go without.
  */
-void store_count_stack(struct store *s, uint32_t context, enum db_stack_end end,
-		       const struct frame *frames, size_t depth, const struct db_owner *process,
-		       uint32_t count);
+void store_count_stack(struct store *s, uint32_t tag, const struct batch_stack *stack);
 
 /* On success, all that was counted before the call is on disk.  The pause may count more. */
 int store_flush(struct store *s, struct db_pause pause, struct errmsg *err);

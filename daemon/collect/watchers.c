@@ -47,7 +47,7 @@ void watchers_send(struct watchers *w)
 
 static void tell_source(struct watchers *w, const struct process *process, struct frame leaf)
 {
-	struct db_owner owner = DB_NO_OWNER;
+	struct db_context context = DB_NO_CONTEXT;
 
 	if (process->tgid == w->tgid && process->app == w->app && process == w->process &&
 	    leaf.region_start == w->region_start)
@@ -56,12 +56,12 @@ static void tell_source(struct watchers *w, const struct process *process, struc
 	w->app = process->app;
 	w->tgid = process->tgid;
 	w->region_start = leaf.region_start;
-	owner.app = process->app ? process->app->path : "";
-	owner.tgid = owner.tid = owner.region_tgid = process->tgid == DB_NONE ? 0 : process->tgid;
-	owner.region_start = w->region_start;
-	owner.region_end = leaf.region_end;
-	owner.region_key = process->jit_key;
-	live_add_source(&w->records, &owner);
+	context.app = process->app ? process->app->path : "";
+	context.region_tgid = context.tgid = process->tgid == DB_NONE ? 0 : process->tgid;
+	context.region_start = w->region_start;
+	context.region_end = leaf.region_end;
+	context.region_key = process->jit_key;
+	live_add_source(&w->records, &context);
 }
 
 void watchers_tell(struct watchers *w, const struct process *process, struct frame leaf,

@@ -5,7 +5,8 @@
 
 #include <sys/utsname.h>
 
-#include "daemon/collect/store.h"
+#include "libdb/format/record.h"
+#include "libdb/session/session.h"
 
 /* Holds the strings that a run refers to. */
 struct machine {
@@ -27,7 +28,10 @@ size_t machine_count_memory(size_t cpus);
 size_t machine_free_descriptors(size_t enough);
 
 /* The open files are a share of those that are free now. */
-struct store_limits machine_store_limits(void);
+struct store_limits {
+	size_t memory; /* for a batch of counts, in bytes */
+	size_t open_files;
+} machine_store_limits(void);
 
 /* The time for which the CPUs have worked since boot, added up; 0 if that is not known. */
 uint64_t machine_busy_ms(void);

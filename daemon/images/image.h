@@ -6,11 +6,12 @@
 #include "libdb/aggregate/rows.h"
 #include "libdb/format/record.h"
 #include "libdb/session/session.h"
+#include "libutil/base/intmap.h"
 
 /* An image's part of a batch of counts. */
 struct image_counts {
-	struct rows rows;
-	struct list link; /* in the batch, while there are rows */
+	struct intmap rows; /* see rows.h */
+	struct list link;   /* in the batch, while there are rows */
 	uint64_t samples;
 };
 
@@ -29,6 +30,14 @@ struct image {
 	bool provisional;		  /* its identity is still being worked out */
 	bool held;			  /* by the keeper of binaries */
 	struct image_counts live, sealed; /* these belong to store.c */
+};
+
+/* A frame of a stack: an address in an image, or a line of a script's function. */
+struct frame {
+	struct image *image;
+	uint64_t offset;
+	uint64_t region_start, region_end; /* of its mapping, for anonymous code; otherwise 0 */
+	const char *function;		   /* of a script; otherwise NULL */
 };
 
 /* Returns a new reference, or NULL when memory runs out. */

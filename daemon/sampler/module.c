@@ -30,7 +30,7 @@ struct reader {
 	struct pending_stack *stack; /* NULL unless stacks are recorded */
 	struct sample sample;	     /* of the current task */
 	struct tally_status seen;
-	struct mapping slots[TALLY_SLOTS];
+	struct mapping *slots[TALLY_SLOTS];
 	uint64_t records[READ_SIZE / 8];
 };
 
@@ -45,62 +45,40 @@ static void take_status(struct sampler *s, const struct tally_status *status)
 	struct reader *r = s->state;
 	uint64_t overflowed = status->overflowed - r->seen.overflowed,
 		 unusable = status->unusable - r->seen.unusable;
-	struct stats *books = collector_books(s->out);
 
-	collector_lost(s->out, STAT_LOST_OVERFLOW, overflowed);
-	collector_lost(s->out, STAT_LOST_DRIVER, unusable);
-	books->n[STAT_PACED] += overflowed + unusable;
-	books->n[STAT_OBSERVED_US] += status->observed_us - r->seen.observed_us;
-	/* What we were told no longer adds up, so go back to looking for ourselves. */
+	sink_lost(s->sink, STAT_LOST_OVERFLOW, overflowed);
+	sink_lost(s->sink, STAT_LOST_DRIVER, unusable);
+	sink_count(s->sink, STAT_PACED, overflowed + unusable);
+	sink_count(s->sink, STAT_OBSERVED_US, status->observed_us - r->seen.observed_us);
 	if (status->modules_missed)
-		s->out->kernel.modules.watching = s->out->kernel.modules.wanted;
+		SINK_SIDEBAND(s->sink, SIDEBAND_MODULES_MISSED);
 	r->seen = *status;
 }
 
-static void clear_slot(struct mapping *slot)
-{
-	image_put(slot->image);
-	binary_put(slot->binary);
-	*slot = (struct mapping){ 0 };
-}
-
 static void take_mapping(struct sampler *s, const struct tally_mapping *record,
-			 struct mapping *slot)
+			 struct mapping **slot)
 {
-	struct file_ref file = { record->path, makedev(record->major, record->minor), record->inode,
-				 record->generation };
-	struct binary *binary = strcmp(record->path, "//toolong") == 0
-					? NULL
-					: binary_find(&s->out->binaries, &file);
+	struct region region = { record->start,
+				 record->end,
+				 record->offset,
+				 { strcmp(record->path, "//toolong") == 0 ? NULL : record->path,
+				   makedev(record->major, record->minor), record->inode,
+				   record->generation } };
 
-	clear_slot(slot);
-	*slot = (struct mapping){ .start = record->start,
-				  .end = record->end,
-				  .offset = record->offset,
-				  .binary = binary };
-	/* This saves opening every busy file again, twenty times a second. */
-	if (binary)
-		slot->image = binary_image_if_unchanged(binary, (int64_t)record->ctime_ns);
+	sink_set_mapping(s->sink, slot, &region, (int64_t)record->ctime_ns);
 }
 
-static struct maps *maps_of_task(struct sampler *s)
-{
-	const struct reader *r = s->state;
-	struct thread *thread = tasks_thread(&s->out->tasks, r->sample.tgid, r->sample.tid);
-
-	return thread ? &thread->process->maps : NULL;
-}
-
+/* With no record, the task's mappings begin anew. */
 static void take_task_mapping(struct sampler *s, const struct tally_mapping *record)
 {
-	struct maps *maps = maps_of_task(s);
-	struct mapping mapping = { 0 };
+	const struct reader *r = s->state;
+	struct mapping *mapping = NULL;
 
-	take_mapping(s, record, &mapping);
-	mapping.made_at = clock_ns();
-	if (maps && mapping.start < mapping.end)
-		maps_insert(maps, &mapping);
-	clear_slot(&mapping);
+	if (record)
+		take_mapping(s, record, &mapping);
+	SINK_SIDEBAND(s->sink, SIDEBAND_MAPPING, .time = clock_ns(), .tgid = r->sample.tgid,
+		      .tid = r->sample.tid, .mapping = mapping);
+	sink_set_mapping(s->sink, &mapping, NULL, 0);
 }
 
 static void take_stack(struct sampler *s, const struct tally_stack *record)
@@ -139,46 +117,41 @@ static void take_task(struct sampler *s, const struct tally_task *task,
 
 	memcpy(comm, task->comm, sizeof(comm) - 1);
 	r->sample = (struct sample){
-		.tgid = task->tgid, .tid = task->tid, .cpu = task->cpu, .weight = 1
+		.tgid = task->tgid, .tid = task->tid, .cpu = task->cpu, .count = 1
 	};
-	tasks_describe(&s->out->tasks, task->tgid, task->tid, comm,
-		       program ? program->binary : NULL);
+	SINK_SIDEBAND(s->sink, SIDEBAND_TASK, .tgid = task->tgid, .tid = task->tid, .name = comm,
+		      .mapping = program);
 }
 
 static void take_sample(struct sampler *s, const struct tally_sample *record, struct mapping *slot)
 {
 	struct reader *r = s->state;
 
-	collector_books(s->out)->n[STAT_TAKEN]++;
-	collector_books(s->out)->n[STAT_PACED]++;
 	r->sample.address = record->address;
 	r->sample.time = record->time;
 	r->sample.mode = record->header.slot == TALLY_KERNEL ? SAMPLE_KERNEL : SAMPLE_USER;
 	r->sample.callers = r->stack ? &r->stack->callers : NULL;
-	if (slot)
-		slot->made_at = record->time;
 	if (r->sample.mode == SAMPLE_KERNEL)
-		collector_sample(s->out, &r->sample);
+		sink_sample(s->sink, &r->sample);
 	else
-		collector_sample_in(s->out, &r->sample, slot && slot->binary ? slot : NULL);
+		sink_sample_in(s->sink, &r->sample, slot);
 	if (r->stack)
 		r->stack->callers = (struct callers){ .dropped = true };
 }
 
 static void take_module(struct sampler *s, const struct tally_module *record)
 {
-	const struct module_part parts[MODULE_PARTS] = {
-		[MODULE_CORE] = { .start = record->start, .size = record->size },
-		[MODULE_INIT] = { .start = record->init_start, .size = record->init_size },
-	};
-	struct modules *modules = &s->out->kernel.modules;
 	char name[sizeof(record->name)] = "";
 
 	memcpy(name, record->name, sizeof(name) - 1);
-	if (record->state == TALLY_MODULE_COMING)
-		modules_came(modules, name, parts, record->time);
-	else
-		modules_went(modules, name, record->state == TALLY_MODULE_LIVE, record->time);
+	SINK_SIDEBAND(s->sink,
+		      record->state == TALLY_MODULE_COMING ? SIDEBAND_MODULE_COMING
+		      : record->state == TALLY_MODULE_LIVE ? SIDEBAND_MODULE_LIVE
+							   : SIDEBAND_MODULE_GOING,
+		      .time = record->time, .name = name,
+		      .region = { .start = record->start, .end = record->start + record->size },
+		      .init_region = { .start = record->init_start,
+				       .end = record->init_start + record->init_size });
 }
 
 static void take_record(struct sampler *s, const struct tally_header *header)
@@ -192,17 +165,17 @@ static void take_record(struct sampler *s, const struct tally_header *header)
 		[TALLY_STACK] = sizeof(struct tally_stack),
 	};
 	struct reader *r = s->state;
-	struct mapping *slot = header->slot < TALLY_SLOTS ? &r->slots[header->slot] : NULL;
+	struct mapping **slot = header->slot < TALLY_SLOTS ? &r->slots[header->slot] : NULL;
 	const void *record = header;
 
 	if (header->type < ARRAY_SIZE(least_size) && header->size < least_size[header->type])
 		return;
 	switch (header->type) {
 	case TALLY_SAMPLE:
-		take_sample(s, record, slot);
+		take_sample(s, record, slot ? *slot : NULL);
 		break;
 	case TALLY_TASK:
-		take_task(s, record, slot);
+		take_task(s, record, slot ? *slot : NULL);
 		break;
 	case TALLY_MAPPING:
 		if (((const char *)record)[header->size - 1])
@@ -213,8 +186,7 @@ static void take_record(struct sampler *s, const struct tally_header *header)
 			take_task_mapping(s, record);
 		break;
 	case TALLY_MAPPINGS:
-		if (maps_of_task(s))
-			maps_clear(maps_of_task(s));
+		take_task_mapping(s, NULL);
 		break;
 	case TALLY_STACK:
 		if (r->stack)
@@ -246,7 +218,7 @@ static void drain_module(struct sampler *s, bool all)
 			const struct tally_header *header = (const void *)&r->records[at / 8];
 
 			if (!header->size || header->size % 8 || header->size > size - at) {
-				collector_lost(s->out, STAT_LOST_MALFORMED, 1);
+				sink_lost(s->sink, STAT_LOST_MALFORMED, 1);
 				break;
 			}
 			take_record(s, header);
@@ -354,9 +326,8 @@ static int open_module(struct sampler *s, struct errmsg *err)
 	s->waker_count = 1;
 	s->run->blind =
 		"code that runs with interrupts off, whose time goes to where they come on again";
-	s->out->tasks.use_proc = false;
-	modules_look(&s->out->kernel.modules, true);
-	s->out->kernel.modules.watching = false;
+	sink_configure(s->sink, false, 0);
+	SINK_SIDEBAND(s->sink, SIDEBAND_MODULES_REPORTED);
 	drain_module(s, false);
 	if (r->seen.tick_hz)
 		note_tick(s, r->seen.tick_hz);
@@ -376,7 +347,7 @@ static void close_module(struct sampler *s)
 	struct reader *r = s->state;
 
 	for (size_t i = 0; i < TALLY_SLOTS; i++)
-		clear_slot(&r->slots[i]);
+		sink_set_mapping(s->sink, &r->slots[i], NULL, 0);
 	if (r->device.fd >= 0)
 		close(r->device.fd);
 	free(r->stack);

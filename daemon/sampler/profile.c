@@ -29,6 +29,7 @@ struct counters {
 
 struct profile {
 	int fd;
+	uint64_t base;
 	uint32_t step, last_index;
 	struct counters before;
 	uint64_t read_at; /* 0 while sampling is off */
@@ -56,16 +57,14 @@ static void deliver(struct sampler *s, uint32_t index, uint32_t ticks)
 {
 	const struct profile *p = s->state;
 	struct sample sample = {
-		.address = s->out->kernel.text + (uint64_t)index * p->step,
+		.address = p->base + (uint64_t)index * p->step,
 		.cpu = DB_NONE,
-		.weight = ticks,
+		.count = ticks,
 		/* Most kernels put all that is outside their own text in the last counter. */
 		.mode = index == p->last_index ? SAMPLE_ELSEWHERE : SAMPLE_KERNEL,
 	};
 
-	collector_books(s->out)->n[STAT_TAKEN] += ticks;
-	collector_books(s->out)->n[STAT_PACED] += ticks;
-	collector_sample(s->out, &sample);
+	sink_sample(s->sink, &sample);
 }
 
 static void take_differences(struct sampler *s)
@@ -91,8 +90,7 @@ static void take_differences(struct sampler *s)
 			deliver(s, after.items[i].index, ticks);
 	}
 	if (p->read_at)
-		collector_books(s->out)->n[STAT_OBSERVED_US] +=
-			(now - p->read_at) / 1000 * s->run->cpu_count;
+		sink_count(s->sink, STAT_OBSERVED_US, (now - p->read_at) / 1000 * s->run->cpu_count);
 	free(p->before.items);
 	p->before = after;
 	p->read_at = now;
@@ -151,7 +149,7 @@ static int open_profile(struct sampler *s, struct errmsg *err)
 		say("switched on " PROFILE_PATH ", which lasts until the next boot");
 	}
 	p = s->state = calloc(1, sizeof(*p));
-	if (!p || !kernel_take_offsets(&s->out->kernel))
+	if (!p || !sink_kernel_base(s->sink, &p->base))
 		return errmsg_nomem(err);
 	p->fd = file_open_regular(AT_FDCWD, PROFILE_PATH, &st);
 	result = p->fd < 0 ? p->fd : file_read_at(p->fd, &p->step, sizeof(p->step), 0);
@@ -161,7 +159,7 @@ static int open_profile(struct sampler *s, struct errmsg *err)
 	s->run->frequency = 0;
 	s->run->blind = p->step <= FINEST_STEP ? BLIND : BLIND WIDE_STEPS;
 	s->interval_ns = NS_PER_SEC;
-	s->out->tasks.use_proc = false;
+	sink_configure(s->sink, false, 0);
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 
 #define MAX_NUMBERS 6
 #define MAX_LINE 8192
+#define MAX_SCRIPT_FRAMES 1024
 #define MAX_WORDS_SIZE (64 << 10)
 
 struct replay {
@@ -23,6 +24,9 @@ struct replay {
 
 	/* Of the next sample. */
 	struct buf kernel, chain, memory;
+	struct script_frame *script;
+	struct strlist names; /* that the script's frames borrow */
+	uint64_t value;
 	struct callers callers;
 	struct registers registers;
 
@@ -35,6 +39,16 @@ struct record {
 	uint64_t time;
 };
 
+static void forget_stack(struct replay *replay)
+{
+	replay->callers = (struct callers){ 0 };
+	replay->value = 0;
+	buf_free(&replay->kernel);
+	buf_free(&replay->chain);
+	buf_free(&replay->memory);
+	strlist_free(&replay->names);
+}
+
 static void play_sample(struct sampler *s, const struct record *r, enum sample_mode mode)
 {
 	struct replay *replay = s->state;
@@ -42,18 +56,19 @@ static void play_sample(struct sampler *s, const struct record *r, enum sample_m
 		.tgid = (uint32_t)r->n[0],
 		.tid = (uint32_t)r->n[1],
 		.address = r->n[2],
-		.weight = r->n[3] ? (uint32_t)MIN(r->n[3], UINT32_MAX) : 1,
+		.count = r->n[3] ? (uint32_t)MIN(r->n[3], UINT32_MAX) : 1,
 		.cpu = (uint32_t)r->n[4],
 		.time = r->time,
+		.value = replay->value,
 		.mode = mode,
 	};
 
 	if (r->n[5] >= s->run->event_count) {
-		collector_lost(s->out, STAT_LOST_MALFORMED, sample.weight);
+		sink_lost(s->sink, STAT_LOST_MALFORMED, sample.count);
 		return;
 	}
 	sample.event = (uint32_t)r->n[5];
-	collector_books(s->out)->n[STAT_TAKEN] += sample.weight;
+	replay->callers.script = replay->script;
 	replay->callers.has_user_side = true;
 	replay->callers.kernel = (const void *)replay->kernel.data;
 	replay->callers.kernel_count = replay->kernel.size / sizeof(uint64_t);
@@ -62,11 +77,24 @@ static void play_sample(struct sampler *s, const struct record *r, enum sample_m
 	replay->callers.memory = replay->memory.data;
 	replay->callers.memory_size = replay->memory.size;
 	sample.callers = s->settings->callgraph ? &replay->callers : NULL;
-	collector_sample(s->out, &sample);
-	replay->callers = (struct callers){ 0 };
-	buf_free(&replay->kernel);
-	buf_free(&replay->chain);
-	buf_free(&replay->memory);
+	sink_sample(s->sink, &sample);
+	forget_stack(replay);
+}
+
+/* The text is a function, a space and a file. */
+static bool add_script_frame(struct replay *replay, const struct record *r)
+{
+	size_t count = replay->callers.script_count;
+	char *file, *function;
+
+	if (count == MAX_SCRIPT_FRAMES || !strchr(r->text, ' ') || *r->text == ' ' ||
+	    !ARRAY_RESERVE(replay->script, count) || !strlist_add(&replay->names, r->text))
+		return false;
+	file = replay->names.items[replay->names.count - 1];
+	function = strsep(&file, " ");
+	replay->script[replay->callers.script_count++] =
+		(struct script_frame){ function, file, (uint32_t)r->n[0] };
+	return true;
 }
 
 /* Adds a list of numbers as words of the given size. */
@@ -109,6 +137,8 @@ enum verb {
 	USER_CALLERS,
 	REGISTERS,
 	MEMORY,
+	SCRIPT,
+	VALUE,
 };
 
 static const struct {
@@ -127,12 +157,13 @@ static const struct {
 	[USER_CALLERS] = { "user-callers", 0, 0 },
 	[REGISTERS] = { "registers", 1, 1 },
 	[MEMORY] = { "memory", 0, 0 },
+	[SCRIPT] = { "script", 1, 1 },
+	[VALUE] = { "value", 1, 1 },
 };
 
 static bool play(struct sampler *s, enum verb verb, const struct record *r)
 {
 	struct replay *replay = s->state;
-	struct tasks *tasks = &s->out->tasks;
 	uint32_t tgid = (uint32_t)r->n[0], tid = (uint32_t)r->n[1];
 
 	switch (verb) {
@@ -141,24 +172,28 @@ static bool play(struct sampler *s, enum verb verb, const struct record *r)
 		play_sample(s, r, verb == USER ? SAMPLE_USER : SAMPLE_KERNEL);
 		break;
 	case FORK:
-		tasks_fork(tasks, tgid, tid, (uint32_t)r->n[2], (uint32_t)r->n[3], r->time);
+		SINK_SIDEBAND(s->sink, SIDEBAND_FORK, r->time, (uint32_t)r->n[2], (uint32_t)r->n[3],
+			      .parent_tgid = tgid, .parent_tid = tid);
 		break;
 	case EXEC:
-		tasks_exec(tasks, tgid, r->text, r->time);
-		break;
 	case COMM:
-		tasks_rename(tasks, tgid, tid, r->text);
+		SINK_SIDEBAND(s->sink, verb == EXEC ? SIDEBAND_EXEC : SIDEBAND_COMM, r->time, tgid,
+			      tid, .name = r->text);
 		break;
 	case MAP:
-		tasks_map(tasks, tgid,
-			  &(struct region){ r->n[1], r->n[2], r->n[3], { .path = r->text } },
-			  r->time);
+		SINK_SIDEBAND(s->sink, SIDEBAND_MMAP, r->time, tgid,
+			      .region = { r->n[1], r->n[2], r->n[3], { .path = r->text } });
 		break;
 	case EXIT:
-		tasks_exit(tasks, tgid, clock_ns());
+		SINK_SIDEBAND(s->sink, SIDEBAND_EXIT, clock_ns(), .tid = tgid);
 		break;
+	case VALUE:
+		replay->value = r->n[0];
+		break;
+	case SCRIPT:
+		return add_script_frame(replay, r);
 	case LOST:
-		collector_lost(s->out, STAT_LOST_OVERFLOW, r->n[0]);
+		sink_lost(s->sink, STAT_LOST_OVERFLOW, r->n[0]);
 		break;
 	case KERNEL_CALLERS:
 		return add_words(&replay->kernel, r->text, sizeof(uint64_t));
@@ -216,7 +251,7 @@ static void drain_replay(struct sampler *s, UNUSED bool all)
 				continue;
 			say("%s:%lu: not a record that can be replayed; see tallyd(8)",
 			    s->target.replay, r->line);
-			collector_lost(s->out, STAT_LOST_MALFORMED, 1);
+			sink_lost(s->sink, STAT_LOST_MALFORMED, 1);
 		}
 		r->filled = (size_t)(end - line) % MAX_LINE;
 		memmove(r->pending, line, r->filled);
@@ -294,9 +329,8 @@ static void close_replay(struct sampler *s)
 
 	if (r->fd >= 0)
 		close(r->fd);
-	buf_free(&r->kernel);
-	buf_free(&r->chain);
-	buf_free(&r->memory);
+	forget_stack(r);
+	free(r->script);
 	free(r);
 }
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The ways of taking samples.  Each is a table of operations that delivers to the collector. */
+/* The ways of taking samples.  Each is a table of operations that delivers to the sink. */
 #ifndef TALLY_DAEMON_SAMPLER_SAMPLER_H
 #define TALLY_DAEMON_SAMPLER_SAMPLER_H
 
 #include <poll.h>
 
-#include "daemon/collect/collector.h"
+#include "daemon/collect/sink.h"
+#include "libutil/config/settings.h"
 
 /* What to sample. */
 struct target {
@@ -19,7 +20,7 @@ struct sampler {
 	const struct sampler_ops *ops;
 	const struct settings *settings;
 	struct target target;
-	struct collector *out;
+	struct sink *sink;
 	const struct session *session;
 
 	/* Set by open().  It also fills in the run's source, blind, frequency and events. */

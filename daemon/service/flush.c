@@ -66,10 +66,10 @@ int flush_follow_session(struct state *s, struct errmsg *err)
 
 static void log_tables(const struct collector *c)
 {
-	say("tables: %u processes, %u threads, %u binaries, %u images, %u owners, %zu bytes of "
+	say("tables: %u processes, %u threads, %u binaries, %u images, %u contexts, %zu bytes of "
 	    "counts",
 	    c->tasks.processes.count, c->tasks.threads.count, c->binaries.table.count,
-	    c->images.count, c->store.live.owners.table.count, c->store.live.bytes);
+	    c->images.count, intern_count(&c->store.live.contexts), c->store.live.bytes);
 }
 
 int flush_now(struct state *s, struct errmsg *err)

@@ -133,7 +133,7 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 		return errmsg_file(err, signals, "cannot start the collector");
 	s->sampler = (struct sampler){ .settings = settings,
 				       .target = s->options->target,
-				       .out = &s->collector,
+				       .sink = collector_sink(&s->collector),
 				       .session = &s->session,
 				       .run = &s->run };
 	if ((result = check_limits(err)) < 0 || (result = validate_settings(settings, err)) < 0 ||
@@ -222,7 +222,7 @@ int service_run(const struct config *config, const struct service_options *optio
 			   .last_client = -1 };
 	int result;
 
-	collector_init(&s.collector);
+	collector_init(&s.collector, (struct store_clock){ clock_wall_ms, clock_uptime_ms });
 	server_init(&s.server);
 	result = start(&s, config, err);
 	if (result == 0) {

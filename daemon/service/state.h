@@ -3,6 +3,7 @@
 #ifndef TALLY_DAEMON_SERVICE_STATE_H
 #define TALLY_DAEMON_SERVICE_STATE_H
 
+#include "daemon/collect/collector.h"
 #include "daemon/ftrace/counter.h"
 #include "daemon/host/machine.h"
 #include "daemon/service/retention.h"

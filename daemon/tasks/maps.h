@@ -63,8 +63,8 @@ static inline uint64_t maps_offset(const struct mapping *m, uint64_t address)
 static inline struct frame maps_frame(const struct mapping *region, struct image *image,
 				      uint64_t offset)
 {
-	return (struct frame){ image, offset, region ? region->start : 0,
-			       region ? region->end : 0 };
+	return (struct frame){ image, offset, region ? region->start : 0, region ? region->end : 0,
+			       NULL };
 }
 
 /*

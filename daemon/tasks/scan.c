@@ -93,7 +93,7 @@ void survey_again(struct tasks *t, struct thread *thread)
 
 		read_process(t, process, tid);
 		if (t->want_names && procfs_read_comm(thread->tid, thread->comm))
-			thread->owner_epoch[0] = thread->owner_epoch[1] = 0;
+			thread->context_epoch[0] = thread->context_epoch[1] = 0;
 	} else {
 		maps_clear(&process->maps);
 		tasks_set_app(process, NULL);

@@ -131,7 +131,7 @@ static void set_comm(struct thread *thread, const char *comm)
 
 	memmove(thread->comm, comm, length);
 	thread->comm[length] = 0;
-	thread->owner_epoch[0] = thread->owner_epoch[1] = 0;
+	thread->context_epoch[0] = thread->context_epoch[1] = 0;
 }
 
 struct thread *tasks_look_up(struct tasks *t, uint32_t tgid, uint32_t tid)
@@ -168,7 +168,7 @@ void tasks_set_app(struct process *process, struct binary *app)
 	binary_put(process->app);
 	process->app = app;
 	list_for_each(link, &process->threads)
-		container_of(link, struct thread, sibling)->owner_epoch[1] = 0;
+		container_of(link, struct thread, sibling)->context_epoch[1] = 0;
 }
 
 void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm,

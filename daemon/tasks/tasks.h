@@ -37,9 +37,9 @@ struct thread {
 	char comm[COMM_SIZE];
 	uint64_t exited_at; /* 0 until that is reported */
 
-	/* For the collector: the thread's owner numbers, without and with its application. */
-	uint32_t owner_epoch[2];
-	uint32_t owner[2];
+	/* For the collector: the thread's context numbers, without and with its application. */
+	uint32_t context_epoch[2];
+	uint32_t context[2];
 };
 
 struct tasks {

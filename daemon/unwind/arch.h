@@ -3,6 +3,7 @@
 #ifndef TALLY_DAEMON_UNWIND_ARCH_H
 #define TALLY_DAEMON_UNWIND_ARCH_H
 
+#include "daemon/tasks/maps.h"
 #include "daemon/unwind/code.h"
 #include "daemon/unwind/rule.h"
 
@@ -56,5 +57,33 @@ void arch_take_perf(struct registers *out, const struct arch *kernel, const uint
 
 /* Adds the steps for a frame pointer that points at the caller's, and then a return address. */
 void arch_follow_frame_pointer(const struct arch *arch, struct rule *rule);
+
+struct script_frame {
+	const char *function, *file;
+	uint32_t line;
+};
+
+/* What a sampler has of a sample's stack.  Addresses are innermost first. */
+struct callers {
+	bool dropped; /* there was no room for any of this */
+
+	const uint64_t *kernel; /* return addresses */
+	size_t kernel_count;
+	bool kernel_cut;    /* there were more */
+	bool has_user_side; /* false for kernel threads */
+
+	const struct registers *registers; /* of the user side, or NULL */
+	const uint8_t *memory;		   /* from its stack pointer up */
+	size_t memory_size;
+
+	/* Return addresses that the kernel found by frame pointers. */
+	const uint64_t *chain;
+	size_t chain_count;
+	struct mapping *const
+		*chain_mappings; /* for each, unless it is NULL, its mapping or NULL */
+
+	const struct script_frame *script; /* an interpreter's frames */
+	size_t script_count;
+};
 
 #endif

@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/rules.h"
 
-#define ARENA_PER_SLOT 8
-
-struct cached_rule {
-	uint64_t key; /* 0 in a free slot */
-	uint32_t at;
-};
-
 struct open_binary {
 	struct list link;
 	uint64_t image;
@@ -20,11 +13,9 @@ static const struct rule unseen = { .flags = RULE_UNSEEN };
 
 void rules_init(struct rules *r, size_t memory, size_t max_open)
 {
-	*r = (struct rules){ .capacity = 256,
+	*r = (struct rules){ .memory = memory,
 			     .max_open = MAX(max_open, 1),
 			     .max_table_bytes = 8 * memory };
-	while (2 * r->capacity * (sizeof(struct cached_rule) + ARENA_PER_SLOT) <= memory)
-		r->capacity *= 2;
 	list_init(&r->open);
 }
 
@@ -45,7 +36,8 @@ void rules_free(struct rules *r)
 {
 	while (r->open_count)
 		close_oldest(r);
-	free(r->index);
+	intmap_free(&r->index);
+	intern_clear(&r->distinct);
 }
 
 void rules_tidy(struct rules *r)
@@ -110,47 +102,28 @@ static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uin
 	return true;
 }
 
-static struct cached_rule *slot_for(const struct rules *r, uint64_t key)
-{
-	for (size_t i = (size_t)hash_mix(key);; i++) {
-		struct cached_rule *slot = &r->index[i & (r->capacity - 1)];
-
-		if (!slot->key || slot->key == key)
-			return slot;
-	}
-}
-
-/* Most addresses have one of a few rules.  Returns where the one at the arena's end is kept. */
-static uint32_t share(struct rules *r, const struct rule *rule)
-{
-	size_t size = offsetof(struct rule, steps) + rule->count * sizeof(struct step);
-	uint32_t *like = &r->recent[hash_bytes(0, rule, size) % RULES_RECENT];
-
-	if (*like + size > r->used || memcmp(r->arena + *like, rule, size) != 0) {
-		*like = (uint32_t)r->used;
-		r->used += size;
-	}
-	return *like;
-}
-
 static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m, uint32_t tid,
-				       uint64_t offset, unsigned question, uint64_t key)
+				       uint64_t offset, unsigned question)
 {
-	struct rule *rule;
+	const struct rule *shared;
+	struct rule rule;
 
-	if (r->count >= r->capacity / 4 * 3 ||
-	    r->used + sizeof(*rule) > r->capacity * ARENA_PER_SLOT) {
-		memset(r->index, 0, r->capacity * sizeof(*r->index));
-		r->count = r->used = 0;
+	if (intmap_bytes(&r->index) + (r->index.room ? 0 : intmap_growth(&r->index)) > r->memory ||
+	    r->distinct.bytes > r->memory / 4) {
+		intmap_free(&r->index);
+		intern_clear(&r->distinct);
 		r->overflows++;
 	}
-	rule = (struct rule *)(void *)(r->arena + r->used);
-	/* A binary that is out of reach may be within that of its next process. */
-	if (!work_out(r, m, tid, offset, question, rule))
+	/* A binary that cannot be opened through this process may be through its next. */
+	if (!work_out(r, m, tid, offset, question, &rule))
 		return &unseen;
-	*slot_for(r, key) = (struct cached_rule){ key, share(r, rule) };
-	r->count++;
-	return rule;
+	shared = intern_add(&r->distinct, &rule,
+			    offsetof(struct rule, steps) + rule.count * sizeof(*rule.steps),
+			    sizeof(rule));
+	if (shared)
+		intmap_number(&r->index, m->image->key + offset, question,
+			      intern_number(shared) + 1);
+	return shared ? shared : &unseen;
 }
 
 const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t tid,
@@ -158,18 +131,13 @@ const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t
 {
 	uint64_t offset = address - m->start + m->offset;
 	/* Images have random keys, so those of two are nowhere near each other. */
-	uint64_t key = m->image->key ^ (offset * RULE_QUESTIONS + question);
-	const struct cached_rule *slot;
+	uint32_t number = r->index.slots ? intmap_probe(&r->index, m->image->key + offset, question,
+							UINT32_MAX)
+						   ->number
+					 : 0;
 
 	if (m->binary->kind == DB_IMAGE_ANON)
 		return &unseen;
-	if (unlikely(!r->index)) {
-		r->index = calloc(r->capacity, sizeof(*r->index) + ARENA_PER_SLOT);
-		if (!r->index)
-			return &unseen;
-		r->arena = (uint8_t *)(r->index + r->capacity);
-	}
-	slot = slot_for(r, key);
-	return likely(slot->key) ? (const struct rule *)(void *)(r->arena + slot->at)
-				 : add(r, m, tid, offset, question, key);
+	return likely(number) ? intern_item(&r->distinct, number - 1)
+			      : add(r, m, tid, offset, question);
 }

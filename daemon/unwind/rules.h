@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The rule for each address, worked out once.  The cache has a fixed size and starts afresh when it
- * is full; a few binaries stay open to fill it, and the least recently used is closed first.
+ * The rule for each address, worked out once.  The cache has a bounded size and starts afresh when
+ * it is full; a few binaries stay open to fill it, and the least recently used is closed first.
  */
 #ifndef TALLY_DAEMON_UNWIND_RULES_H
 #define TALLY_DAEMON_UNWIND_RULES_H
 
 #include "daemon/tasks/maps.h"
 #include "daemon/unwind/arch.h"
-
-#define RULES_RECENT 512
+#include "libutil/base/intern.h"
+#include "libutil/base/intmap.h"
 
 struct rules {
-	struct cached_rule *index; /* open-addressed; NULL until the first lookup */
-	uint8_t *arena;
-	size_t capacity, count, used;
-	uint32_t recent[RULES_RECENT]; /* places in the arena, by a hash of what is there */
-	uint64_t overflows;	       /* times that it has started afresh */
+	struct intmap index; /* from an image and an offset in it to a rule's number, plus 1 */
+	struct intern_set distinct; /* most addresses have one of a few rules */
+	size_t memory;
+	uint64_t overflows; /* times that it has started afresh */
 
 	struct list open; /* least recently used first */
 	size_t open_count, max_open, max_table_bytes;

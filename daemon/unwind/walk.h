@@ -11,26 +11,6 @@
 #include "daemon/unwind/rules.h"
 #include "libdb/aggregate/stacks.h"
 
-/* What a sampler has of a sample's stack.  Addresses are innermost first. */
-struct callers {
-	bool dropped; /* there was no room for any of this */
-
-	const uint64_t *kernel; /* return addresses */
-	size_t kernel_count;
-	bool kernel_cut;    /* there were more */
-	bool has_user_side; /* false for kernel threads */
-
-	const struct registers *registers; /* of the user side, or NULL */
-	const uint8_t *memory;		   /* from its stack pointer up */
-	size_t memory_size;
-
-	/* Return addresses that the kernel found by frame pointers. */
-	const uint64_t *chain;
-	size_t chain_count;
-	struct mapping *const
-		*chain_mappings; /* for each, unless it is NULL, its mapping or NULL */
-};
-
 struct walk {
 	struct rules *rules;
 	struct maps *maps;

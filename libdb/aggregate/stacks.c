@@ -1,252 +1,248 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* tally-session(5) describes the block. */
 #include "libdb/aggregate/stacks.h"
 
-#include "libdb/aggregate/order.h"
-
-#define FIRST_CAPACITY 256
-#define BYTES_PER_NODE (sizeof(struct stack_node) + 2 * sizeof(uint32_t))
-
-static inline bool is_same(const struct stack_node *a, const struct stack_node *b)
+int stacks_add_place(struct stacks *s, struct stack_place place)
 {
-	return a->offset == b->offset && a->parent == b->parent && a->place == b->place;
+	buf_add_le64(&s->scratch, place.image);
+	buf_add(&s->scratch, place.context.at, place.context.left);
+	return intern_buf(&s->places, &s->scratch);
 }
 
-/*
- * A node is hashed by its whole path, and not by its parent's number.  So the slots of all of a
- * stack are known at once, and their cache misses overlap.
- */
-static inline uint32_t hash_step(uint32_t parent, uint64_t offset, uint64_t image_key)
+struct stack_place stacks_place(const struct stacks *s, size_t number)
 {
-	return (uint32_t)hash_mix(((uint64_t)parent << 32) + offset + image_key);
-}
+	struct stack_place place = { .context = intern_key(&s->places, number) };
 
-static inline uint32_t *home_of(const struct stacks *s, uint32_t hash)
-{
-	return &s->index[hash & (2 * s->capacity - 1)];
-}
-
-static inline uint32_t *slot_for(const struct stacks *s, const struct stack_node *key,
-				 uint32_t hash)
-{
-	while (*home_of(s, hash) && !is_same(&s->nodes[*home_of(s, hash) - 1], key))
-		hash++;
-	return home_of(s, hash);
-}
-
-/* "hashes" has room for one to each node. */
-static void fill_index(struct stacks *s, uint32_t *hashes)
-{
-	for (uint32_t i = 0; i < s->count; i++) {
-		const struct stack_node *node = &s->nodes[i];
-		uint32_t hash = node->parent == STACKS_ROOT
-					? hash_step(0, node->offset, node->place)
-					: hash_step(hashes[node->parent], node->offset,
-						    s->places[node->place]->image->key);
-
-		for (hashes[i] = hash; *home_of(s, hash);)
-			hash++;
-		*home_of(s, hash) = i + 1;
-	}
-}
-
-bool stacks_reserve(struct stacks *s, size_t depth, size_t limit)
-{
-	uint32_t capacity = MAX(s->capacity, FIRST_CAPACITY), *index;
-	struct stack_node *nodes;
-	size_t bytes;
-
-	while (s->count + depth >= capacity)
-		capacity *= 2;
-	bytes = s->bytes + (capacity - s->capacity) * BYTES_PER_NODE;
-	if (bytes > limit || capacity == s->capacity)
-		return bytes <= limit;
-	nodes = realloc(s->nodes, capacity * sizeof(*nodes));
-	s->nodes = nodes ? nodes : s->nodes;
-	index = nodes ? calloc(2 * (size_t)capacity, sizeof(*index)) : NULL;
-	if (!index)
-		return false;
-	free(s->index);
-	s->index = index;
-	s->capacity = capacity;
-	s->bytes = bytes;
-	/* At least half of the nodes are still free. */
-	fill_index(s, (uint32_t *)(void *)(nodes + s->count));
-	return true;
-}
-
-static uint32_t node_for(struct stacks *s, struct stack_node key, uint32_t hash)
-{
-	uint32_t *slot = slot_for(s, &key, hash);
-
-	if (!*slot) {
-		s->nodes[s->count] = key;
-		*slot = ++s->count;
-	}
-	return *slot - 1;
-}
-
-static const struct stack_place *place_for(struct stacks *s, const struct frame *frame,
-					   const struct db_owner *process)
-{
-	uint64_t start = frame->region_start;
-	uint32_t tgid = frame->region_end ? process->region_tgid : 0;
-	uint64_t hash = frame->region_end ? hash_mix(start + tgid) : frame->image->key;
-	struct db_owner region = *process;
-	struct stack_place *place;
-
-	htable_for_each_match(node, &s->place_table, hash) {
-		place = container_of(node, struct stack_place, node);
-		if (place->image == frame->image && place->region_start == start &&
-		    place->region_tgid == tgid)
-			return place;
-	}
-	place = ARRAY_RESERVE(s->places, s->place_count) ? calloc(1, sizeof(*place)) : NULL;
-	if (place && frame->region_end) {
-		region.region_start = start;
-		region.region_end = frame->region_end;
-		db_owner_encode(&region, &place->region);
-	}
-	if (!place || place->region.failed) {
-		if (place)
-			buf_free(&place->region);
-		free(place);
-		return NULL;
-	}
-	place->image = image_get(frame->image);
-	place->image->counted = true;
-	place->number = s->place_count;
-	place->region_start = start;
-	place->region_tgid = tgid;
-	s->places[s->place_count++] = place;
-	s->bytes += sizeof(*place) + place->region.capacity + sizeof(struct image);
-	htable_insert(&s->place_table, &place->node, hash);
+	place.image = cursor_le64(&place.context);
 	return place;
 }
 
-/* Sets hashes[n] for the node that is n frames from the root. */
-static void prefetch_path(const struct stacks *s, const struct frame *frames, size_t depth,
-			  uint32_t *hashes)
+struct db_group stacks_group(const struct stacks *s, uint32_t root_label)
 {
-	for (size_t n = 1; n <= depth; n++) {
-		const struct frame *frame = &frames[depth - n];
+	struct cursor in = intern_key(&s->groups, root_label / DB_STACK_ENDS);
 
-		hashes[n] = hash_step(hashes[n - 1], frame->offset, frame->image->key);
-		__builtin_prefetch(home_of(s, hashes[n]));
-	}
-	for (size_t n = 1; n <= depth; n++)
-		__builtin_prefetch(&s->nodes[MAX(*home_of(s, hashes[n]), 1) - 1]);
+	return db_group_take(&in);
 }
 
-bool stacks_add(struct stacks *s, uint32_t context, enum db_stack_end end,
-		const struct frame *frames, size_t depth, const struct db_owner *process,
-		uint64_t count)
+static uint32_t add_node(struct stacks *s, uint32_t parent, int label)
 {
-	const struct stack_place *place = NULL;
-	uint32_t hashes[1 + DB_MAX_DEPTH], at;
+	uint32_t next = s->tree.last + 1;
 
-	hashes[0] = hash_step(0, context, end);
-	prefetch_path(s, frames, depth, hashes);
-	at = node_for(s, (struct stack_node){ context, STACKS_ROOT, end, 0 }, hashes[0]);
-	for (size_t n = 1; n <= depth; n++) {
-		const struct frame *frame = &frames[depth - n];
-
-		if (!place || place->image != frame->image || frame->region_end)
-			place = place_for(s, frame, process);
-		if (!place)
-			return false;
-		at = node_for(s, (struct stack_node){ frame->offset, at, place->number, 0 },
-			      hashes[n]);
-	}
-	s->nodes[at].count += count;
-	s->samples += count;
-	return true;
+	if (label < 0 || !ARRAY_RESERVE(s->weights, next))
+		return 0;
+	s->weights[next] = (struct stack_weight){ 0 };
+	return stack_tree_child(&s->tree, parent, (uint32_t)label);
 }
 
-/* Writes each place with its distinct offsets, and gives each node the number of its own. */
-static void encode_places(const struct stacks *s, const uint32_t *sorted, size_t count,
-			  uint32_t *numbers, struct buf *out)
+uint32_t stacks_add_root(struct stacks *s, const struct db_group *group, enum db_stack_end end)
 {
-	const uint32_t *at = sorted, *end = sorted + count;
-	struct buf steps = { 0 };
-	uint32_t numbered = 0;
+	db_group_encode(group, &s->scratch);
+	/* A failure stays negative. */
+	return add_node(s, 0, intern_buf(&s->groups, &s->scratch) * DB_STACK_ENDS + (int)end);
+}
 
-	buf_add_varint(out, s->place_count);
-	for (uint32_t place = 0; place < s->place_count; place++) {
-		const struct buf *region = &s->places[place]->region;
-		uint32_t first = numbered;
+static int add_location(struct stacks *s, uint32_t place, uint64_t offset)
+{
+	uint32_t count = intmap_size(&s->location_numbers);
 
-		for (uint64_t last = 0; at < end && s->nodes[*at].place == place; at++) {
-			uint64_t offset = s->nodes[*at].offset;
+	assert(place < intern_count(&s->places));
+	if (!ARRAY_RESERVE(s->locations, count))
+		return -1;
+	s->locations[count] = (struct stack_location){ offset, place };
+	return (int)intmap_number(&s->location_numbers, offset, place, count + 1) - 1;
+}
 
-			if (numbered == first || offset != last) {
-				buf_add_varint(&steps, offset - last);
-				numbered++;
-			}
-			numbers[*at] = numbered - 1;
-			last = offset;
+uint32_t stacks_add_frame(struct stacks *s, uint32_t caller, uint32_t place, uint64_t offset)
+{
+	assert(caller);
+	return add_node(s, caller, add_location(s, place, offset));
+}
+
+size_t stacks_bytes(const struct stacks *s)
+{
+	return s->tree.last * (sizeof(*s->tree.nodes) + sizeof(*s->weights)) +
+	       intmap_bytes(&s->tree.branches) + 2 * intmap_bytes(&s->location_numbers) +
+	       s->places.bytes + s->groups.bytes;
+}
+
+/* Writes each place with its offsets.  Returns each location's number in the block, or NULL. */
+static uint32_t *encode_places(const struct stacks *s, uint64_t (*key_of)(uint64_t),
+			       struct buf *out)
+{
+	uint32_t count = intmap_size(&s->location_numbers), at = 0;
+	uint32_t *numbers = calloc(3 * (size_t)count + 1, sizeof(*numbers)), *order;
+
+	if (!numbers)
+		return NULL;
+	order = numbers + count;
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	if (count) {
+		ARRAY_SORT_INDEXES(order, count, s->locations, offset);
+		ARRAY_SORT_INDEXES(order, count, s->locations, place);
+	}
+	buf_add_varint(out, intern_count(&s->places));
+	for (uint32_t n = 0, end = 0; n < intern_count(&s->places); n++) {
+		struct stack_place place = stacks_place(s, n);
+
+		while (end < count && s->locations[order[end]].place == n)
+			end++;
+		buf_add_le64(out, key_of ? key_of(place.image) : place.image);
+		buf_add_blob(out, place.context.at, place.context.left);
+		buf_add_varint(out, end - at);
+		for (uint64_t last = 0; at < end; last = s->locations[order[at++]].offset) {
+			buf_add_varint(out, s->locations[order[at]].offset - last);
+			numbers[order[at]] = at;
 		}
-		db_stacks_add_place(out, s->places[place]->image->key,
-				    cursor_over(region->data, region->size), numbered - first);
-		buf_add(out, steps.data, steps.size);
-		out->failed |= steps.failed;
-		buf_clear(&steps);
 	}
-	buf_free(&steps);
+	return numbers;
 }
 
-static uint32_t encode_run(const struct stacks *s, uint32_t first, const uint32_t *numbers,
-			   struct buf *out)
+void stacks_encode(const struct stacks *s, uint64_t (*key_of)(uint64_t image), struct buf *out)
 {
-	uint32_t end = first + 1;
-
-	while (end < s->count && s->nodes[end].parent == end - 1 && !s->nodes[end - 1].count)
-		end++;
-	db_stacks_add_run(out, first - s->nodes[first].parent, end - first);
-	for (uint32_t i = first; i < end; i++)
-		buf_add_varint(out, numbers[i]);
-	buf_add_varint(out, s->nodes[end - 1].count);
-	return end;
-}
-
-void stacks_encode(const struct stacks *s, context_describer *describe, const void *state,
-		   struct buf *out)
-{
-	uint32_t *numbers = calloc(3 * (size_t)s->count + 1, sizeof(*numbers)), *frames;
-	uint32_t count = 0;
+	const struct stack_node *nodes = s->tree.nodes;
+	uint32_t *numbers = encode_places(s, key_of, out);
+	bool has_values = false;
 
 	out->failed |= !numbers;
-	if (!numbers)
-		return;
-	frames = numbers + s->count;
-	for (uint32_t i = 0; i < s->count; i++)
-		if (s->nodes[i].parent != STACKS_ROOT)
-			frames[count++] = i;
-	encode_places(s, order_sort(ORDER_ITEMS(s->nodes, place), frames, count), count, numbers,
-		      out);
-	for (uint32_t i = 0; i < s->count;) {
-		const struct stack_node *node = &s->nodes[i];
-		struct db_group group;
+	for (uint32_t n = 1; n <= s->tree.last; n++)
+		has_values |= s->weights[n].value != 0;
+	for (uint32_t first = 1, last; numbers && (last = first) <= s->tree.last;
+	     first = last + 1) {
+		if (!nodes[first].parent) {
+			struct db_group group = stacks_group(s, nodes[first].label);
 
-		if (node->parent != STACKS_ROOT) {
-			i = encode_run(s, i, numbers, out);
+			buf_add_varint(out, 0);
+			db_group_encode(&group, out);
+			buf_add_varint(out, has_values);
+			buf_add_varint(out, nodes[first].label % DB_STACK_ENDS);
 			continue;
 		}
-		group = describe(state, (uint32_t)node->offset);
-		db_stacks_add_root(out, &group, (enum db_stack_end)node->place);
-		i++;
+		while (last < s->tree.last && nodes[last + 1].parent == last &&
+		       !s->weights[last].count)
+			last++;
+		buf_add_varint(out, first - nodes[first].parent);
+		buf_add_varint(out, last - first + 1);
+		for (uint32_t n = first; n <= last; n++)
+			buf_add_varint(out, numbers[nodes[n].label]);
+		buf_add_varint(out, s->weights[last].count);
+		if (has_values)
+			buf_add_varint(out, s->weights[last].value);
 	}
 	free(numbers);
 }
 
+/* Translates the numbers of a block into those of the set.  Its functions return false without
+ * memory. */
+struct decoder {
+	struct stacks *stacks;
+	struct cursor in;
+	int *locations;
+	struct decoded_node {
+		uint32_t node;
+		uint16_t depth;
+		bool has_values;
+	} * nodes;
+	size_t location_count, node_count;
+};
+
+static bool decode_place(struct decoder *d)
+{
+	struct stack_place place = { .image = cursor_le64(&d->in) };
+	struct db_context context;
+	int number;
+
+	place.context = cursor_blob(&d->in);
+	if (d->in.bad || !db_context_decode(&context, place.context)) {
+		cursor_fail(&d->in);
+		return true;
+	}
+	if ((number = stacks_add_place(d->stacks, place)) < 0)
+		return false;
+	for (uint64_t left = cursor_varint(&d->in), offset = 0; left && !d->in.bad; left--) {
+		offset += cursor_varint(&d->in);
+		if (!ARRAY_RESERVE(d->locations, d->location_count))
+			return false;
+		d->locations[d->location_count++] =
+			add_location(d->stacks, (uint32_t)number, offset);
+	}
+	return true;
+}
+
+static bool note_node(struct decoder *d, struct decoded_node node)
+{
+	if (!node.node || !ARRAY_RESERVE(d->nodes, d->node_count))
+		return false;
+	d->nodes[d->node_count++] = node;
+	return true;
+}
+
+static bool decode_root(struct decoder *d)
+{
+	struct db_group group = db_group_take(&d->in);
+	bool has_values = cursor_varint(&d->in) % 2;
+	uint64_t end = cursor_varint(&d->in);
+	struct db_context context;
+
+	if (!db_group_context(&group, &context))
+		cursor_fail(&d->in);
+	end = end < DB_STACK_ENDS ? end : DB_STACK_CUT;
+	return d->in.bad ||
+	       note_node(d, (struct decoded_node){
+				    stacks_add_root(d->stacks, &group, (enum db_stack_end)end), 0,
+				    has_values });
+}
+
+static bool decode_run(struct decoder *d, struct decoded_node at)
+{
+	for (uint64_t left = cursor_varint(&d->in); left; left--) {
+		uint64_t location = cursor_varint(&d->in);
+
+		if (d->in.bad || location >= d->location_count || ++at.depth > DB_MAX_DEPTH) {
+			cursor_fail(&d->in);
+			break;
+		}
+		at.node = add_node(d->stacks, at.node, d->locations[location]);
+		if (!note_node(d, at))
+			return false;
+		if (left == 1) {
+			d->stacks->weights[at.node].count += cursor_varint(&d->in);
+			d->stacks->weights[at.node].value +=
+				at.has_values ? cursor_varint(&d->in) : 0;
+		}
+	}
+	return true;
+}
+
+int stacks_decode(struct stacks *s, struct cursor in)
+{
+	struct decoder d = { .stacks = s, .in = in };
+	bool ok = true;
+
+	for (uint64_t left = cursor_varint(&d.in); ok && left && !d.in.bad; left--)
+		ok = decode_place(&d);
+	while (ok && d.in.left) {
+		uint64_t back = cursor_varint(&d.in);
+
+		if (back > d.node_count)
+			cursor_fail(&d.in);
+		else
+			ok = back ? decode_run(&d, d.nodes[d.node_count - (size_t)back])
+				  : decode_root(&d);
+	}
+	free(d.locations);
+	free(d.nodes);
+	return !ok ? -ENOMEM : d.in.bad ? -EILSEQ : 0;
+}
+
 void stacks_clear(struct stacks *s)
 {
-	for (uint32_t i = 0; i < s->place_count; i++) {
-		image_put(s->places[i]->image);
-		buf_free(&s->places[i]->region);
-	}
-	htable_clear(&s->place_table, htable_free_node);
-	free(s->places);
-	free(s->nodes);
-	free(s->index);
+	stack_tree_free(&s->tree);
+	intmap_free(&s->location_numbers);
+	intern_clear(&s->places);
+	intern_clear(&s->groups);
+	buf_free(&s->scratch);
+	free(s->weights);
+	free(s->locations);
 	*s = (struct stacks){ 0 };
 }

@@ -1,62 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Stacks in memory: a tree, so that each is held once and shares its outer frames with others. */
+/*
+ * The stacks of one window, in memory and as a block.  Each sample here is also in the counts of
+ * its innermost frame's image.
+ *
+ * A root's label is the number of its group times DB_STACK_ENDS, plus how its stacks end.  Any
+ * other node's label is the number of a location, which is an offset in a place.  A place is an
+ * image with the attributes of a frame, such as the region of anonymous code.
+ */
 #ifndef TALLY_LIBDB_AGGREGATE_STACKS_H
 #define TALLY_LIBDB_AGGREGATE_STACKS_H
 
-#include "daemon/images/image.h"
-#include "libdb/stacks.h"
+#include "libdb/aggregate/stack_tree.h"
+#include "libdb/format/counts.h"
+#include "libutil/base/intern.h"
 
-struct frame {
-	struct image *image;
-	uint64_t offset;
-	uint64_t region_start, region_end; /* of its mapping, for anonymous code; otherwise 0 */
+#define DB_MAX_DEPTH 1024
+
+/* These numbers are stored in sessions. */
+enum db_stack_end {
+	DB_STACK_WHOLE,	   /* it reaches the entry of its process or thread */
+	DB_STACK_CUT,	   /* the next caller could not be found */
+	DB_STACK_TOO_DEEP, /* there were more callers than --callgraph asks for */
+	DB_STACK_ENDS,
 };
 
-/* An image, and for anonymous code the region. */
 struct stack_place {
-	struct hnode node;
-	struct image *image; /* a reference */
-	uint32_t number;
-	uint64_t region_start;
-	uint32_t region_tgid;
-	struct buf region; /* an encoded owner; empty but for anonymous code */
-};
-
-#define STACKS_ROOT UINT32_MAX
-
-/* A root has STACKS_ROOT for a parent, its context for an offset and its end for a place. */
-struct stack_node {
-	uint64_t offset;
-	uint32_t parent, place;
-	uint64_t count;
+	uint64_t image;	       /* its key, or what stacks_encode() can turn into that */
+	struct cursor context; /* encoded, or empty */
 };
 
 /* A zeroed set is empty. */
 struct stacks {
-	struct stack_node *nodes; /* parents come before their children */
-	uint32_t *index;	  /* open-addressed: 1 + the number of a node, or 0 */
-	uint32_t count, capacity;
-	struct htable place_table;
-	struct stack_place **places;
-	uint32_t place_count;
-	size_t bytes;
-	uint64_t samples;
+	struct stack_tree tree;
+	struct stack_weight {
+		uint64_t count, value;
+	} * weights; /* of the samples that end at each node */
+	struct stack_location {
+		uint64_t offset;
+		uint32_t place;
+	} * locations;
+	struct intmap location_numbers; /* each plus 1 */
+	struct intern_set places, groups;
+	struct buf scratch;
 };
 
-/* Makes room for one more stack, unless the set would then take more than "limit" bytes. */
-bool stacks_reserve(struct stacks *s, size_t depth, size_t limit);
+/* Each finds or adds one.  If memory runs out, a place's number is -1 and a node is 0. */
+int stacks_add_place(struct stacks *s, struct stack_place place);
+uint32_t stacks_add_root(struct stacks *s, const struct db_group *group, enum db_stack_end end);
+uint32_t stacks_add_frame(struct stacks *s, uint32_t caller, uint32_t place, uint64_t offset);
 
-/*
- * Counts a stack of up to DB_MAX_DEPTH frames, innermost first, for which there is room.  "process"
- * has the tgid and the key for its anonymous regions.  False if memory runs out.
- */
-bool stacks_add(struct stacks *s, uint32_t context, enum db_stack_end end,
-		const struct frame *frames, size_t depth, const struct db_owner *process,
-		uint64_t count);
+struct stack_place stacks_place(const struct stacks *s, size_t number);
+struct db_group stacks_group(const struct stacks *s, uint32_t root_label);
+size_t stacks_bytes(const struct stacks *s);
 
-/* Adds a payload but for its stamp.  describe() gives the group for the context of a root. */
-void stacks_encode(const struct stacks *s, context_describer *describe, const void *state,
-		   struct buf *out);
+/* Adds them to a block.  key_of() gives the key for the image of a place, or is NULL. */
+void stacks_encode(const struct stacks *s, uint64_t (*key_of)(uint64_t image), struct buf *out);
+
+/* Adds a block's stacks to the set.  Returns 0, -EILSEQ or -ENOMEM. */
+int stacks_decode(struct stacks *s, struct cursor in);
 
 void stacks_clear(struct stacks *s);
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Removes our files in DIR/images that no session refers to.  When in doubt, it removes nothing. */
 
+#include "libdb/aggregate/stacks.h"
 #include "libdb/cache/kept.h"
 #include "libdb/format/block.h"
+#include "libdb/format/record.h"
 #include "libdb/session/owned.h"
-#include "libdb/stacks.h"
 #include "libutil/os/path.h"
 
 struct sweep {
@@ -29,7 +30,7 @@ static void want_image(struct sweep *sweep, const struct elfid *id)
 	want(sweep, id, KEPT_SYMBOLS);
 }
 
-static void want_map(void *sweep, uint64_t image_key UNUSED, const struct db_owner *region)
+static void want_map(struct sweep *sweep, const struct db_context *region)
 {
 	struct elfid key;
 
@@ -37,22 +38,19 @@ static void want_map(void *sweep, uint64_t image_key UNUSED, const struct db_own
 	want(sweep, &key, KEPT_TEXT_MAP);
 }
 
-static void want_maps_of_counts(struct sweep *sweep, struct cursor payload)
+static void want_maps(struct sweep *sweep, struct db_samples block)
 {
-	struct db_counts counts;
+	struct db_counts counts = { .block = block };
+	struct stacks stacks = { 0 };
 
-	for (db_counts_open(&counts, payload); db_counts_next_group(&counts);)
-		want_map(sweep, 0, &counts.owner);
-}
-
-static void want_maps_of_stacks(struct sweep *sweep, struct cursor payload)
-{
-	struct db_stamp stamp;
-
-	db_stamp_decode(&stamp, &payload);
-	sweep->unsure |=
-		db_stacks_read(payload, &(struct db_stacks_reader){ .context = sweep,
-								    .place = want_map }) == -ENOMEM;
+	while (block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
+		want_map(sweep, &counts.context);
+	if (block.type == BLOCK_STACKS && sweep->reads_stacks)
+		sweep->unsure |= stacks_decode(&stacks, block.in) == -ENOMEM;
+	for (uint32_t i = 0; i < intern_count(&stacks.places); i++)
+		if (db_context_decode(&counts.context, stacks_place(&stacks, i).context))
+			want_map(sweep, &counts.context);
+	stacks_clear(&stacks);
 }
 
 /* The first block says what a file holds.  Only anonymous code and stacks need the rest read. */
@@ -78,11 +76,9 @@ static void note_sample_file(int dir, const char *name, void *context)
 	while ((type = block_next(&blocks, &payload))) {
 		if (type == BLOCK_IMAGE && db_image_decode(&image, payload))
 			want_image(sweep, &image.id);
-		if (type == BLOCK_COUNTS)
-			want_maps_of_counts(sweep, payload);
-		if (type == BLOCK_STACKS && sweep->reads_stacks)
-			want_maps_of_stacks(sweep, payload);
-		else if (image.kind != DB_IMAGE_ANON)
+		want_maps(sweep, block_open_samples(type, payload));
+		if (image.kind != DB_IMAGE_ANON &&
+		    !(sweep->reads_stacks && file.key == COMMIT_STACKS_KEY))
 			break;
 	}
 	sweep->unsure |= blocks.error < 0;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/cache/symfile.h"
 
+#define SYMFILE_VERSION 1 /* lists are as they were in format 1, whose tools share them */
+
 #include "libdb/format/block.h"
 #include "libutil/os/path.h"
 
@@ -39,7 +41,7 @@ int symfile_begin(struct symfile_writer *w, const struct session *s, const struc
 	*w = (struct symfile_writer){ 0 };
 	result = kept_begin(&w->file, s, id, KEPT_SYMBOLS);
 	if (result == 0) {
-		block_add_file_header(&w->pending);
+		block_add_file_header(&w->pending, SYMFILE_VERSION);
 		w->block = block_begin(&w->pending, BLOCK_SYMBOLS);
 	}
 	return result;

@@ -3,10 +3,10 @@
 #ifndef TALLY_LIBDB_COMPACT_MERGER_H
 #define TALLY_LIBDB_COMPACT_MERGER_H
 
-#include "daemon/count/owners.h"
 #include "libdb/aggregate/rows.h"
 #include "libdb/aggregate/stacks.h"
 #include "libdb/format/block.h"
+#include "libdb/format/calls.h"
 
 /* Whether a thread may still be running. */
 struct census {
@@ -16,26 +16,19 @@ struct census {
 
 /* A zeroed merger is empty. */
 struct merger {
-	struct owners keys; /* groups of samples, or kinds of call */
-	struct rows rows;
+	struct intern_set keys; /* encoded groups; or encoded calls without their numbers */
+	struct intmap rows;
 	struct buf large; /* encoded groups, each of one count that no row can hold */
 	struct stacks stacks;
-	struct htable images; /* stand-ins, which have only a key */
-	struct merged_call *calls;
-	size_t call_count;
+	struct db_call *calls; /* the numbers for each key */
 	struct buf scratch;
 };
 
-/*
- * These take a payload after its stamp, and return 0, -EILSEQ or -ENOMEM.  With a census, the
- * threads that have exited become one.
- */
-int merger_add_counts(struct merger *m, struct cursor in, const struct census *census);
-int merger_add_stacks(struct merger *m, struct cursor in);
-int merger_add_calls(struct merger *m, struct cursor in);
+/* These return 0, -EILSEQ or -ENOMEM.  With a census, the threads that have exited become one. */
+int merger_add(struct merger *m, struct db_samples block, const struct census *census);
 
-/* Adds samples with no owner, CPU or address. */
-int merger_add_total(struct merger *m, uint32_t event, uint64_t count);
+/* Adds a block of counts with only their events, and no context or address. */
+int merger_add_totals(struct merger *m, struct db_samples block);
 
 size_t merger_bytes(const struct merger *m);
 

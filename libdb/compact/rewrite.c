@@ -15,39 +15,25 @@ struct pass {
 	struct db_stamp stamp;
 	struct merger merger;
 
-	struct htable framed; /* the images that stacks refer to */
-	bool all_framed;      /* as far as we know, since some stacks could not be read */
+	struct intern_set framed; /* the images that stacks refer to */
+	bool all_framed;	  /* as far as we know, since some stacks could not be read */
 	struct buf expired_image, expired_blocks;
 	size_t expired_window; /* the window of... */
 	struct merger expired; /* ...what has not been handed to the image DB_EXPIRED yet */
 };
 
-struct framed {
-	struct hnode node;
-	uint64_t key;
-};
-
 static bool is_framed(const struct pass *p, uint64_t key)
 {
-	htable_for_each_match(node, &p->framed, key)
-		if (container_of(node, struct framed, node)->key == key)
-			return true;
-	return p->all_framed;
+	return p->all_framed || intern_find(&p->framed, &key, sizeof(key));
 }
 
 static int note_frames(struct pass *p)
 {
-	for (uint32_t i = 0; i < p->merger.stacks.place_count; i++) {
-		uint64_t key = p->merger.stacks.places[i]->image->key;
-		struct framed *framed;
+	for (uint32_t i = 0; i < intern_count(&p->merger.stacks.places); i++) {
+		uint64_t key = stacks_place(&p->merger.stacks, i).image;
 
-		if (is_framed(p, key))
-			continue;
-		framed = malloc(sizeof(*framed));
-		if (!framed)
+		if (!intern_add(&p->framed, &key, sizeof(key), sizeof(key)))
 			return -ENOMEM;
-		framed->key = key;
-		htable_insert(&p->framed, &framed->node, key);
 	}
 	return 0;
 }
@@ -81,59 +67,33 @@ static void close_expired(struct pass *p)
 	merger_clear(&p->expired);
 }
 
-static int expire(struct pass *p, struct cursor in, size_t window)
-{
-	struct db_counts counts = { .in = in, .owner = DB_NO_OWNER };
-	int result = 0;
-
-	if (window != p->expired_window)
-		close_expired(p);
-	p->expired_window = window;
-	while (result == 0 && db_counts_next_group(&counts)) {
-		uint64_t sum = 0;
-
-		while (db_counts_next_row(&counts))
-			sum += counts.count;
-		result = merger_add_total(&p->expired, counts.event, sum);
-	}
-	return counts.in.bad ? -EILSEQ : result;
-}
-
-static int take_block(struct pass *p, int type, struct cursor in)
+static int take_block(struct pass *p, struct db_samples block)
 {
 	const struct history *h = &p->job->history;
-	struct db_stamp stamp;
-	uint32_t flags = 0;
-	size_t window;
-	int result = 0;
+	size_t window = db_moments_find(h->windows, h->count, block.stamp.first_flush);
+	struct db_stamp stamp = window < h->count ? h->windows[window].stamp : block.stamp;
+	uint32_t flags = window < h->count ? h->windows[window].flags : 0;
+	int type = p->key == COMMIT_STACKS_KEY	? BLOCK_STACKS
+		   : p->key == COMMIT_CALLS_KEY ? BLOCK_CALLS
+						: BLOCK_COUNTS,
+	    result = 0;
 
-	db_stamp_decode(&stamp, &in);
-	window = db_moments_find(h->windows, h->count, stamp.first_flush);
-	if (window < h->count) {
-		stamp = h->windows[window].stamp;
-		flags = h->windows[window].flags;
+	if (block.type != type || (type == BLOCK_STACKS && (flags & DB_WINDOW_NO_STACKS)) ||
+	    (type == BLOCK_CALLS && (flags & DB_WINDOW_EXPIRED)))
+		return 0;
+	if (type == BLOCK_COUNTS && (flags & DB_WINDOW_EXPIRED) &&
+	    p->key != db_image_key(&p->expired_image)) {
+		if (window != p->expired_window)
+			close_expired(p);
+		p->expired_window = window;
+		return merger_add_totals(&p->expired, block);
 	}
 	if (stamp.first_flush != p->stamp.first_flush || merger_bytes(&p->merger) > p->job->memory)
 		result = emit_merged(p);
 	p->stamp = stamp;
-	if (result < 0)
-		return result;
-	if (p->key == COMMIT_STACKS_KEY) {
-		bool kept = type == BLOCK_STACKS && !(flags & DB_WINDOW_NO_STACKS);
-
-		return kept ? merger_add_stacks(&p->merger, in) : 0;
-	}
-	if (p->key == COMMIT_CALLS_KEY) {
-		bool kept = type == BLOCK_CALLS && !(flags & DB_WINDOW_EXPIRED);
-
-		return kept ? merger_add_calls(&p->merger, in) : 0;
-	}
-	if (type != BLOCK_COUNTS)
-		return 0;
-	if ((flags & DB_WINDOW_EXPIRED) && p->key != db_image_key(&p->expired_image))
-		return expire(p, in, window);
-	return merger_add_counts(&p->merger, in,
-				 flags & DB_WINDOW_NO_THREADS ? &p->job->census : NULL);
+	return result < 0 ? result
+			  : merger_add(&p->merger, block,
+				       flags & DB_WINDOW_NO_THREADS ? &p->job->census : NULL);
 }
 
 /*
@@ -173,7 +133,7 @@ static int take_blocks(struct pass *p, struct block_reader *blocks)
 
 	while (result == 0 && (type = block_next(blocks, &payload))) {
 		if (type != BLOCK_IMAGE) {
-			result = take_block(p, type, payload);
+			result = take_block(p, block_open_samples(type, payload));
 		} else if (!p->has_image) {
 			size_t block = block_begin(&p->head, BLOCK_IMAGE);
 
@@ -224,7 +184,7 @@ static int rewrite_key(struct pass *p, const struct commit_file *files, size_t c
 	p->length = 0;
 	p->damaged = p->has_image = false;
 	buf_clear(&p->head);
-	block_add_file_header(&p->head);
+	block_add_file_header(&p->head, DB_VERSION);
 	if (result == 0 && p->key == COMMIT_JOURNAL_KEY) {
 		history_encode(&p->job->history, &p->head);
 		p->damaged = p->job->history.damaged;
@@ -268,7 +228,7 @@ static int begin_pass(struct pass *p, struct rewrite_job *job, bool writes)
 
 static void end_pass(struct pass *p)
 {
-	htable_clear(&p->framed, htable_free_node);
+	intern_clear(&p->framed);
 	merger_clear(&p->merger);
 	merger_clear(&p->expired);
 	buf_free(&p->expired_image);

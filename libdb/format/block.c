@@ -8,6 +8,7 @@
 #define BLOCK_MAGIC "\xb1\x0c\x7a"
 #define BLOCK_HEAD_SIZE 8 /* magic, type, length */
 #define CRC_SIZE 4
+#define MAX_STAMP_SIZE 40
 #define FIRST_WINDOW 4096 /* most readers of an image's record want no more */
 #define WINDOW (64 << 10)
 
@@ -20,12 +21,12 @@ static void add_crc(struct buf *out, size_t from)
 		buf_add_le32(out, hash_crc32(0, out->data + from, out->size - from));
 }
 
-void block_add_file_header(struct buf *out)
+void block_add_file_header(struct buf *out, uint32_t version)
 {
 	size_t start = out->size;
 
 	buf_add_text(out, FILE_MAGIC);
-	buf_add_le32(out, DB_VERSION);
+	buf_add_le32(out, version);
 	add_crc(out, start);
 }
 
@@ -45,6 +46,44 @@ void block_end(struct buf *out, size_t begun)
 		return;
 	store_le32(out->data + begun + 4, (uint32_t)(out->size - begun - BLOCK_HEAD_SIZE));
 	add_crc(out, begun);
+}
+
+void db_stamp_encode(const struct db_stamp *stamp, struct buf *out)
+{
+	buf_add_varint(out, stamp->first_flush);
+	buf_add_varint(out, stamp->last_flush - stamp->first_flush);
+	buf_add_varint(out, stamp->start_ms);
+	buf_add_varint(out, stamp->end_ms - stamp->start_ms);
+}
+
+void db_stamp_decode(struct db_stamp *stamp, struct cursor *in)
+{
+	stamp->first_flush = cursor_varint(in);
+	stamp->last_flush = stamp->first_flush + cursor_varint(in);
+	stamp->start_ms = cursor_varint(in);
+	stamp->end_ms = stamp->start_ms + cursor_varint(in);
+}
+
+size_t block_begin_samples(struct buf *out, enum block_type type, const struct db_stamp *stamp)
+{
+	size_t begun = block_begin(out, type);
+
+	db_stamp_encode(stamp, out);
+	add_crc(out, begun + BLOCK_HEAD_SIZE);
+	return begun;
+}
+
+struct db_samples block_open_samples(int type, struct cursor payload)
+{
+	struct db_samples block = { .type = type | ('a' - 'A'),
+				    .is_format_1 = type < 'a',
+				    .in = payload };
+
+	if (block.type != BLOCK_COUNTS && block.type != BLOCK_STACKS && block.type != BLOCK_CALLS)
+		return (struct db_samples){ 0 };
+	db_stamp_decode(&block.stamp, &block.in);
+	cursor_take(&block.in, block.is_format_1 ? 0 : CRC_SIZE);
+	return block;
 }
 
 /* The bytes at an offset, which are known to be within the size; or NULL after an error. */
@@ -107,6 +146,8 @@ static bool read_file_header(struct block_reader *r)
 	const uint8_t *header =
 		r->size < FILE_HEADER_SIZE ? NULL : bytes_at(r, 0, FILE_HEADER_SIZE);
 
+	bool is_known;
+
 	r->version = DB_VERSION;
 	if (!header || memcmp(header, FILE_MAGIC, strlen(FILE_MAGIC)) != 0 ||
 	    !has_checksum(r, 0, FILE_HEADER_SIZE - CRC_SIZE)) {
@@ -114,8 +155,10 @@ static bool read_file_header(struct block_reader *r)
 		return true;
 	}
 	r->version = load_le32(header + strlen(FILE_MAGIC));
-	r->next = r->version > DB_VERSION ? r->size : FILE_HEADER_SIZE;
-	return r->version <= DB_VERSION;
+	is_known = (uint16_t)r->version <= DB_VERSION &&
+		   !(r->version >> 16 & ~(uint32_t)DB_KNOWN_FEATURES);
+	r->next = is_known ? FILE_HEADER_SIZE : r->size;
+	return is_known;
 }
 
 bool block_reader_open(struct block_reader *r, const void *data, size_t size)
@@ -164,13 +207,34 @@ int block_skim(struct block_reader *r, struct cursor *payload)
 	return type;
 }
 
+/* Goes by the stamp alone, which its own checksum has to vouch for. */
+static bool is_unwanted(struct block_reader *r, int type, uint32_t length)
+{
+	size_t size = MIN(length, MAX_STAMP_SIZE + CRC_SIZE);
+	const uint8_t *bytes =
+		r->filter.wants ? bytes_at(r, r->next + BLOCK_HEAD_SIZE, size) : NULL;
+	struct db_samples block = block_open_samples(bytes ? type : 0, cursor_over(bytes, size));
+
+	if (!bytes || !block.type || block.is_format_1 || block.in.bad)
+		return false;
+	size -= block.in.left + CRC_SIZE;
+	return hash_crc32(0, bytes, size) == load_le32(bytes + size) &&
+	       !r->filter.wants(r->filter.context, &block.stamp);
+}
+
 int block_next(struct block_reader *r, struct cursor *payload)
 {
-	uint32_t length;
+	while (r->next < r->size) {
+		uint32_t length;
+		int type = read_head(r, &length);
 
-	for (; r->next < r->size; skip_fault(r))
-		if (read_head(r, &length) && has_checksum(r, r->next, BLOCK_HEAD_SIZE + length))
+		if (type && is_unwanted(r, type, length))
+			r->next += BLOCK_HEAD_SIZE + length + CRC_SIZE;
+		else if (type && has_checksum(r, r->next, BLOCK_HEAD_SIZE + length))
 			return block_skim(r, payload);
+		else
+			skip_fault(r);
+	}
 	return 0;
 }
 

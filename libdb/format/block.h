@@ -3,7 +3,12 @@
 #ifndef TALLY_LIBDB_FORMAT_BLOCK_H
 #define TALLY_LIBDB_FORMAT_BLOCK_H
 
-#define DB_VERSION 1
+/*
+ * A file's header has the version of its format in 16 bits, and in the 16 above those the features
+ * that a reader must know.  None is defined yet.
+ */
+#define DB_VERSION 2
+#define DB_KNOWN_FEATURES 0
 
 /* Readers pass over types that they do not know. */
 enum block_type {
@@ -11,18 +16,49 @@ enum block_type {
 	BLOCK_RUN = 'R',
 	BLOCK_WINDOW = 'W',
 	BLOCK_IMAGE = 'I',
-	BLOCK_COUNTS = 'C',
-	BLOCK_STACKS = 'T',
-	BLOCK_CALLS = 'K',
+	BLOCK_COUNTS = 'c', /* format 1 has these three in capitals */
+	BLOCK_STACKS = 't',
+	BLOCK_CALLS = 'k',
 	BLOCK_SYMBOLS = 'S',
 	BLOCK_END = 'E',
 };
 
-void block_add_file_header(struct buf *out);
+/*
+ * The time that a block covers.  Windows are numbered, which gives the order that the wall clock
+ * of a board cannot.  A block has more than one only where several have been merged.
+ */
+struct db_stamp {
+	uint64_t first_flush, last_flush;
+	uint64_t start_ms, end_ms; /* since 1970 */
+};
+
+void db_stamp_encode(const struct db_stamp *stamp, struct buf *out);
+void db_stamp_decode(struct db_stamp *stamp, struct cursor *in);
+
+void block_add_file_header(struct buf *out, uint32_t version);
 
 /* What is added to out between these two calls is the payload.  Pass on the result. */
 size_t block_begin(struct buf *out, enum block_type type);
 void block_end(struct buf *out, size_t begun);
+
+/* Begins a block of counts, stacks or calls.  Its stamp has a checksum of its own. */
+size_t block_begin_samples(struct buf *out, enum block_type type, const struct db_stamp *stamp);
+
+/* Such a block, of either format. */
+struct db_samples {
+	int type; /* 0 if it is of another kind */
+	bool is_format_1;
+	struct db_stamp stamp;
+	struct cursor in; /* the rest of its payload */
+};
+
+struct db_samples block_open_samples(int type, struct cursor payload);
+
+/* Says which windows a reader needs, so that the blocks of others are skipped unread. */
+struct block_filter {
+	bool (*wants)(void *context, const struct db_stamp *stamp); /* NULL for all */
+	void *context;
+};
 
 /* Reads blocks from memory, or from a file through a window that holds one block or a few. */
 struct block_reader {
@@ -31,6 +67,7 @@ struct block_reader {
 	struct buf window;
 	uint64_t window_at;
 
+	struct block_filter filter;
 	uint64_t size, next;
 	uint32_t version;
 	unsigned faults;      /* stretches of damage passed over */

@@ -63,11 +63,16 @@ int commit_read(int dir, const char *where, struct commit *commit, struct errmsg
 	if (result == 0 || result == -ENOENT)
 		return result;
 	commit_free(commit);
+	if (result == -EPROTONOSUPPORT && (uint16_t)blocks.version <= DB_VERSION)
+		return errmsg_set(
+			err, result,
+			"%s needs features of its format that this Tally lacks; use a newer Tally",
+			where);
 	if (result == -EPROTONOSUPPORT)
 		return errmsg_set(err, result,
 				  "%s is in format version %" PRIu32
 				  ", and this Tally knows versions up to %d; use a newer Tally",
-				  where, blocks.version, DB_VERSION);
+				  where, blocks.version & UINT16_MAX, DB_VERSION);
 	if (result == -EILSEQ)
 		return errmsg_set(err, result, "%s/" COMMIT_NAME " is damaged", where);
 	return errmsg_file(err, result, "cannot read %s/" COMMIT_NAME, where);
@@ -89,7 +94,7 @@ void commit_encode(const struct commit *commit, struct buf *out)
 {
 	size_t block;
 
-	block_add_file_header(out);
+	block_add_file_header(out, DB_VERSION);
 	block = block_begin(out, BLOCK_COMMIT);
 	buf_add_varint(out, commit->flush);
 	stats_encode(&commit->totals, out);

@@ -1,117 +1,107 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/format/counts.h"
 
-enum {
-	HAS_APP = 1,
-	HAS_THREAD = 2,
-	HAS_REGION = 4
-};
+/* These lowest bits of a step between offsets are as good as random, and are stored plain. */
+#define STEP_BITS 4
 
-#define STEP_BITS 4 /* the lowest of a step between offsets, which are as good as random */
-
-void db_owner_encode(const struct db_owner *owner, struct buf *out)
+void db_group_encode(const struct db_group *group, struct buf *out)
 {
-	unsigned fields = (*owner->app ? HAS_APP : 0) | (owner->tid != DB_NONE ? HAS_THREAD : 0) |
-			  (owner->region_end ? HAS_REGION : 0);
-
-	buf_add_varint(out, fields);
-	if (fields & HAS_APP)
-		buf_add_string(out, owner->app);
-	if (fields & HAS_THREAD) {
-		buf_add_varint(out, owner->tgid);
-		buf_add_varint(out, owner->tid);
-		buf_add_string(out, owner->comm);
-	}
-	if (fields & HAS_REGION) {
-		buf_add_varint(out, owner->region_tgid);
-		buf_add_varint(out, owner->region_start);
-		buf_add_varint(out, owner->region_end - owner->region_start);
-		buf_add_varint(out, owner->region_key);
-	}
-}
-
-void db_owner_take(struct db_owner *owner, struct cursor *in)
-{
-	uint64_t fields = cursor_varint(in);
-
-	*owner = DB_NO_OWNER;
-	if (fields & HAS_APP)
-		owner->app = cursor_string(in);
-	if (fields & HAS_THREAD) {
-		owner->tgid = cursor_varint32(in);
-		owner->tid = cursor_varint32(in);
-		owner->comm = cursor_string(in);
-	}
-	if (fields & HAS_REGION) {
-		owner->region_tgid = cursor_varint32(in);
-		owner->region_start = cursor_varint(in);
-		owner->region_end = owner->region_start + cursor_varint(in);
-		owner->region_key = cursor_varint(in);
-	}
-}
-
-bool db_owner_decode(struct db_owner *owner, struct cursor in)
-{
-	db_owner_take(owner, &in);
-	return !in.bad;
-}
-
-void db_counts_add_group(struct buf *out, const struct db_group *group)
-{
-	buf_add_blob(out, group->owner.at, group->owner.left);
+	buf_add_blob(out, group->context.at, group->context.left);
 	buf_add_le32(out, group->event);
-	buf_add_varint(out, group->cpu == DB_NONE ? 0 : group->cpu + 1);
-	buf_add_varint(out, group->rows);
+	buf_add_varint(out, (uint32_t)(group->cpu + 1)); /* DB_NONE wraps to 0 */
 }
 
-void db_rows_add(struct db_rows *rows, uint64_t offset, uint64_t count)
+struct db_group db_group_take(struct cursor *in)
 {
-	uint64_t step = offset - rows->offset;
+	struct db_group group = { .context = cursor_blob(in) };
 
-	bits_add(&rows->bits, rows->out, step % (1U << STEP_BITS), STEP_BITS);
-	bits_add_code(&rows->bits, rows->out, 1 + (step >> STEP_BITS));
-	bits_add_code(&rows->bits, rows->out, count);
+	group.event = cursor_le32(in);
+	group.cpu = cursor_varint32(in) - 1;
+	return group;
+}
+
+bool db_group_context(const struct db_group *group, struct db_context *context)
+{
+	bool ok = db_context_decode(context, group->context);
+
+	context->cpu = group->cpu;
+	return ok;
+}
+
+/* Any 64-bit number: its low bits plain, and the rest plus 1 in Elias gamma code. */
+static void add_number(struct db_rows *rows, uint64_t number)
+{
+	bits_add(&rows->bits, &rows->bytes, number % (1U << STEP_BITS), STEP_BITS);
+	bits_add_code(&rows->bits, &rows->bytes, 1 + (number >> STEP_BITS));
+}
+
+static uint64_t take_number(struct bits *bits, struct cursor *in)
+{
+	uint64_t low = bits_take(bits, in, STEP_BITS);
+
+	return low + ((bits_take_code(bits, in) - 1) << STEP_BITS);
+}
+
+void db_rows_add(struct db_rows *rows, uint64_t offset, uint64_t count, uint64_t value)
+{
+	assert(count && offset >= rows->offset && (rows->has_values || !value));
+	add_number(rows, offset - rows->offset);
+	bits_add_code(&rows->bits, &rows->bytes, count);
+	if (rows->has_values)
+		add_number(rows, value);
 	rows->offset = offset;
 }
 
-void db_rows_end(struct db_rows *rows)
+void db_rows_finish(struct db_rows *rows, const struct db_group *group, struct buf *out)
 {
-	bits_end(&rows->bits, rows->out);
-}
-
-void db_counts_open(struct db_counts *c, struct cursor payload)
-{
-	*c = (struct db_counts){ .in = payload, .owner = DB_NO_OWNER };
-	db_stamp_decode(&c->stamp, &c->in);
+	bits_end(&rows->bits, &rows->bytes);
+	db_group_encode(group, out);
+	buf_add_varint(out, 2 * (uint64_t)rows->bytes.size + rows->has_values);
+	buf_add(out, rows->bytes.data, rows->bytes.size);
+	out->failed |= rows->bytes.failed;
+	buf_free(&rows->bytes);
 }
 
 bool db_counts_next_group(struct db_counts *c)
 {
-	struct cursor owner;
+	struct cursor *in = &c->block.in;
+	struct db_group group;
+	uint64_t length;
 
-	while (db_counts_next_row(c))
+	while (c->rows_left && db_counts_next_row(c))
 		continue;
-	if (!c->in.left)
+	if (!in->left)
 		return false;
-	owner = cursor_blob(&c->in);
-	if (owner.left && !db_owner_decode(&c->owner, owner))
-		cursor_fail(&c->in);
-	c->event = cursor_le32(&c->in);
-	c->cpu = cursor_varint32(&c->in);
-	c->cpu = c->cpu ? c->cpu - 1 : DB_NONE;
-	c->rows_left = cursor_varint(&c->in);
+	group = db_group_take(in);
+	group.context = c->encoded_context =
+		group.context.left ? group.context : c->encoded_context;
+	if (!db_group_context(&group, &c->context))
+		cursor_fail(in);
+	length = cursor_varint(in);
+	if (c->block.is_format_1) {
+		c->rows_left = length;
+	} else {
+		c->has_values = length % 2;
+		c->rows = cursor_over(cursor_take(in, length / 2), (size_t)(length / 2));
+	}
+	c->event = group.event;
 	c->offset = 0;
 	c->bits = (struct bits){ 0 };
-	return !c->in.bad;
+	return !in->bad;
 }
 
 bool db_counts_next_row(struct db_counts *c)
 {
-	if (!c->rows_left)
+	struct cursor *in = c->block.is_format_1 ? &c->block.in : &c->rows;
+
+	/* Zeros fill the last byte, and no row is all zeros. */
+	if (c->block.is_format_1 ? !c->rows_left : !in->left && !c->bits.value)
 		return false;
-	c->rows_left--;
-	c->offset += bits_take(&c->bits, &c->in, STEP_BITS);
-	c->offset += (bits_take_code(&c->bits, &c->in) - 1) << STEP_BITS;
-	c->count = bits_take_code(&c->bits, &c->in);
-	return !c->in.bad;
+	c->rows_left -= c->block.is_format_1;
+	c->offset += take_number(&c->bits, in);
+	c->count = bits_take_code(&c->bits, in);
+	c->value = c->has_values ? take_number(&c->bits, in) : 0;
+	if (in->bad)
+		cursor_fail(&c->block.in);
+	return !in->bad;
 }

@@ -1,71 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Blocks of counts: one image's samples for one stretch of time, sorted and delta-coded. */
+/*
+ * Blocks of counts: one image's samples for one window.  They are in groups, by context and event.
+ * A group's rows are an offset, a count and perhaps a value, sorted and delta-coded.
+ */
 #ifndef TALLY_LIBDB_FORMAT_COUNTS_H
 #define TALLY_LIBDB_FORMAT_COUNTS_H
 
-#include "libdb/format/record.h"
+#include "libdb/format/block.h"
+#include "libdb/format/context.h"
 #include "libutil/base/bits.h"
 
-#define DB_NONE UINT32_MAX /* for a tgid, tid or CPU that was not recorded */
-
-/* Whose samples these are, as far as --separate keeps that.  Strings are "" where absent. */
-struct db_owner {
-	const char *app;
-	uint32_t tgid, tid;
-	const char *comm;
-
-	/* The mapping, for anonymous code; otherwise region_end is 0. */
-	uint32_t region_tgid;
-	uint64_t region_start, region_end;
-	uint64_t region_key; /* under which the names of its generated code are kept; or 0 */
-};
-
-#define DB_NO_OWNER ((struct db_owner){ .app = "", .tgid = DB_NONE, .tid = DB_NONE, .comm = "" })
-
-void db_owner_encode(const struct db_owner *owner, struct buf *out);
-void db_owner_take(struct db_owner *owner, struct cursor *in);
-bool db_owner_decode(struct db_owner *owner, struct cursor in);
-
-/*
- * Writing.  A payload is a stamp and then groups.  Each group is followed by exactly the number of
- * rows that it announces, by rising offset.
- */
+/* The CPU is stored beside the rest of the context, which many groups then share. */
 struct db_group {
-	struct cursor owner; /* encoded; empty for that of the group before */
+	struct cursor
+		context; /* encoded; in a block of counts, empty for that of the group before */
 	uint32_t event, cpu;
-	size_t rows;
 };
 
-void db_counts_add_group(struct buf *out, const struct db_group *group);
+void db_group_encode(const struct db_group *group, struct buf *out);
+struct db_group db_group_take(struct cursor *in);
 
-/* The rows of one group.  Start with all but "out" zeroed. */
+/* Its whole context, CPU included.  False if that is malformed. */
+bool db_group_context(const struct db_group *group, struct db_context *context);
+
+/* Writes the rows of one group, by rising offset.  Start with all zeroed but "has_values". */
 struct db_rows {
-	struct buf *out;
+	bool has_values;
 	uint64_t offset;
 	struct bits bits;
+	struct buf bytes;
 };
 
-void db_rows_add(struct db_rows *rows, uint64_t offset, uint64_t count); /* not 0 */
-void db_rows_end(struct db_rows *rows);
+void db_rows_add(struct db_rows *rows, uint64_t offset, uint64_t count, uint64_t value);
 
-/* Reading. */
+/* Adds the group and its rows to a block.  Frees the rows. */
+void db_rows_finish(struct db_rows *rows, const struct db_group *group, struct buf *out);
+
+/* Reads a block of either format.  Start with all zeroed but "block". */
 struct db_counts {
-	struct db_stamp stamp;
-	struct db_owner owner;
-	uint32_t event, cpu;
-	uint64_t offset, count;
+	struct db_samples block; /* "in" goes bad once the block has proved malformed */
+	struct db_context context;
+	uint32_t event;
+	uint64_t offset, count, value;
 
-	struct cursor in; /* "bad" once the block has proved malformed */
-	uint64_t rows_left;
+	struct cursor encoded_context, rows;
+	uint64_t rows_left; /* in format 1, which gives their number and not their size */
+	bool has_values;
 	struct bits bits;
 };
 
-void db_counts_open(struct db_counts *counts, struct cursor payload);
-
-/* Moves to the next group, setting owner, event and cpu.  False at the end. */
+/* Moves to the next group, setting context and event.  Unread rows are skipped.  False at the end.
+ */
 bool db_counts_next_group(struct db_counts *counts);
 
-/* Moves to the group's next row, setting offset and count.  False at its end. */
+/* Moves to the group's next row, setting offset, count and value.  False at its end. */
 bool db_counts_next_row(struct db_counts *counts);
 
 #endif

@@ -23,10 +23,10 @@ void live_add_image(struct buf *out, const struct buf *record)
 	buf_add_blob(out, record->data, record->size);
 }
 
-void live_add_source(struct buf *out, const struct db_owner *owner)
+void live_add_source(struct buf *out, const struct db_context *context)
 {
 	buf_add_varint(out, NEW_SOURCE);
-	db_owner_encode(owner, out);
+	db_context_encode(context, out);
 }
 
 void live_add_sample(struct buf *out, uint32_t image, uint64_t offset, uint32_t count)
@@ -38,7 +38,7 @@ void live_add_sample(struct buf *out, uint32_t image, uint64_t offset, uint32_t 
 
 bool live_open(struct live_reader *r, const void *message, size_t size)
 {
-	*r = (struct live_reader){ .in = cursor_over(message, size), .owner = DB_NO_OWNER };
+	*r = (struct live_reader){ .in = cursor_over(message, size), .context = DB_NO_CONTEXT };
 	if (cursor_varint(&r->in) != CONTROL_VERSION || cursor_varint(&r->in) != CONTROL_SAMPLES)
 		return false;
 	r->lost = cursor_varint(&r->in);
@@ -47,11 +47,12 @@ bool live_open(struct live_reader *r, const void *message, size_t size)
 
 bool live_next(struct live_reader *r)
 {
-	while (r->in.left) {
+	for (r->is_new_context = false; r->in.left;) {
 		uint64_t kind = cursor_varint(&r->in);
 
 		if (kind == NEW_SOURCE) {
-			db_owner_take(&r->owner, &r->in);
+			db_context_take(&r->context, &r->in);
+			r->is_new_context = true;
 		} else if (kind == NEW_IMAGE) {
 			if (!ARRAY_RESERVE(r->images, r->image_count))
 				return false;

@@ -8,20 +8,22 @@
 #define TALLY_LIBDB_FORMAT_LIVE_H
 
 #include "libdb/format/counts.h"
+#include "libdb/format/record.h"
 
 #define LIVE_MAX_MESSAGE (32 << 10)
 
 void live_begin(struct buf *out, uint64_t lost);
 void live_add_image(struct buf *out, const struct buf *record);
-void live_add_source(struct buf *out, const struct db_owner *owner);
+void live_add_source(struct buf *out, const struct db_context *context);
 void live_add_sample(struct buf *out, uint32_t image, uint64_t offset, uint32_t count);
 
 struct live_reader {
 	uint64_t lost; /* since the last message that reached this watcher */
 
-	/* Of the last sample read.  The owner's tid is not known. */
+	/* Of the last sample read.  The context's tid is not known. */
 	struct db_image image;
-	struct db_owner owner;
+	struct db_context context;
+	bool is_new_context;
 	uint64_t offset, count;
 
 	struct cursor in;

@@ -104,22 +104,6 @@ bool db_run_decode(struct db_run *run, struct cursor in)
 	return !in.bad;
 }
 
-void db_stamp_encode(const struct db_stamp *stamp, struct buf *out)
-{
-	buf_add_varint(out, stamp->first_flush);
-	buf_add_varint(out, stamp->last_flush - stamp->first_flush);
-	buf_add_varint(out, stamp->start_ms);
-	buf_add_varint(out, stamp->end_ms - stamp->start_ms);
-}
-
-void db_stamp_decode(struct db_stamp *stamp, struct cursor *in)
-{
-	stamp->first_flush = cursor_varint(in);
-	stamp->last_flush = stamp->first_flush + cursor_varint(in);
-	stamp->start_ms = cursor_varint(in);
-	stamp->end_ms = stamp->start_ms + cursor_varint(in);
-}
-
 void db_window_encode(const struct db_window *window, struct buf *out)
 {
 	db_stamp_encode(&window->stamp, out);

@@ -8,6 +8,7 @@
 #ifndef TALLY_LIBDB_FORMAT_RECORD_H
 #define TALLY_LIBDB_FORMAT_RECORD_H
 
+#include "libdb/format/block.h"
 #include "libutil/config/eventspec.h"
 #include "libutil/elf/elfid.h"
 #include "libutil/ipc/stats.h"
@@ -20,6 +21,7 @@ enum db_image_kind {
 	DB_IMAGE_MODULE,  /* from the start of its code; or of its init code, plus DB_MODULE_INIT */
 	DB_IMAGE_VDSO,	  /* an offset in the vdso */
 	DB_IMAGE_ANON,	  /* the address itself */
+	DB_IMAGE_SCRIPT,  /* a line of a source file; the frame's context names the function */
 };
 
 #define DB_MODULE_INIT (UINT64_C(1) << 31)
@@ -98,18 +100,6 @@ static inline uint64_t db_stretch(uint64_t length, uint32_t ppm)
 
 void db_run_encode(const struct db_run *run, struct buf *out);
 bool db_run_decode(struct db_run *run, struct cursor in);
-
-/*
- * The time that a block covers.  Flush numbers give the order, which the wall clock of a board
- * cannot.  A block has more than one only where several have been merged.
- */
-struct db_stamp {
-	uint64_t first_flush, last_flush;
-	uint64_t start_ms, end_ms; /* since 1970 */
-};
-
-void db_stamp_encode(const struct db_stamp *stamp, struct buf *out);
-void db_stamp_decode(struct db_stamp *stamp, struct cursor *in);
 
 /* These numbers are stored in sessions.  All but the first say what was given up for room. */
 enum db_window_flag {

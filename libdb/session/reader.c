@@ -87,6 +87,7 @@ static int scan(struct db_snapshot *s, struct db_file *file, db_block_taker *tak
 		result = note_damage(s, file, "is in a newer format", UINT64_MAX);
 	else if (blocks.size < length && length != UINT64_MAX)
 		result = note_damage(s, file, "is cut short", blocks.size);
+	blocks.filter = s->filter;
 	if (result == 0)
 		result = take_blocks(s, file, &blocks, take, context);
 	block_reader_close(&blocks);
@@ -205,19 +206,22 @@ static int read_files(struct db_snapshot *s, const struct commit *commit, bool i
 	int result = 0;
 
 	s->files = calloc(commit->file_count + 1, sizeof(*s->files));
-	if (!s->files)
+	s->by_key = calloc(2 * commit->file_count + 1, sizeof(*s->by_key));
+	if (!s->files || !s->by_key)
 		return -ENOMEM;
 	while (result == 0 && s->file_count < commit->file_count) {
 		struct db_file *file = &s->files[s->file_count];
 
 		*file = (struct db_file){ .entry = commit->files[s->file_count++],
 					  .image = nameless };
+		s->by_key[file - s->files] = (uint32_t)(file - s->files);
 		s->bytes += file->entry.length;
 		if (file->entry.key == COMMIT_JOURNAL_KEY)
 			result = scan(s, file, take_journal_block, s);
 		else if (images && db_file_is_image(file))
 			result = scan(s, file, take_image_block, file);
 	}
+	ARRAY_SORT_INDEXES(s->by_key, s->file_count, s->files, entry.key);
 	array_sort(s->windows, s->window_count, sizeof(*s->windows), compare_windows);
 	return result;
 }
@@ -267,6 +271,24 @@ int db_snapshot_open(struct db_snapshot *s, const char *path, bool images, struc
 	return result;
 }
 
+const struct db_file *db_snapshot_find(const struct db_snapshot *s, uint64_t key)
+{
+	size_t low = 0;
+
+	for (size_t high = s->file_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (s->files[s->by_key[middle]].entry.key < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < s->file_count && s->files[s->by_key[low]].entry.key == key; low++)
+		if (s->files[s->by_key[low]].record.size)
+			return &s->files[s->by_key[low]];
+	return NULL;
+}
+
 struct db_moment *db_snapshot_moments(const struct db_snapshot *s)
 {
 	struct db_moment *moments = calloc(s->window_count + 1, sizeof(*moments));
@@ -294,6 +316,7 @@ void db_snapshot_close(struct db_snapshot *s)
 		close(s->commit);
 	free(s->path);
 	free(s->files);
+	free(s->by_key);
 	free(s->runs);
 	free(s->run_records);
 	free(s->windows);

@@ -36,13 +36,15 @@ struct db_snapshot {
 	struct stats totals;
 	uint64_t bytes; /* in its files */
 	struct db_file *files;
+	uint32_t *by_key; /* their indexes, by rising key */
 	size_t file_count;
 	struct db_run *runs;
 	struct buf *run_records; /* hold their strings */
 	size_t run_count;
 	struct db_window *windows;
 	size_t window_count;
-	struct strlist damage; /* a sentence for each damaged file */
+	struct block_filter filter; /* the caller may set it, for db_snapshot_scan() */
+	struct strlist damage;	    /* a sentence for each damaged file */
 };
 
 /*
@@ -58,6 +60,9 @@ typedef int db_block_taker(void *context, int type, struct cursor payload);
 /* Passes on the intact blocks of one file. */
 int db_snapshot_scan(struct db_snapshot *s, struct db_file *file, db_block_taker *take,
 		     void *context, struct errmsg *err);
+
+/* A file that has the record of the image with this key, or NULL. */
+const struct db_file *db_snapshot_find(const struct db_snapshot *s, uint64_t key);
 
 /* Whether the session has been replaced or rewritten, so that files may be missing for no fault. */
 bool db_snapshot_is_stale(const struct db_snapshot *s);

@@ -71,6 +71,7 @@ static struct sample_file *add_file(struct db_writer *w, struct commit_file entr
 
 static void close_file(struct db_writer *w, struct sample_file *file)
 {
+	assert(file->fd >= 0 && w->open_count);
 	list_remove(&file->open);
 	close(file->fd);
 	file->fd = -1;
@@ -141,6 +142,7 @@ static int open_file(struct db_writer *w, struct sample_file *file)
 	file->fd = fd;
 	list_append(&w->open, &file->open);
 	w->open_count++;
+	assert(w->open_count <= w->max_open);
 	return 0;
 }
 
@@ -187,7 +189,7 @@ static int introduce(struct db_writer *w, struct sample_file *file, const struct
 	int result;
 
 	if (!file->entry.length)
-		block_add_file_header(&head);
+		block_add_file_header(&head, DB_VERSION);
 	else if (fstat(file->fd, &st) < 0 || (uint64_t)st.st_size >= file->entry.length)
 		return 0;
 	if (image) {
@@ -222,6 +224,11 @@ static int explain(const struct db_writer *w, int result, struct errmsg *err)
 int db_writer_append(struct db_writer *w, const struct buf *image, const struct buf *blocks,
 		     struct errmsg *err)
 {
+	const struct sample_file *file = find_file(w, db_image_key(image));
+
+	if (!blocks->size && !blocks->failed && file && file->entry.length &&
+	    faccessat(w->dir, commit_file_name(&file->entry).text, F_OK, 0) == 0)
+		return 0;
 	return explain(w, append(w, db_image_key(image), image, blocks), err);
 }
 
@@ -229,16 +236,6 @@ int db_writer_append_to(struct db_writer *w, uint64_t key, const struct buf *blo
 			struct errmsg *err)
 {
 	return explain(w, append(w, key, NULL, blocks), err);
-}
-
-int db_writer_introduce(struct db_writer *w, const struct buf *image, struct errmsg *err)
-{
-	const struct sample_file *file = find_file(w, db_image_key(image));
-
-	if (file && file->entry.length &&
-	    faccessat(w->dir, commit_file_name(&file->entry).text, F_OK, 0) == 0)
-		return 0;
-	return db_writer_append(w, image, &(struct buf){ 0 }, err);
 }
 
 void db_writer_checkpoint(struct db_writer *w)
@@ -255,6 +252,7 @@ void db_writer_rollback(struct db_writer *w)
 	list_for_each(link, &w->dirty) {
 		struct sample_file *file = container_of(link, struct sample_file, dirty);
 
+		assert(file->checkpoint <= file->entry.length);
 		file->entry.length = file->checkpoint;
 	}
 }
@@ -364,6 +362,8 @@ int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct
 {
 	int result = append_journal(w, run, window);
 
+	assert(window->stamp.last_flush == w->flush + 1);
+
 	if (result == 0)
 		result = publish(w, &window->stats, pause);
 	if (result < 0)
@@ -411,6 +411,7 @@ void db_writer_drop(struct db_writer *w, const struct commit_file *entry)
 {
 	struct sample_file *file = find_generation(w, entry->key, entry->generation);
 
+	assert(file && file != find_file(w, entry->key));
 	file->entry.length = 0;
 	file->dropped = true;
 }

@@ -26,16 +26,13 @@ struct db_writer *db_writer_open(struct session *session, size_t max_open, struc
 /* Drops what has not been committed.  Takes NULL. */
 void db_writer_close(struct db_writer *w);
 
-/* Appends whole blocks to the file of the image with this encoded record. */
+/* Appends whole blocks, or none, to the file of the image with this encoded record. */
 int db_writer_append(struct db_writer *w, const struct buf *image, const struct buf *blocks,
 		     struct errmsg *err);
 
 /* Appends them to a file that is no image's. */
 int db_writer_append_to(struct db_writer *w, uint64_t key, const struct buf *blocks,
 			struct errmsg *err);
-
-/* Gives an image a file if it has none, so that stacks can refer to it by its key. */
-int db_writer_introduce(struct db_writer *w, const struct buf *image, struct errmsg *err);
 
 /* db_writer_rollback() takes back what was appended since the last checkpoint or commit. */
 void db_writer_checkpoint(struct db_writer *w);

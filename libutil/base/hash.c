@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libutil/base/hash.h"
 
-#ifdef __x86_64__
-#include <wmmintrin.h>
-#endif
-
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 {
 	const uint8_t *p = data;
@@ -36,8 +32,12 @@ static void make_crc_table(void)
 	}
 }
 
-static uint32_t crc_by_table(uint32_t crc, const uint8_t *p, size_t size)
+/* Slicing by 8. */
+uint32_t hash_crc32(uint32_t crc, const void *data, size_t size)
 {
+	const uint8_t *p = data;
+
+	crc = ~crc;
 	if (!crc_table[0][1])
 		make_crc_table();
 	for (; size >= 8; p += 8, size -= 8) {
@@ -49,32 +49,5 @@ static uint32_t crc_by_table(uint32_t crc, const uint8_t *p, size_t size)
 	}
 	for (; size; p++, size--)
 		crc = crc >> 8 ^ crc_table[0][(crc ^ *p) & 0xff];
-	return crc;
-}
-
-#ifdef __x86_64__
-/*
- * Several times as fast.  The factors are x^160 and x^96 modulo the polynomial, with their bits
- * reversed: they turn 16 bytes into ones that have the same effect 16 bytes further on.
- */
-__attribute__((target("pclmul"))) static uint32_t crc_by_folding(uint32_t crc, const uint8_t *p,
-								 size_t size)
-{
-	const __m128i factors = _mm_set_epi64x(0x0ccaa009e, 0x1751997d0);
-	__m128i sum = _mm_loadu_si128((const void *)p) ^ _mm_cvtsi32_si128((int)crc);
-
-	for (p += 16, size -= 16; size >= 16; p += 16, size -= 16)
-		sum = _mm_clmulepi64_si128(sum, factors, 0x00) ^
-		      _mm_clmulepi64_si128(sum, factors, 0x11) ^ _mm_loadu_si128((const void *)p);
-	return crc_by_table(crc_by_table(0, (const uint8_t *)&sum, sizeof(sum)), p, size);
-}
-#endif
-
-uint32_t hash_crc32(uint32_t crc, const void *data, size_t size)
-{
-#ifdef __x86_64__
-	if (size >= 64 && __builtin_cpu_supports("pclmul"))
-		return ~crc_by_folding(~crc, data, size);
-#endif
-	return ~crc_by_table(~crc, data, size);
+	return ~crc;
 }

@@ -40,16 +40,6 @@ void htable_insert(struct htable *table, struct hnode *node, uint64_t hash)
 	table->count++;
 }
 
-void htable_reserve(struct htable *table, size_t more)
-{
-	uint32_t buckets = MIN_BUCKETS;
-
-	while (buckets < table->count + more && buckets < UINT32_MAX / 4)
-		buckets *= 2;
-	if (buckets > table->mask + 1)
-		resize(table, buckets);
-}
-
 void htable_remove(struct htable *table, struct hnode *node)
 {
 	struct hnode **link = bucket_of(table, node->hash);
@@ -86,18 +76,4 @@ void htable_clear(struct htable *table, void (*release)(struct hnode *))
 void htable_free_node(struct hnode *node)
 {
 	free(node);
-}
-
-struct htable_shape htable_shape(const struct htable *table)
-{
-	struct htable_shape shape = { .entries = table->count, .buckets = table->mask + 1 };
-
-	for (size_t i = 0; i < shape.buckets; i++) {
-		size_t length = 0;
-
-		htable_for_each_match(node, table, i)
-			shape.probes += ++length;
-		shape.longest = MAX(shape.longest, length);
-	}
-	return shape;
 }

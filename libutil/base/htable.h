@@ -35,7 +35,6 @@ static inline struct hnode *htable_chain(const struct htable *table, uint64_t ha
 	for (struct hnode *node = htable_next(table, NULL); node; node = htable_next(table, node))
 
 void htable_insert(struct htable *table, struct hnode *node, uint64_t hash);
-void htable_reserve(struct htable *table, size_t more); /* only saves time */
 void htable_remove(struct htable *table, struct hnode *node);
 struct hnode *htable_next(const struct htable *table, const struct hnode *node);
 
@@ -44,14 +43,5 @@ void htable_clear(struct htable *table, void (*release)(struct hnode *));
 
 /* The release function for owners that come from malloc() and begin with their node. */
 void htable_free_node(struct hnode *node);
-
-/* What lookups cost, for tests and the log. */
-struct htable_shape {
-	size_t entries, buckets;
-	size_t probes;	/* nodes visited in finding every entry once */
-	size_t longest; /* nodes in the longest chain */
-};
-
-struct htable_shape htable_shape(const struct htable *table);
 
 #endif

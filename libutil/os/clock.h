@@ -38,6 +38,11 @@ static inline uint64_t clock_uptime_ms(void)
 	return (ns ? ns : clock_ns()) / NS_PER_MS;
 }
 
+static inline uint64_t clock_wall_ms(void)
+{
+	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
+}
+
 static inline void clock_sleep_ms(unsigned ms)
 {
 	struct timespec ts = { .tv_sec = ms / 1000, .tv_nsec = (long)(ms % 1000) * 1000000 };

@@ -1,41 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/base/memory.h"
 
-#include <malloc.h>
-#include <sys/mman.h>
-
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 
 #define CHUNK_SIZE (256 << 10)
-#define FIRST_HEAP_SIZE (32 << 20)
-#define LARGE_PAGE ((uintptr_t)2 << 20)
-
-struct interned {
-	struct hnode node;
-	char text[];
-};
-
-static struct htable strings;
-
-void memory_prepare(void)
-{
-#if defined(M_TOP_PAD) && defined(MADV_HUGEPAGE)
-	uintptr_t start, end;
-	void *volatile grown;
-
-	mallopt(M_MMAP_THRESHOLD, FIRST_HEAP_SIZE / 2);
-	mallopt(M_TRIM_THRESHOLD, 2 * FIRST_HEAP_SIZE);
-	mallopt(M_TOP_PAD, FIRST_HEAP_SIZE);
-	start = ((uintptr_t)sbrk(0) + LARGE_PAGE - 1) & -LARGE_PAGE;
-	grown = malloc(LARGE_PAGE);
-	free(grown);
-	end = (uintptr_t)sbrk(0) & -LARGE_PAGE;
-	if (start < end)
-		madvise((void *)start, end - start, MADV_HUGEPAGE);
-	mallopt(M_TOP_PAD, LARGE_PAGE);
-#endif
-}
 
 void memory_exhausted(void)
 {
@@ -71,19 +40,10 @@ void *memory_lasting(size_t size)
 
 const char *memory_intern(const char *string)
 {
+	static struct intern_set strings;
 	size_t size = strlen(string) + 1;
-	uint64_t hash = hash_bytes(0, string, size);
-	struct interned *entry;
 
-	htable_for_each_match(node, &strings, hash) {
-		entry = container_of(node, struct interned, node);
-		if (strcmp(entry->text, string) == 0)
-			return entry->text;
-	}
-	entry = memory_lasting(sizeof(*entry) + size);
-	memcpy(entry->text, string, size);
-	htable_insert(&strings, &entry->node, hash);
-	return entry->text;
+	return memory_check(intern_add(&strings, string, size, size));
 }
 
 const char *memory_intern_taken(char *string)

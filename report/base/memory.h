@@ -3,8 +3,7 @@
 #ifndef TALLY_REPORT_BASE_MEMORY_H
 #define TALLY_REPORT_BASE_MEMORY_H
 
-/* Only saves time: has the heap come in large pages, as a report touches much of it just once. */
-void memory_prepare(void);
+#include "libutil/base/intern.h"
 
 _Noreturn void memory_exhausted(void);
 
@@ -28,6 +27,14 @@ void *memory_lasting(size_t size);
 
 /* The address of a new last item of a growing array. */
 #define APPEND(items, count) (memory_need(ARRAY_RESERVE(items, count)), &(items)[(count)++])
+
+/*
+ * The set's one structure that is like this one in its fields before "rest", which have no padding
+ * between them.  A copy is added if there is none.
+ */
+#define UNIQUE(set, item, rest)                                                                    \
+	((__typeof__(item) *)memory_check(                                                         \
+		intern_add(set, &(item), offsetof(__typeof__(item), rest), sizeof(item))))
 
 /* One copy of each string, so that equal strings are equal pointers.  They last until exit. */
 const char *memory_intern(const char *string);

@@ -6,54 +6,21 @@
 
 #include "report/base/memory.h"
 
-#define DIGIT_BITS 8
-#define DIGITS (1 << DIGIT_BITS)
-
-struct keyed {
-	uint64_t key;
-	size_t index;
-};
-
-/* "spare" is as large as "from".  Returns whichever of them has the result. */
-static struct keyed *sort_keys(struct keyed *from, struct keyed *spare, size_t count)
-{
-	uint64_t varying = 0;
-
-	for (size_t i = 0; i < count; i++)
-		varying |= from[i].key ^ from[0].key;
-	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-		size_t places[DIGITS + 1] = { 0 };
-		struct keyed *to = spare;
-
-		if (!(varying >> shift & (DIGITS - 1)))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			places[1 + (from[i].key >> shift & (DIGITS - 1))]++;
-		for (size_t i = 1; i < DIGITS; i++)
-			places[i] += places[i - 1];
-		for (size_t i = 0; i < count; i++)
-			to[places[from[i].key >> shift & (DIGITS - 1)]++] = from[i];
-		spare = from;
-		from = to;
-	}
-	return from;
-}
-
 /* In place, round each cycle of the permutation.  "held" has room for one item. */
-static void permute(char *items, size_t item_size, struct keyed *order, size_t count, void *held)
+static void permute(char *items, size_t item_size, uint32_t *order, size_t count, void *held)
 {
 	for (size_t first = 0; first < count; first++) {
 		size_t at = first, from;
 
-		if (order[first].index == first)
+		if (order[first] == first)
 			continue;
 		memcpy(held, items + first * item_size, item_size);
-		for (; (from = order[at].index) != first; at = from) {
+		for (; (from = order[at]) != first; at = from) {
 			memcpy(items + at * item_size, items + from * item_size, item_size);
-			order[at].index = at;
+			order[at] = (uint32_t)at;
 		}
 		memcpy(items + at * item_size, held, item_size);
-		order[at].index = at;
+		order[at] = (uint32_t)at;
 	}
 }
 
@@ -70,26 +37,40 @@ static void sort_ties(char *items, size_t count, size_t item_size,
 		array_sort(items, count, item_size, compare);
 }
 
-void sort_by_key(void *items, size_t count, size_t item_size, sort_key_maker *key, void *context,
-		 int (*compare)(const void *, const void *))
+static bool is_tied(const void *a, const void *b, sort_key_maker *key, unsigned key_count)
 {
-	struct keyed *keys = memory_check(malloc(2 * count * sizeof(*keys) + item_size));
-	struct keyed *order = keys;
-	bool in_order = true;
+	while (key_count && key(a, key_count - 1) == key(b, key_count - 1))
+		key_count--;
+	return !key_count;
+}
+
+void sort_by_keys(void *items, size_t count, size_t item_size, sort_key_maker *key,
+		  unsigned key_count, int (*compare)(const void *, const void *))
+{
+	uint64_t *keys = memory_zeroed(count + item_size, sizeof(*keys));
+	uint32_t *order = memory_zeroed(2 * count, sizeof(*order));
 	char *bytes = items;
 
-	for (size_t i = 0; i < count; i++) {
-		keys[i] = (struct keyed){ key(context, bytes + i * item_size), i };
-		in_order &= !i || keys[i - 1].key <= keys[i].key;
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	for (unsigned n = key_count; n--;) {
+		bool in_order = true;
+
+		for (size_t i = 0; i < count; i++)
+			keys[i] = key(bytes + i * item_size, n);
+		for (size_t i = 1; in_order && i < count; i++)
+			in_order = keys[order[i - 1]] <= keys[order[i]];
+		if (!in_order)
+			array_sort_indexes(order, count, keys, sizeof(*keys), sizeof(*keys));
 	}
-	if (!in_order) {
-		order = sort_keys(keys, keys + count, count);
-		permute(bytes, item_size, order, count, keys + 2 * count);
-	}
+	permute(bytes, item_size, order, count, keys);
+	free(order);
+	free(keys);
 	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && order[end].key == order[first].key;)
+		for (end = first + 1;
+		     end < count &&
+		     is_tied(bytes + first * item_size, bytes + end * item_size, key, key_count);)
 			end++;
 		sort_ties(bytes + first * item_size, end - first, item_size, compare);
 	}
-	free(keys);
 }

@@ -292,7 +292,6 @@ int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err)
 	int result;
 
 	say_as(c->program);
-	memory_prepare();
 	signal(SIGPIPE, SIG_IGN);
 	c->query->as_oprofile = options_is_oprofiles(argv[0]);
 	argc = tag_times_in_braces(argc, argv);

@@ -30,6 +30,7 @@ enum {
 	LIST_SESSIONS,
 	VERIFY,
 	STEP,
+	BY,
 	LABEL,
 	SEARCH_DIRS,
 	LIST_FILES,
@@ -56,6 +57,8 @@ static const struct poptOption view_options[] = {
 	OPTIONS_FLAG("timeline", 0, LAYOUT + LAYOUT_TIMELINE,
 		     "the samples and the top function of each interval"),
 	OPTIONS_VALUE("interval", 0, STEP, "DURATION", "of a timeline, if not that of the flushes"),
+	OPTIONS_VALUE("by", 0, BY, "ATTRIBUTES",
+		      "a row for each value of these, such as thread or cpu"),
 	OPTIONS_FLAG("show-address", 'w', ADDRESSES, "show each function's address"),
 	OPTIONS_FLAG("accumulated", 'a', ACCUMULATED, "show running totals"),
 	OPTIONS_VALUE("sort", 's', SORT, "KEYS", "by: sample, image, app-name, symbol, debug, vma"),
@@ -149,6 +152,8 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return request_set_task(r, TASK_LIST_SESSIONS, err);
 	case VERIFY:
 		return request_set_task(r, TASK_VERIFY, err);
+	case BY:
+		return request_set_by(r, argument, err);
 	case STEP:
 		return number_parse_duration("interval", argument, &view->step_ms, err) < 0
 			       ? -EINVAL

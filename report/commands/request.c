@@ -10,15 +10,18 @@
 #include "report/commands/top/top.h"
 #include "report/commands/verify.h"
 #include "report/model/stack.h"
+#include "report/output/by.h"
 #include "report/output/metadata.h"
 
 #define TREE_THRESHOLD 0.5
 
-static const char *const layout_options[] = {
-	[LAYOUT_ROWS] = "--total",	  [LAYOUT_CALLGRAPH] = "--callgraph",
-	[LAYOUT_TOP_DOWN] = "--top-down", [LAYOUT_BOTTOM_UP] = "--bottom-up",
-	[LAYOUT_CALLS] = "--calls",	  [LAYOUT_TIMELINE] = "--timeline"
-};
+static const char *const layout_options[] = { [LAYOUT_ROWS] = "--total",
+					      [LAYOUT_CALLGRAPH] = "--callgraph",
+					      [LAYOUT_TOP_DOWN] = "--top-down",
+					      [LAYOUT_BOTTOM_UP] = "--bottom-up",
+					      [LAYOUT_CALLS] = "--calls",
+					      [LAYOUT_TIMELINE] = "--timeline",
+					      [LAYOUT_BY] = "--by" };
 
 static const char *const task_options[] = { [TASK_ARCHIVE] = "--archive",
 					    [TASK_TOP] = "--top",
@@ -44,6 +47,31 @@ int request_set_layout(struct request *r, enum layout layout, struct errmsg *err
 		return refuse_both(layout_options[r->view.layout], layout_options[layout], err);
 	r->view.layout = layout;
 	return 0;
+}
+
+int request_set_by(struct request *r, const char *list, struct errmsg *err)
+{
+	struct strlist names = { 0 };
+	int result = request_set_layout(r, LAYOUT_BY, err);
+
+	memory_need(strlist_split(&names, list) && (names.count || strlist_add(&names, "")));
+	for (size_t i = 0; result == 0 && i < names.count; i++) {
+		unsigned found = DB_ATTRIBUTE_COUNT;
+
+		errmsg_set(err, 0,
+			   "there is no attribute '%s'; give --by some of:", names.items[i]);
+		for (unsigned a = 0; a < DB_ATTRIBUTE_COUNT; a++) {
+			if (db_attributes[a].flags & DB_ATTR_OF_FRAME)
+				continue;
+			errmsg_set(err, 0, "%s %s", err->text, db_attributes[a].name);
+			found = strcmp(names.items[i], db_attributes[a].name) == 0 ? a : found;
+		}
+		result = found == DB_ATTRIBUTE_COUNT ? -EINVAL : 0;
+		if (result == 0 && !(r->query.load.by >> found & 1))
+			r->query.load.by |= UINT64_C(1) << (r->view.by[r->view.by_count++] = found);
+	}
+	strlist_free(&names);
+	return result;
 }
 
 static bool is_of_stacks(const struct view *view)
@@ -124,9 +152,9 @@ static void complete_view(struct request *r)
 	view->addresses |= view->details;
 	view->options = r->query.given;
 	r->query.names_inlined = r->inlined;
-	view->symbols |= r->format->needs || view->layout || view->totals || r->inlined ||
-			 view->addresses || view->accumulated || view->locations ||
-			 r->query.include.count || r->query.exclude.count;
+	view->symbols |= r->format->needs || (view->layout && view->layout != LAYOUT_BY) ||
+			 view->totals || r->inlined || view->addresses || view->accumulated ||
+			 view->locations || r->query.include.count || r->query.exclude.count;
 	view->threshold = r->query.threshold;
 	view->demangle = r->query.demangle;
 	view->annotation = &r->annotation;
@@ -173,12 +201,12 @@ static int make_archive(struct request *r, struct errmsg *err)
 
 static void add_samples_to_calls(struct profile *p)
 {
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		if (leaf->symbol && leaf->class->event == p->classes[0]->event &&
-		    image_is_kernel(leaf->image))
-			calls_add_samples(&p->calls, leaf->symbol->name,
-					  leaf->image->recorded.kind == DB_IMAGE_MODULE
-						  ? path_base(leaf->image->name)
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		if (leaf->at->symbol && leaf->context->class->event == p->classes[0]->event &&
+		    image_is_kernel(leaf->at->image))
+			calls_add_samples(&p->calls, leaf->at->symbol->name,
+					  leaf->at->image->recorded.kind == DB_IMAGE_MODULE
+						  ? path_base(leaf->at->image->name)
 						  : NULL,
 					  leaf->count);
 	}
@@ -192,7 +220,8 @@ static unsigned needs_of(const struct request *r)
 	bool of_whole_functions =
 		view->symbols && !view->details && !r->inlined && !r->format->needs;
 
-	return r->format->needs | (view->symbols ? RESOLVE_SYMBOLS : 0) |
+	return (r->format->needs & ~(r->inlined ? (unsigned)RESOLVE_NO_ADDRESSES : 0)) |
+	       (view->symbols ? RESOLVE_SYMBOLS : 0) |
 	       (of_whole_functions ? RESOLVE_NO_ADDRESSES : 0) |
 	       (view->locations ? RESOLVE_LINES : 0) | (r->inlined ? RESOLVE_INLINED : 0) |
 	       (is_of_stacks(view) ? RESOLVE_STACKS : 0) |
@@ -220,6 +249,8 @@ static int load(struct request *r, struct profile *p, struct errmsg *err)
 		return errmsg_set(err, -EINVAL, "%s cannot show a differential; try --format=html",
 				  option);
 	if (view->layout == LAYOUT_TIMELINE && format_check_one_event(p, view, err) < 0)
+		return -EINVAL;
+	if (by_check(p, view, err) < 0)
 		return -EINVAL;
 	view->symbols |= p->baseline != NULL;
 	if (view->layout == LAYOUT_CALLS)

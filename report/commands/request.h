@@ -31,6 +31,7 @@ struct request {
 /* Each fails if another has been chosen already. */
 int request_set_task(struct request *r, enum task task, struct errmsg *err);
 int request_set_layout(struct request *r, enum layout layout, struct errmsg *err);
+int request_set_by(struct request *r, const char *attributes, struct errmsg *err);
 
 /* Refuses options that do not go together, and otherwise does the task. */
 int request_carry_out(struct request *r, struct errmsg *err);

@@ -13,46 +13,28 @@
 
 #define MAX_KEPT_SIZE (256 << 20)
 
-static void ignore_place(UNUSED void *context, UNUSED uint64_t key,
-			 UNUSED const struct db_owner *region)
-{
-}
-
-static void ignore_offset(UNUSED void *context, UNUSED uint64_t offset)
-{
-}
-
-static void ignore_root(UNUSED void *context, UNUSED const struct db_counts *group,
-			UNUSED enum db_stack_end end)
-{
-}
-
-static void add_count(void *sum, UNUSED size_t parent, UNUSED size_t offset, uint64_t count)
-{
-	*(uint64_t *)sum += count;
-}
-
 struct sums {
 	uint64_t counted, stacked;
 };
 
-static int check_block(void *context, int type, struct cursor in)
+static int check_block(void *context, int type, struct cursor payload)
 {
+	struct db_counts counts = { .block = block_open_samples(type, payload) };
+	struct stacks stacks = { 0 };
 	struct sums *sums = context;
-	struct db_stacks_reader stacks = { &sums->stacked, ignore_place, ignore_offset, ignore_root,
-					   add_count };
-	struct db_counts counts;
 	struct db_call call;
+	int result =
+		counts.block.type == BLOCK_STACKS ? stacks_decode(&stacks, counts.block.in) : 0;
 
-	db_counts_open(&counts, in);
-	if (type == BLOCK_STACKS)
-		return db_stacks_read(counts.in, &stacks);
-	while (type == BLOCK_CALLS && db_call_decode(&call, &counts.in))
+	for (uint32_t n = 1; n <= stacks.tree.last; n++)
+		sums->stacked += stacks.weights[n].count;
+	stacks_clear(&stacks);
+	while (counts.block.type == BLOCK_CALLS && db_call_decode(&call, &counts.block.in))
 		continue;
-	while (type == BLOCK_COUNTS && db_counts_next_group(&counts))
+	while (counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		while (db_counts_next_row(&counts))
 			sums->counted += counts.count;
-	return (type == BLOCK_COUNTS || type == BLOCK_CALLS) && counts.in.bad ? -EILSEQ : 0;
+	return counts.block.in.bad ? -EILSEQ : result;
 }
 
 static void add_fault(struct strlist *faults, const char *text)

@@ -6,20 +6,20 @@
 #include "report/model/stack.h"
 
 struct arc {
-	struct hnode node;
+	uint64_t call_address; /* 0 without ARCS_BY_SITE */
 	const struct function *caller, *callee;
-	struct class *class;
+	struct attribute_set *class;
+	size_t seen_in;		/* the last expansion of the stack that counted it */
 	uint64_t count;		/* a sample counts once, however often its stack has the pair */
 	struct stack_step call; /* where the caller was */
 	uint64_t callee_address;
-	size_t seen_in; /* the last expansion of the stack that counted it */
 };
 
 struct arcs {
 	struct stack stack; /* has the functions */
 	struct arc **items;
 	size_t count;
-	struct htable table;
+	struct intern_set table;
 };
 
 enum arcs_option {

@@ -4,23 +4,6 @@
 #include "libdb/format/calls.h"
 #include "report/base/memory.h"
 
-static uint64_t hash_of(const struct called *parent, const char *name)
-{
-	return hash_mix(3 * (uintptr_t)parent + (uintptr_t)name);
-}
-
-static struct called *find(const struct calls *c, const struct called *parent, const char *name,
-			   const char *module)
-{
-	htable_for_each_match(node, &c->table, hash_of(parent, name)) {
-		struct called *called = container_of(node, struct called, node);
-
-		if (called->parent == parent && called->name == name && called->module == module)
-			return called;
-	}
-	return NULL;
-}
-
 /* From "NAME [MODULE]", with the name cut off at any of "ends". */
 static struct called *child_of(struct calls *c, struct called *parent, const char *text,
 			       const char *ends)
@@ -31,14 +14,13 @@ static struct called *child_of(struct calls *c, struct called *parent, const cha
 	const char *module =
 		bracket ? memory_intern_printf("%.*s", (int)strcspn(bracket + 2, "]"), bracket + 2)
 			: memory_intern("");
-	struct called *called = find(c, parent, name, module);
+	struct called key = { .parent = parent, .name = name, .module = module }, *called;
+	uint32_t known = intern_count(&c->table);
 
-	if (called)
-		return called;
-	called = memory_zeroed(1, sizeof(*called));
-	*called = (struct called){ .parent = parent, .name = name, .module = module };
-	htable_insert(&c->table, &called->node, hash_of(parent, name));
-	return *APPEND(parent->children, parent->child_count) = called;
+	called = UNIQUE(&c->table, key, children);
+	if (intern_count(&c->table) > known)
+		*APPEND(parent->children, parent->child_count) = called;
+	return called;
 }
 
 bool calls_add(struct calls *c, struct cursor in)
@@ -67,8 +49,10 @@ bool calls_add(struct calls *c, struct cursor in)
 
 void calls_add_samples(struct calls *c, const char *name, const char *module, uint64_t samples)
 {
-	struct called *function =
-		find(c, &c->all, memory_intern(name), memory_intern(module ? module : ""));
+	struct called key = { .parent = &c->all,
+			      .name = memory_intern(name),
+			      .module = memory_intern(module ? module : "") };
+	struct called *function = intern_find(&c->table, &key, offsetof(struct called, children));
 
 	if (function)
 		function->samples += samples;
@@ -101,14 +85,10 @@ void calls_sort(struct calls *c)
 	sort_under(&c->all);
 }
 
-static void free_called(struct hnode *node)
-{
-	free(container_of(node, struct called, node)->children);
-	free(node);
-}
-
 void calls_free(struct calls *c)
 {
-	htable_clear(&c->table, free_called);
+	for (uint32_t i = 0; i < intern_count(&c->table); i++)
+		free(((struct called *)intern_item(&c->table, i))->children);
+	intern_clear(&c->table);
 	free(c->all.children);
 }

@@ -3,13 +3,14 @@
 #ifndef TALLY_REPORT_MODEL_CALLS_H
 #define TALLY_REPORT_MODEL_CALLS_H
 
+#include "libutil/base/intern.h"
+
 /* A function; under it, its callers; and under those, the places in them. */
 struct called {
-	struct hnode node;
-	struct called *parent;
+	const struct called *parent;
+	const char *name, *module; /* interned; the module is "" for the kernel itself */
 	struct called **children;
 	size_t child_count;
-	const char *name, *module; /* interned; the module is "" for the kernel itself */
 	uint64_t calls, ns;
 	uint64_t samples;
 	bool profiled; /* else only its callers were counted */
@@ -18,7 +19,7 @@ struct called {
 /* A zeroed set is empty. */
 struct calls {
 	struct called all;
-	struct htable table;
+	struct intern_set table;
 	uint64_t dropped; /* calls that are missing from those by caller */
 };
 

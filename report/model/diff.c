@@ -8,29 +8,17 @@
 
 /* What stands for an image, or for one of its functions, in both profiles. */
 struct pairing {
-	struct hnode node;
 	const char *image_name;	 /* interned */
 	const char *symbol_name; /* likewise; NULL for the image itself */
 	void *stand_in;
 };
 
-static void *stand_in(struct htable *table, const char *image_name, const char *symbol_name,
+static void *stand_in(struct intern_set *table, const char *image_name, const char *symbol_name,
 		      void *candidate)
 {
-	uint64_t hash = hash_mix(hash_mix((uintptr_t)image_name) + (uintptr_t)symbol_name);
-	struct pairing *pairing;
+	struct pairing key = { image_name, symbol_name, candidate };
 
-	htable_for_each_match(node, table, hash) {
-		pairing = container_of(node, struct pairing, node);
-		if (pairing->image_name == image_name && pairing->symbol_name == symbol_name)
-			return pairing->stand_in;
-	}
-	pairing = memory_zeroed(1, sizeof(*pairing));
-	*pairing = (struct pairing){ .image_name = image_name,
-				     .symbol_name = symbol_name,
-				     .stand_in = candidate };
-	htable_insert(table, &pairing->node, hash);
-	return candidate;
+	return UNIQUE(table, key, stand_in)->stand_in;
 }
 
 static bool has_name(const struct profile *p, const char *name)
@@ -62,20 +50,22 @@ static const char *new_name(const struct profile *fresh, const struct profile *o
 	return match ? match : name;
 }
 
-static void pair(struct htable *table, struct leaf *leaf, const char *image_name)
+/* The sample gets a location of its own, as stacks may share the one that it has. */
+static void pair(struct intern_set *table, struct sample *leaf, const char *image_name)
 {
-	struct symbol *chosen = (void *)(uintptr_t)leaf->symbol;
+	struct symbol *chosen = (void *)(uintptr_t)leaf->at->symbol;
 
 	/* By the demangled name, as Rust's mangled ones change with every build. */
 	if (chosen)
 		chosen = stand_in(table, image_name,
 				  memory_intern(demangle(chosen->name, DEMANGLE_NORMAL)), chosen);
 	/* Namesakes from several files make one row, which is then in none of them. */
-	if (chosen && chosen->location.file && leaf->symbol->location.file &&
-	    strcmp(path_base(chosen->location.file), path_base(leaf->symbol->location.file)) != 0)
-		chosen->location = (struct location){ 0 };
-	leaf->symbol = chosen;
-	leaf->image = stand_in(table, image_name, NULL, leaf->image);
+	if (chosen && chosen->source.file && leaf->at->symbol->source.file &&
+	    strcmp(path_base(chosen->source.file), path_base(leaf->at->symbol->source.file)) != 0)
+		chosen->source = (struct source_line){ 0 };
+	leaf->at = memcpy(memory_lasting(sizeof(*leaf->at)), leaf->at, sizeof(*leaf->at));
+	leaf->at->symbol = chosen;
+	leaf->at->image = stand_in(table, image_name, NULL, leaf->at->image);
 }
 
 static int check_classes(const struct profile *fresh, const struct profile *old, struct errmsg *err)
@@ -101,24 +91,26 @@ static int check_classes(const struct profile *fresh, const struct profile *old,
 int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 {
 	const char *app = NULL, *name = NULL;
-	struct htable pairings = { 0 };
+	struct intern_set pairings = { 0 };
 
 	if (check_classes(fresh, old, err) < 0)
 		return -EINVAL;
-	for (size_t i = 0; i < fresh->leaf_count; i++)
-		pair(&pairings, &fresh->leaves[i], fresh->leaves[i].image->name);
-	for (size_t i = 0; i < old->leaf_count; i++) {
-		struct leaf leaf = old->leaves[i];
+	for (size_t i = 0; i < fresh->sample_count; i++)
+		pair(&pairings, &fresh->samples[i], fresh->samples[i].at->image->name);
+	for (size_t i = 0; i < old->sample_count; i++) {
+		struct sample leaf = old->samples[i];
 
-		if (!i || leaf.app != old->leaves[i - 1].app)
-			app = new_name(fresh, old, leaf.app);
-		if (!i || leaf.image != old->leaves[i - 1].image)
-			name = new_name(fresh, old, leaf.image->name);
-		leaf.app = app;
+		if (!i || leaf.context->app != old->samples[i - 1].context->app)
+			app = new_name(fresh, old, leaf.context->app);
+		if (!i || leaf.at->image != old->samples[i - 1].at->image)
+			name = new_name(fresh, old, leaf.at->image->name);
+		leaf.context = profile_context((struct context){ app, leaf.context->class,
+								 leaf.context->attributes,
+								 leaf.context->interval, 0 });
 		pair(&pairings, &leaf, name);
-		*APPEND(fresh->leaves, fresh->leaf_count) = leaf;
+		*APPEND(fresh->samples, fresh->sample_count) = leaf;
 	}
-	htable_clear(&pairings, htable_free_node);
+	intern_clear(&pairings);
 	for (size_t i = 0; i < old->class_count; i++)
 		old->classes[i]->index += fresh->class_count;
 	htable_for_each(node, &old->images)

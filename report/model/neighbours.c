@@ -5,22 +5,19 @@
 
 static void add_to(struct side *side, const struct function *function, const struct arc *arc)
 {
-	*APPEND(side->leaves, side->count) = (struct leaf){ .app = function->app,
-							    .image = function->image,
-							    .symbol = function->symbol,
-							    .class = arc->class,
-							    .count = arc->count };
+	*APPEND(side->leaves, side->count) = stack_sample_of(function, arc->class);
+	side->leaves[side->count - 1].count = arc->count;
 }
 
 static void sort_side(struct side *side)
 {
-	array_sort(side->leaves, side->count, sizeof(*side->leaves), profile_compare_leaves);
+	array_sort(side->leaves, side->count, sizeof(*side->leaves), profile_compare_samples);
 }
 
 void neighbours_build(struct neighbours *n, const struct profile *p, enum demangle_mode demangle)
 {
 	arcs_build(&n->arcs, p, demangle, ARCS_BY_APP);
-	n->count = n->arcs.stack.function_count;
+	n->count = intern_count(&n->arcs.stack.functions);
 	n->callers = memory_zeroed(n->count, sizeof(*n->callers));
 	n->callees = memory_zeroed(n->count, sizeof(*n->callees));
 	for (size_t i = 0; i < n->arcs.count; i++) {
@@ -46,7 +43,7 @@ void neighbours_free(struct neighbours *n)
 	arcs_free(&n->arcs);
 }
 
-size_t neighbours_index(struct neighbours *n, const struct leaf *leaf)
+size_t neighbours_index(struct neighbours *n, const struct sample *leaf)
 {
 	stack_expand(&n->arcs.stack, leaf);
 	return n->arcs.stack.steps->function->index;

@@ -5,9 +5,9 @@
 
 #include "report/model/arcs.h"
 
-/* In the order of profile_compare_leaves(). */
+/* In the order of profile_compare_samples(). */
 struct side {
-	struct leaf *leaves;
+	struct sample *leaves;
 	size_t count;
 };
 
@@ -22,6 +22,6 @@ void neighbours_build(struct neighbours *n, const struct profile *p, enum demang
 void neighbours_free(struct neighbours *n);
 
 /* The index of a leaf's own function.  The leaf may be the profile's, or one of a side. */
-size_t neighbours_index(struct neighbours *n, const struct leaf *leaf);
+size_t neighbours_index(struct neighbours *n, const struct sample *leaf);
 
 #endif

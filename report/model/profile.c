@@ -2,7 +2,7 @@
 #include "report/model/profile.h"
 
 #include "report/base/memory.h"
-#include "report/model/leaves.h"
+#include "report/base/sort.h"
 
 const struct event *profile_add_event(struct profile *p, const struct db_event *recorded,
 				      uint32_t key)
@@ -25,27 +25,40 @@ const struct event *profile_add_event(struct profile *p, const struct db_event *
 	return *APPEND(p->events, p->event_count) = event;
 }
 
-struct class *profile_class(struct profile *p, const struct class *wanted)
+struct attribute_set *profile_class(struct profile *p, const struct attribute_set *wanted)
 {
-	const uint32_t key[] = { wanted->event->key, wanted->tgid, wanted->tid, wanted->cpu };
-	uint64_t hash = hash_bytes((uintptr_t)wanted->origin, key, sizeof(key));
-	struct class *class = NULL;
+	struct attribute_set key = *wanted, *class;
 
-	htable_for_each_match(node, &p->class_table, hash) {
-		struct class *c = container_of(node, struct class, node);
-
-		if (c->event == wanted->event && c->tgid == wanted->tgid && c->tid == wanted->tid &&
-		    c->cpu == wanted->cpu && c->origin == wanted->origin)
-			class = c;
-	}
-	if (!class) {
-		class = memory_zeroed(1, sizeof(*class));
-		*class = *wanted;
-		class->index = p->class_count;
+	key.index = p->class_count;
+	class = UNIQUE(&p->class_table, key, index);
+	if (intern_count(&p->class_table) > p->class_count)
 		*APPEND(p->classes, p->class_count) = class;
-		htable_insert(&p->class_table, &class->node, hash);
-	}
 	return class;
+}
+
+const struct db_context *profile_attributes(const struct db_context *recorded, uint64_t mask)
+{
+	static struct intern_set all;
+	struct db_context key;
+
+	memset(&key, 0, sizeof(key)); /* its padding too */
+	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
+		struct db_value value =
+			mask >> i & 1 ? db_context_get(recorded, i) : (struct db_value){ 0 };
+
+		value.text = value.is_present && value.text ? memory_intern(value.text) : NULL;
+		db_context_set(&key, i, value);
+	}
+	return memory_check(
+		intern_add(&all, &key, offsetof(struct db_context, unknown), sizeof(key)));
+}
+
+static struct intern_set contexts;
+
+const struct context *profile_context(struct context wanted)
+{
+	wanted.attributes = wanted.attributes ? wanted.attributes : wanted.class->attributes;
+	return UNIQUE(&contexts, wanted, app_rank);
 }
 
 /* Two loadings of one module differ in nothing but whether the collector saw its init code. */
@@ -84,58 +97,54 @@ struct image *profile_image(struct profile *p, const struct db_image *recorded, 
 	return image;
 }
 
-struct site *profile_site(struct profile *p, struct image *image, uint64_t offset)
+struct location *profile_location(struct profile *p, struct image *image, uint64_t offset)
 {
-	uint64_t hash = hash_mix(offset + ((uint64_t)image->serial << 40));
-	struct site *site;
+	struct location key = { .offset = offset, .image = image, .address = offset };
 
-	htable_for_each_match(node, &p->sites, hash) {
-		site = container_of(node, struct site, node);
-		if (site->image == image && site->offset == offset)
-			return site;
+	return memory_check(intern_add(&p->locations, &key, sizeof(offset) + sizeof(struct image *),
+				       sizeof(key)));
+}
+
+void profile_add_sample(struct profile *p, const struct sample *sample)
+{
+	uint32_t number = sample->at->first_sample, next = (uint32_t)p->sample_count + 1;
+
+	/* Most locations have only one sample, which then needs no place in the index. */
+	if (!number)
+		number = sample->at->first_sample = next;
+	else if (p->samples[number - 1].context != sample->context ||
+		 p->samples[number - 1].caller != sample->caller)
+		number = intmap_number(&p->sample_index, (uint64_t)sample->caller << 32 | number,
+				       intern_number(sample->context), next);
+	memory_need(number && next < UINT32_MAX);
+	if (number == next) {
+		*APPEND(p->samples, p->sample_count) = *sample;
+	} else {
+		p->samples[number - 1].count += sample->count;
+		p->samples[number - 1].value += sample->value;
 	}
-	site = memory_lasting(sizeof(*site));
-	*site = (struct site){ .image = image, .offset = offset, .address = offset };
-	htable_insert(&p->sites, &site->node, hash);
-	return site;
 }
 
-static struct frame *add_frame(struct profile *p, struct frame key)
+bool profile_has_values(const struct profile *p)
 {
-	struct frame *frame = memory_lasting(sizeof(*frame));
-
-	*frame = key;
-	frame->serial = ++p->frame_count;
-	return frame;
+	for (size_t i = 0; i < p->sample_count; i++)
+		if (p->samples[i].value)
+			return true;
+	return false;
 }
 
-static struct frame *find_frame(struct profile *p, struct frame key)
+/* By host and CPU, and then in the order of the table. */
+static int compare_attributes(const struct db_context *a, const struct db_context *b)
 {
-	uint64_t hash = hash_mix(3 * (uintptr_t)key.caller + (uintptr_t)key.site + key.end);
-	struct frame *frame;
+	int order = a->host != b->host ? strcmp(a->host, b->host) : COMPARE(a->cpu, b->cpu);
 
-	htable_for_each_match(node, &p->frames, hash) {
-		frame = container_of(node, struct frame, node);
-		if (frame->caller == key.caller && frame->site == key.site && frame->end == key.end)
-			return frame;
+	for (unsigned i = 0; a != b && !order && i < DB_ATTRIBUTE_COUNT; i++) {
+		struct db_value left = db_context_get(a, i), right = db_context_get(b, i);
+
+		order = left.text ? strcmp(left.text, right.text)
+				  : COMPARE(left.number, right.number);
 	}
-	frame = add_frame(p, key);
-	htable_insert(&p->frames, &frame->node, hash);
-	return frame;
-}
-
-struct frame *profile_frame(struct profile *p, struct frame *caller, struct site *site)
-{
-	struct frame key = { .caller = caller, .site = site, .end = caller->end };
-
-	if (!caller->first_callee)
-		caller->first_callee = add_frame(p, key);
-	return caller->first_callee->site == site ? caller->first_callee : find_frame(p, key);
-}
-
-struct frame *profile_root(struct profile *p, enum db_stack_end end)
-{
-	return find_frame(p, (struct frame){ .end = end });
+	return order;
 }
 
 static int compare_events(const struct eventspec *a, const struct eventspec *b)
@@ -146,16 +155,12 @@ static int compare_events(const struct eventspec *a, const struct eventspec *b)
 
 static int compare_classes(const void *left, const void *right)
 {
-	const struct class *a = *(struct class *const *)left, *b = *(struct class *const *)right;
+	const struct attribute_set *a = *(struct attribute_set *const *)left,
+				   *b = *(struct attribute_set *const *)right;
 
-	if (a->origin && b->origin && a->origin->host != b->origin->host)
-		return strcmp(a->origin->host, b->origin->host);
-	if (a->cpu != b->cpu)
-		return COMPARE(a->cpu, b->cpu);
-	if (a->tgid != b->tgid)
-		return COMPARE(a->tgid, b->tgid);
-	return a->tid != b->tid ? COMPARE(a->tid, b->tid)
-				: compare_events(&a->event->spec, &b->event->spec);
+	int order = compare_attributes(a->attributes, b->attributes);
+
+	return order ? order : compare_events(&a->event->spec, &b->event->spec);
 }
 
 const struct event **profile_sampled_events(const struct profile *p, size_t *count)
@@ -176,61 +181,100 @@ const struct event **profile_sampled_events(const struct profile *p, size_t *cou
 
 void profile_order_classes(struct profile *p)
 {
-	array_sort(p->classes, p->class_count, sizeof(struct class *), compare_classes);
+	array_sort(p->classes, p->class_count, sizeof(struct attribute_set *), compare_classes);
 	for (size_t i = 0; i < p->class_count; i++)
 		p->classes[i]->index = i;
 }
 
-int profile_compare_leaves(const void *left, const void *right)
+int profile_compare_samples(const void *left, const void *right)
 {
-	const struct leaf *a = left, *b = right;
+	const struct sample *first = left, *second = right;
+	const struct context *a = first->context, *b = second->context;
+	const struct location *here = first->at, *there = second->at;
 
 	if (a->app != b->app)
 		return strcmp(a->app, b->app);
-	if (a->image != b->image)
-		return COMPARE(a->image->serial, b->image->serial);
-	if (a->symbol != b->symbol)
-		return COMPARE((uintptr_t)a->symbol, (uintptr_t)b->symbol);
-	if (a->address != b->address)
-		return COMPARE(a->address, b->address);
+	if (here->image != there->image)
+		return COMPARE(here->image->serial, there->image->serial);
+	if (here->symbol != there->symbol)
+		return COMPARE((uintptr_t)here->symbol, (uintptr_t)there->symbol);
+	if (here->address != there->address)
+		return COMPARE(here->address, there->address);
 	if (a->class != b->class)
 		return COMPARE(a->class->index, b->class->index);
-	if (a->thread != b->thread)
-		return strcmp(a->thread ? a->thread : "", b->thread ? b->thread : "");
-	if (a->interval != b->interval)
-		return COMPARE(a->interval, b->interval);
-	return COMPARE(a->caller ? a->caller->serial : 0, b->caller ? b->caller->serial : 0);
+	if (a->attributes != b->attributes)
+		return compare_attributes(a->attributes, b->attributes);
+	return a->interval != b->interval ? COMPARE(a->interval, b->interval)
+					  : COMPARE(first->caller, second->caller);
+}
+
+static int compare_apps(const void *left, const void *right)
+{
+	const char *a = (*(struct context *const *)left)->app,
+		   *b = (*(struct context *const *)right)->app;
+
+	return a == b ? 0 : strcmp(a, b);
+}
+
+static void rank_apps(void)
+{
+	size_t count = intern_count(&contexts);
+	struct context **order = memory_zeroed(count, sizeof(struct context *));
+
+	for (size_t i = 0; i < count; i++)
+		order[i] = intern_item(&contexts, i);
+	array_sort(order, count, sizeof(struct context *), compare_apps);
+	for (size_t i = 0; i < count; i++)
+		order[i]->app_rank =
+			i ? order[i - 1]->app_rank + (order[i]->app != order[i - 1]->app) : 0;
+	free(order);
+}
+
+static uint64_t sample_key(const void *item, unsigned n)
+{
+	const struct sample *s = item;
+
+	if (n == 0)
+		return (uint64_t)s->context->app_rank << 32 | s->at->image->serial;
+	return n == 1	? (uintptr_t)s->at->symbol
+	       : n == 2 ? s->at->address
+			: s->context->class->index;
 }
 
 static void add_up_neighbours(struct profile *p)
 {
 	size_t kept = 0;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		struct leaf *last = kept ? &p->leaves[kept - 1] : NULL;
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		struct sample *last = kept ? &p->samples[kept - 1] : NULL;
 
-		if (last && last->address == leaf->address &&
-		    profile_compare_leaves(last, leaf) == 0) {
+		if (last && last->at->address == leaf->at->address &&
+		    profile_compare_samples(last, leaf) == 0) {
 			last->count += leaf->count;
+			last->value += leaf->value;
 			last->total += leaf->total;
 		} else {
-			p->leaves[kept++] = *leaf;
+			p->samples[kept++] = *leaf;
 		}
 	}
-	p->leaf_count = kept;
+	p->sample_count = kept;
 }
 
 void profile_fold(struct profile *p)
 {
+	intmap_free(&p->sample_index);
+	intmap_free(&p->frames.branches);
 	add_up_neighbours(p); /* so that there are fewer to sort */
-	leaves_sort(p->leaves, p->leaf_count);
+	rank_apps();
+	sort_by_keys(p->samples, p->sample_count, sizeof(*p->samples), sample_key, 4,
+		     profile_compare_samples);
 	add_up_neighbours(p);
 	for (size_t i = 0; i < p->class_count; i++)
 		p->classes[i]->total = 0;
 	for (size_t i = 0; p->baseline && i < p->class_count; i++)
 		p->baseline->classes[i]->total = 0;
-	for (size_t i = 0; i < p->leaf_count; i++)
-		p->leaves[i].class->total += p->leaves[i].count;
+	for (size_t i = 0; i < p->sample_count; i++)
+		p->samples[i].context->class->total += p->samples[i].count;
 	for (size_t e = 0; e < p->event_count; e++) {
 		p->events[e]->total = 0;
 		for (size_t i = 0; i < p->class_count; i++)
@@ -250,9 +294,10 @@ static void free_image(struct hnode *node)
 void profile_free(struct profile *p)
 {
 	htable_clear(&p->images, free_image);
-	htable_clear(&p->class_table, htable_free_node);
-	htable_clear(&p->sites, NULL);
-	htable_clear(&p->frames, NULL);
+	intern_clear(&p->class_table);
+	intern_clear(&p->locations);
+	intmap_free(&p->sample_index);
+	stack_tree_free(&p->frames);
 	calls_free(&p->calls);
 	for (size_t i = 0; i < p->event_count; i++)
 		free(p->events[i]);
@@ -264,7 +309,7 @@ void profile_free(struct profile *p)
 	free(p->sessions);
 	free(p->events);
 	free(p->classes);
-	free(p->leaves);
+	free(p->samples);
 	free(p->intervals);
 	strlist_free(&p->facts.blind);
 	strlist_free(&p->facts.hosts);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The one model that every format is made from: a list of leaves, each a count and whose it is. */
+/* The one model that every format is made from: a list of samples, each with its context and
+ * frames. */
 #ifndef TALLY_REPORT_MODEL_PROFILE_H
 #define TALLY_REPORT_MODEL_PROFILE_H
 
+#include "libdb/aggregate/stacks.h"
 #include "libdb/session/reader.h"
-#include "libdb/stacks.h"
+#include "libutil/base/intern.h"
 #include "report/model/calls.h"
 #include "report/symbols/image.h"
 
@@ -30,54 +32,46 @@ struct interval {
 	uint64_t samples, lost;
 };
 
-/* What is kept apart and not merged.  In text, each class is a group of columns. */
-struct class
-{
-	struct hnode node;
+/* The attributes that are kept apart and not merged.  In text, each set is a group of columns. */
+struct attribute_set {
 	const struct event *event;
-	uint32_t tgid, tid, cpu;     /* or DB_NONE */
-	const struct origin *origin; /* NULL unless they are kept apart */
-	size_t index;		     /* in profile.classes */
+	const struct origin *origin;	     /* NULL unless they are kept apart */
+	const struct db_context *attributes; /* from profile_attributes() */
+	size_t index;			     /* in profile.classes */
 	uint64_t total;
 };
 
-/* An address in a stack. */
-struct site {
-	struct hnode node;
+/* Whose a sample is, of what event, and when.  Equal contexts are equal pointers. */
+struct context {
+	const char *app; /* interned; the image's own name unless the image is dependent */
+	struct attribute_set *class;
+	const struct db_context
+		*attributes; /* those of the set, and others that the report needs */
+	size_t interval;     /* its index, or DB_NONE; 0 unless they are kept apart */
+	size_t app_rank;     /* belongs to profile_fold() */
+};
+
+/* An address in an image, or a line of a script. */
+struct location {
+	uint64_t offset;
 	struct image *image;
-	uint64_t offset, address;
+	uint64_t address;
 	const struct symbol *symbol; /* NULL if unnamed */
-	struct location location;
-	struct site *outer; /* what the symbol was inlined in, with the line of that; or NULL */
+	struct source_line source;
+	struct location *outer; /* what the symbol was inlined in, with the line of that; or NULL */
 
 	/* The function that the struct stack with this serial number last found here. */
 	struct function *function;
 	unsigned found_by;
+	uint32_t first_sample; /* while the profile is loaded: an index plus 1, or 0 */
 };
 
-/* Stacks form a tree, whose roots have no site and say how the stacks end. */
-struct frame {
-	struct hnode node;
-	const struct frame *caller;
-	struct site *site;
-	struct frame *first_callee; /* most have no other, so this one is not in the table */
-	enum db_stack_end end;
-	uint32_t serial;
-};
-
-struct leaf {
-	const char *app; /* interned; the image's own name unless the image is dependent */
-	struct image *image;
-	const struct symbol *symbol; /* NULL if unnamed */
-	uint64_t address;
-	struct class *class;
-	const char *thread; /* its name at the time, interned; NULL if that is not kept apart */
-	uint64_t count;
-	struct location location;
-	struct site *outer;
-	const struct frame *caller; /* NULL if these samples have no stack, or none were read */
-	uint32_t interval;	    /* its index, or DB_NONE; 0 unless they are kept apart */
-	uint64_t total;		    /* see stack_add_totals() */
+struct sample {
+	struct location *at;
+	const struct context *context;
+	uint64_t count, value;
+	uint64_t total;	 /* see stack_add_totals() */
+	uint32_t caller; /* a node of the profile's frames; 0 with no stack, or if none were read */
 };
 
 /* How the samples came to be.  Where runs differ, this is the last.  Strings may be NULL. */
@@ -101,14 +95,17 @@ struct facts {
 
 struct profile {
 	struct facts facts;
-	struct leaf *leaves;
-	size_t leaf_count;
+	struct sample *samples;
+	size_t sample_count;
 	struct event **events;
 	size_t event_count;
-	struct class **classes;
+	struct attribute_set **classes;
 	size_t class_count;
-	struct htable class_table, images, sites, frames;
-	uint32_t frame_count;
+	struct intern_set class_table, locations;
+	struct htable images;
+	struct stack_tree
+		frames; /* a root's label is how its stacks end; another's is a location */
+	struct intmap sample_index; /* for profile_add_sample() */
 	struct calls calls;
 	struct interval *intervals;
 	size_t interval_count;
@@ -122,12 +119,19 @@ struct profile {
 /* These find the one that the profile has, or add it. */
 const struct event *profile_add_event(struct profile *p, const struct db_event *event,
 				      uint32_t key);
-struct class *profile_class(struct profile *p, const struct class *wanted);
+struct attribute_set *profile_class(struct profile *p, const struct attribute_set *wanted);
 struct image *profile_image(struct profile *p, const struct db_image *recorded, const char *name,
 			    const char *session_dir);
-struct site *profile_site(struct profile *p, struct image *image, uint64_t offset);
-struct frame *profile_frame(struct profile *p, struct frame *caller, struct site *site);
-struct frame *profile_root(struct profile *p, enum db_stack_end end);
+struct location *profile_location(struct profile *p, struct image *image, uint64_t offset);
+
+/* These two last until exit.  Only the attributes in the mask are kept. */
+const struct db_context *profile_attributes(const struct db_context *recorded, uint64_t mask);
+const struct context *profile_context(struct context wanted);
+
+/* Adds to an equal sample if there is one.  Only until the profile is first folded. */
+void profile_add_sample(struct profile *p, const struct sample *sample);
+
+bool profile_has_values(const struct profile *p);
 
 /* Those of its classes, in their order, for the caller to free. */
 const struct event **profile_sampled_events(const struct profile *p, size_t *count);
@@ -141,12 +145,18 @@ void profile_order_classes(struct profile *p);
  */
 void profile_fold(struct profile *p);
 
-int profile_compare_leaves(const void *left, const void *right);
+int profile_compare_samples(const void *left, const void *right);
 
 /* One more than the highest index that the class of a leaf can have. */
 static inline size_t profile_slots(const struct profile *p)
 {
 	return p->baseline ? 2 * p->class_count : p->class_count;
+}
+
+/* Whether it is of the old side of a differential. */
+static inline bool profile_is_old(const struct profile *p, const struct sample *sample)
+{
+	return sample->context->class->index >= p->class_count;
 }
 
 void profile_free(struct profile *p);

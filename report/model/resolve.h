@@ -21,6 +21,9 @@ enum {
 /* Also folds it. */
 void resolve_profile(struct profile *p, const struct search *search, unsigned what);
 
+/* Finds all of an image's symbols, for a caller that cannot wait until its addresses are known. */
+void resolve_load_image(struct image *image, const struct search *search, unsigned what);
+
 /* Whether the list has a symbol's name, mangled or not.  Takes NULL. */
 bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbol);
 

@@ -3,38 +3,40 @@
 
 #include "report/base/memory.h"
 
-static bool same_row(const struct leaf *a, const struct leaf *b, enum level level)
+static bool same_row(const struct sample *a, const struct sample *b, enum level level)
 {
-	return a->app == b->app && (level < LEVEL_IMAGE || a->image == b->image) &&
-	       (level < LEVEL_SYMBOL || a->symbol == b->symbol) &&
-	       (level < LEVEL_ADDRESS || a->address == b->address);
+	return a->context->app == b->context->app &&
+	       (level < LEVEL_IMAGE || a->at->image == b->at->image) &&
+	       (level < LEVEL_SYMBOL || a->at->symbol == b->at->symbol) &&
+	       (level < LEVEL_ADDRESS || a->at->address == b->at->address);
 }
 
-static struct row start_row(const struct leaf *leaf, enum level level, enum demangle_mode mode)
+static struct row start_row(const struct sample *leaf, enum level level, enum demangle_mode mode)
 {
 	struct row row = { .leaves = leaf,
 			   .name = ROWS_UNNAMED,
-			   .address = leaf->address,
-			   .location = leaf->location };
+			   .address = leaf->at->address,
+			   .source = leaf->at->source };
 
-	if (level >= LEVEL_SYMBOL && leaf->symbol)
-		row.name = demangle(leaf->symbol->name, mode);
-	else if (leaf->image->recorded.flags & DB_IMAGE_UNNAMED)
-		row.name = leaf->image->name;
+	if (level >= LEVEL_SYMBOL && leaf->at->symbol)
+		row.name = demangle(leaf->at->symbol->name, mode);
+	else if (leaf->at->image->recorded.flags & DB_IMAGE_UNNAMED)
+		row.name = leaf->at->image->name;
 	if (level == LEVEL_SYMBOL) {
-		row.address = leaf->symbol ? leaf->symbol->start : 0;
-		row.location = leaf->symbol ? leaf->symbol->location : (struct location){ 0 };
+		row.address = leaf->at->symbol ? leaf->at->symbol->start : 0;
+		row.source =
+			leaf->at->symbol ? leaf->at->symbol->source : (struct source_line){ 0 };
 	}
 	return row;
 }
 
-struct rows rows_split(const struct leaf *leaves, size_t count, enum level level,
+struct rows rows_split(const struct sample *leaves, size_t count, enum level level,
 		       enum demangle_mode mode)
 {
 	struct rows rows = { 0 };
 	struct row *row = NULL;
 
-	for (const struct leaf *leaf = leaves; leaf < leaves + count; leaf++) {
+	for (const struct sample *leaf = leaves; leaf < leaves + count; leaf++) {
 		if (!row || !same_row(row->leaves, leaf, level)) {
 			row = APPEND(rows.items, rows.count);
 			*row = start_row(leaf, level, mode);
@@ -42,7 +44,7 @@ struct rows rows_split(const struct leaf *leaves, size_t count, enum level level
 		row->count++;
 		row->total += leaf->total;
 		row->all_samples += leaf->count;
-		row->samples += leaf->class->index == 0 ? leaf->count : 0;
+		row->samples += leaf->context->class->index == 0 ? leaf->count : 0;
 	}
 	return rows;
 }
@@ -60,15 +62,15 @@ static int compare_by(enum sort_key key, const struct row *a, const struct row *
 	case SORT_TOTAL:
 		return COMPARE(b->total, a->total);
 	case SORT_IMAGE:
-		return strcmp(a->leaves->image->name, b->leaves->image->name);
+		return strcmp(a->leaves->at->image->name, b->leaves->at->image->name);
 	case SORT_APP:
-		return strcmp(a->leaves->app, b->leaves->app);
+		return strcmp(a->leaves->context->app, b->leaves->context->app);
 	case SORT_SYMBOL:
 		return strcmp(a->name, b->name);
 	case SORT_DEBUG:
-		order = strcmp(a->location.file ? a->location.file : "",
-			       b->location.file ? b->location.file : "");
-		return order ? order : COMPARE(a->location.line, b->location.line);
+		order = strcmp(a->source.file ? a->source.file : "",
+			       b->source.file ? b->source.file : "");
+		return order ? order : COMPARE(a->source.line, b->source.line);
 	default:
 		return COMPARE(a->address, b->address);
 	}
@@ -111,14 +113,14 @@ void rows_by_class(const struct row *row, const struct profile *p, uint64_t *sam
 {
 	memset(samples, 0, profile_slots(p) * sizeof(*samples));
 	for (size_t i = 0; i < row->count; i++)
-		samples[row->leaves[i].class->index] += row->leaves[i].count;
+		samples[row->leaves[i].context->class->index] += row->leaves[i].count;
 }
 
-uint64_t rows_total(const struct row *row, const struct class *class)
+uint64_t rows_total(const struct row *row, const struct attribute_set *class)
 {
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < row->count; i++)
-		total += row->leaves[i].class == class ? row->leaves[i].total : 0;
+		total += row->leaves[i].context->class == class ? row->leaves[i].total : 0;
 	return total;
 }

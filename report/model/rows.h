@@ -36,7 +36,7 @@ struct order {
 };
 
 struct row {
-	const struct leaf *leaves;
+	const struct sample *leaves;
 	size_t count;
 	uint64_t samples;     /* of the first class */
 	uint64_t all_samples; /* of every class */
@@ -45,7 +45,7 @@ struct row {
 	/* At the level of symbols and below. */
 	const char *name;
 	uint64_t address;
-	struct location location;
+	struct source_line source;
 };
 
 struct rows {
@@ -54,7 +54,7 @@ struct rows {
 };
 
 /* Splits folded leaves, keeping their order.  The caller frees rows.items. */
-struct rows rows_split(const struct leaf *leaves, size_t count, enum level level,
+struct rows rows_split(const struct sample *leaves, size_t count, enum level level,
 		       enum demangle_mode mode);
 
 void rows_sort(struct rows *rows, const struct order *order);
@@ -66,7 +66,7 @@ void rows_apply_threshold(struct rows *rows, uint64_t total, double threshold);
 void rows_by_class(const struct row *row, const struct profile *p, uint64_t *samples);
 
 /* The samples of a class in the row's function and in all that it calls. */
-uint64_t rows_total(const struct row *row, const struct class *class);
+uint64_t rows_total(const struct row *row, const struct attribute_set *class);
 
 /* A file's base name; or all of a name that is no path, such as "[vdso]". */
 static inline const char *rows_short_name(const char *name)
@@ -80,9 +80,9 @@ static inline double rows_percent(uint64_t part, uint64_t whole)
 }
 
 /* Whether its image is filed under another application, as a library may be. */
-static inline bool rows_is_dependent(const struct leaf *leaf)
+static inline bool rows_is_dependent(const struct sample *leaf)
 {
-	return leaf->app != leaf->image->name;
+	return leaf->context->app != leaf->at->image->name;
 }
 
 #endif

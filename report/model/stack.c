@@ -5,10 +5,12 @@
 #include "report/base/memory.h"
 #include "report/model/resolve.h"
 
-static const char *name_of(const struct stack *s, const struct site *site)
+static const char *name_of(const struct stack *s, const struct location *site)
 {
 	const char *image = site->image->name;
 
+	if (site->image->recorded.kind == DB_IMAGE_SCRIPT && site->symbol)
+		return memory_intern_printf("%s (%s)", site->symbol->name, image);
 	if (site->symbol)
 		return memory_intern(demangle(site->symbol->name, s->demangle));
 	if (*image == '[')
@@ -16,29 +18,32 @@ static const char *name_of(const struct stack *s, const struct site *site)
 	return memory_intern_printf("[%s]", *image == '/' ? path_base(image) : image);
 }
 
-static struct function *function_at(struct stack *s, const struct site *site, const char *app)
+static struct function *function_at(struct stack *s, const struct location *site, const char *app)
 {
-	uint64_t hash =
-		hash_mix((uintptr_t)site->symbol + (uintptr_t)site->image + 3 * (uintptr_t)app);
-	struct function *function;
+	struct function key = { .image = site->image,
+				.symbol = site->symbol,
+				.app = app,
+				.index = intern_count(&s->functions) };
+	struct function *function = UNIQUE(&s->functions, key, name);
 
-	htable_for_each_match(node, &s->table, hash) {
-		function = container_of(node, struct function, node);
-		if (function->symbol == site->symbol && function->image == site->image &&
-		    function->app == app)
-			return function;
+	if (!function->name) {
+		function->name = name_of(s, site);
+		function->at = memory_lasting(sizeof(*function->at));
+		*function->at = (struct location){ .image = site->image,
+						   .symbol = site->symbol,
+						   .address = site->address };
 	}
-	function = memory_lasting(sizeof(*function));
-	*function = (struct function){ .image = site->image,
-				       .symbol = site->symbol,
-				       .app = app,
-				       .name = name_of(s, site),
-				       .index = s->function_count };
-	htable_insert(&s->table, &function->node, hash);
-	return *APPEND(s->functions, s->function_count) = function;
+	return function;
 }
 
-static void add_steps(struct stack *s, struct site *site, const char *app)
+struct sample stack_sample_of(const struct function *function, struct attribute_set *class)
+{
+	return (struct sample){ .at = function->at,
+				.context = profile_context(
+					(struct context){ .app = function->app, .class = class }) };
+}
+
+static void add_steps(struct stack *s, struct location *site, const char *app)
 {
 	for (; site; site = site->outer) {
 		const char *owner = app ? app : site->image->name;
@@ -51,54 +56,49 @@ static void add_steps(struct stack *s, struct site *site, const char *app)
 			s->steps = memory_check(realloc(s->steps, s->room * sizeof(*s->steps)));
 		}
 		s->steps[s->depth++] = (struct stack_step){ site->function, site->address,
-							    site->location, site->outer };
+							    site->source, site->outer };
 	}
 }
 
-void stack_expand(struct stack *s, const struct leaf *leaf)
+void stack_expand(struct stack *s, const struct sample *leaf)
 {
-	const char *app = s->by_app && s->profile->facts.by_app ? leaf->app : NULL;
+	const char *app = s->by_app && s->profile->facts.by_app ? leaf->context->app : NULL;
+	const struct profile *p =
+		profile_is_old(s->profile, leaf) ? s->profile->baseline : s->profile;
+	uint32_t n = leaf->caller;
 	static unsigned serials;
-	const struct frame *frame;
 
 	s->serial = s->serial ? s->serial : ++serials;
 	s->depth = 0;
 	s->expansions++;
-	add_steps(s,
-		  &(struct site){ .image = leaf->image,
-				  .address = leaf->address,
-				  .symbol = leaf->symbol,
-				  .location = leaf->location,
-				  .outer = leaf->outer },
-		  s->by_app ? leaf->app : NULL);
-	for (frame = leaf->caller; frame && frame->site; frame = frame->caller)
-		add_steps(s, frame->site, app);
-	s->cut_short = frame && frame->end != DB_STACK_WHOLE;
+	add_steps(s, leaf->at, s->by_app ? leaf->context->app : NULL);
+	for (; n && p->frames.nodes[n].parent; n = p->frames.nodes[n].parent)
+		add_steps(s, intern_item(&p->locations, p->frames.nodes[n].label), app);
+	s->cut_short = n && p->frames.nodes[n].label != DB_STACK_WHOLE;
 }
 
 void stack_free(struct stack *s)
 {
-	htable_clear(&s->table, NULL);
-	free(s->functions);
+	intern_clear(&s->functions);
 	free(s->steps);
 }
 
 static int compare_classes(const void *left, const void *right)
 {
-	return COMPARE(((const struct leaf *)left)->class->index,
-		       ((const struct leaf *)right)->class->index);
+	return COMPARE(((const struct sample *)left)->context->class->index,
+		       ((const struct sample *)right)->context->class->index);
 }
 
 void stack_add_totals(struct profile *p)
 {
 	struct stack s = { .profile = p, .demangle = DEMANGLE_NONE, .by_app = true };
-	size_t count = p->leaf_count, known = 0;
+	size_t count = p->sample_count, known = 0;
 	size_t *latest = NULL; /* for each function, the leaf that has its total; or 0 */
 
 	if (p->class_count > 1)
-		array_sort(p->leaves, count, sizeof(*p->leaves), compare_classes);
+		array_sort(p->samples, count, sizeof(*p->samples), compare_classes);
 	for (size_t i = 0; i < count; i++) {
-		struct leaf leaf = p->leaves[i];
+		struct sample leaf = p->samples[i];
 
 		stack_expand(&s, &leaf);
 		for (const struct stack_step *step = s.steps; step < s.steps + s.depth; step++) {
@@ -106,17 +106,14 @@ void stack_add_totals(struct profile *p)
 
 			while (known <= f->index)
 				*APPEND(latest, known) = 0;
-			if (!latest[f->index] || p->leaves[latest[f->index]].class != leaf.class) {
-				latest[f->index] = p->leaf_count;
-				*APPEND(p->leaves, p->leaf_count) =
-					(struct leaf){ .app = f->app,
-						       .image = f->image,
-						       .symbol = f->symbol,
-						       .address = step->address,
-						       .class = leaf.class };
+			if (!latest[f->index] ||
+			    p->samples[latest[f->index]].context->class != leaf.context->class) {
+				latest[f->index] = p->sample_count;
+				*APPEND(p->samples, p->sample_count) =
+					stack_sample_of(f, leaf.context->class);
 			}
 			if (stack_is_first_visit(&s, f))
-				p->leaves[latest[f->index]].total += leaf.count;
+				p->samples[latest[f->index]].total += leaf.count;
 		}
 	}
 	free(latest);
@@ -130,21 +127,23 @@ void stack_filter(struct profile *p, const struct strlist *names)
 	size_t kept = 0, judged = 0;
 	bool *is_named = NULL;
 
-	for (size_t i = 0; i < p->leaf_count; i++) {
+	for (size_t i = 0; i < p->sample_count; i++) {
 		bool passes = false;
 
-		stack_expand(&s, &p->leaves[i]);
-		while (judged < s.function_count) {
-			bool named = resolve_is_named_in(names, s.functions[judged]->symbol);
+		stack_expand(&s, &p->samples[i]);
+		while (judged < intern_count(&s.functions)) {
+			bool named = resolve_is_named_in(
+				names,
+				((struct function *)intern_item(&s.functions, judged))->symbol);
 
 			*APPEND(is_named, judged) = named;
 		}
 		for (size_t j = 0; j < s.depth; j++)
 			passes |= is_named && is_named[s.steps[j].function->index];
 		if (passes)
-			p->leaves[kept++] = p->leaves[i];
+			p->samples[kept++] = p->samples[i];
 	}
-	p->leaf_count = kept;
+	p->sample_count = kept;
 	free(is_named);
 	stack_free(&s);
 	profile_fold(p);

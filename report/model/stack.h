@@ -10,19 +10,20 @@
 
 /* What a report keeps apart as one function.  Code with no name is one for each image. */
 struct function {
-	struct hnode node;
 	struct image *image;
 	const struct symbol *symbol; /* or NULL */
 	const char *app;
-	const char *name; /* demangled; without a symbol, that of the image in brackets */
-	size_t index;	  /* they are numbered as they are met */
-	size_t seen_in;	  /* for stack_is_first_visit() */
+	const char *name;    /* demangled; without a symbol, that of the image in brackets */
+	struct location *at; /* where it was first met, for samples that stand for all of it */
+	uint32_t label;	     /* belongs to tree.c */
+	size_t index;	     /* they are numbered as they are met */
+	size_t seen_in;	     /* for stack_is_first_visit() */
 };
 
 struct stack_step {
 	struct function *function;
 	uint64_t address;
-	struct location location;
+	struct source_line source;
 	bool inlined; /* in the next */
 };
 
@@ -36,15 +37,16 @@ struct stack {
 	size_t depth, room;
 	bool cut_short;
 
-	struct function **functions;
-	size_t function_count;
-	struct htable table;
+	struct intern_set functions;
 	size_t expansions;
 	unsigned serial;
 };
 
 /* Sets the steps.  A leaf with no stack has only its own, and is not cut short. */
-void stack_expand(struct stack *s, const struct leaf *leaf);
+void stack_expand(struct stack *s, const struct sample *leaf);
+
+/* A sample of the function as a whole, with no count yet. */
+struct sample stack_sample_of(const struct function *function, struct attribute_set *class);
 
 /* True once for each function in each expansion, so that recursion counts once. */
 static inline bool stack_is_first_visit(const struct stack *s, struct function *function)

@@ -5,12 +5,15 @@
 #include "report/base/memory.h"
 #include "report/model/rows.h"
 
-/* Where a leaf's samples are being added. */
-struct descent {
-	struct tree *tree;
-	struct tree_node *at;
-	unsigned side;
+struct tree_path {
+	uint32_t at, size : 31, side : 1;
 	uint64_t count;
+};
+
+struct label {
+	const char *name;
+	const char *file; /* the base name of its image, as two builds are often in two folders */
+	const struct function *function;
 };
 
 int tree_check(const struct profile *p, struct errmsg *err)
@@ -24,39 +27,34 @@ int tree_check(const struct profile *p, struct errmsg *err)
 	return 0;
 }
 
-/* Two builds of a program are often in two folders. */
-bool tree_is_same_image(const struct function *a, const struct function *b)
+uint32_t tree_label(struct tree *t, const char *name, const struct function *function)
 {
-	return !a || !b ? a == b
-			: a->image == b->image ||
-				  strcmp(path_base(a->image->name), path_base(b->image->name)) == 0;
+	struct label key = { name,
+			     function ? memory_intern(path_base(function->image->name)) : NULL,
+			     function };
+
+	return intern_number(UNIQUE(&t->labels, key, function));
 }
 
-static void descend(struct descent *d, const char *name, const struct function *function)
+static void add_heading(struct tree *t, const char *name)
 {
-	uint64_t hash = hash_mix(3 * (uintptr_t)d->at + (uintptr_t)name);
-	struct tree_node *child = NULL;
-
-	htable_for_each_match(node, &d->tree->table, hash) {
-		struct tree_node *n = container_of(node, struct tree_node, node);
-
-		if (n->parent == d->at && n->name == name &&
-		    tree_is_same_image(n->function, function))
-			child = n;
-	}
-	if (!child) {
-		child = memory_lasting(sizeof(*child));
-		*child = (struct tree_node){ .parent = d->at, .name = name, .function = function };
-		*APPEND(d->at->children, d->at->child_count) = child;
-		htable_insert(&d->tree->table, &child->node, hash);
-	}
-	child->total[d->side] += d->count;
-	d->at = child;
+	buf_add_varint(&t->bytes, tree_label(t, memory_intern(name), NULL));
 }
 
-static const char *short_name(const char *path)
+static void add_steps(struct tree *t, bool down)
 {
-	return memory_intern(rows_short_name(path));
+	const struct stack *s = &t->stack;
+
+	if (s->cut_short && down)
+		add_heading(t, STACK_CUT_SHORT);
+	for (size_t i = 0; i < s->depth; i++) {
+		struct function *f = s->steps[down ? s->depth - 1 - i : i].function;
+
+		f->label = f->label ? f->label : 1 + tree_label(t, f->name, f);
+		buf_add_varint(&t->bytes, f->label - 1);
+	}
+	if (s->cut_short && !down)
+		add_heading(t, STACK_CUT_SHORT);
 }
 
 /* The kernel stands in for the program of a kernel thread, and of one in the middle of an exec. */
@@ -64,12 +62,12 @@ static bool has_several_programs(const struct profile *p)
 {
 	const char *first = NULL;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		if (!rows_is_dependent(leaf) && leaf->image->recorded.kind != DB_IMAGE_FILE)
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		if (!rows_is_dependent(leaf) && leaf->at->image->recorded.kind != DB_IMAGE_FILE)
 			continue;
-		if (first && leaf->app != first)
+		if (first && leaf->context->app != first)
 			return p->facts.by_app;
-		first = leaf->app;
+		first = leaf->context->app;
 	}
 	return false;
 }
@@ -77,15 +75,14 @@ static bool has_several_programs(const struct profile *p)
 static bool has_several_threads(const struct profile *p)
 {
 	for (size_t i = 1; !p->baseline && i < p->class_count; i++)
-		if (p->classes[i]->tid != p->classes[0]->tid)
+		if (p->classes[i]->attributes->tid != p->classes[0]->attributes->tid)
 			return true;
 	return false;
 }
 
 static int compare_names(const void *left, const void *right)
 {
-	const struct tree_node *a = *(struct tree_node *const *)left,
-			       *b = *(struct tree_node *const *)right;
+	const struct tree_node *a = left, *b = right;
 	int order = strcmp(a->name, b->name);
 
 	if (order || !a->function || !b->function)
@@ -95,38 +92,18 @@ static int compare_names(const void *left, const void *right)
 
 static int compare_totals(const void *left, const void *right)
 {
-	uint64_t a = (*(struct tree_node *const *)left)->total[TREE_NEW],
-		 b = (*(struct tree_node *const *)right)->total[TREE_NEW];
+	uint64_t a = ((const struct tree_node *)left)->total[TREE_NEW],
+		 b = ((const struct tree_node *)right)->total[TREE_NEW];
 
 	return a != b ? COMPARE(b, a) : compare_names(left, right);
 }
 
-static void sort_children(struct tree *t, int (*compare)(const void *, const void *))
+static int compare_paths(const void *left, const void *right, void *bytes)
 {
-	array_sort(t->root.children, t->root.child_count, sizeof(struct tree_node *), compare);
-	htable_for_each(node, &t->table) {
-		struct tree_node *n = container_of(node, struct tree_node, node);
+	const struct tree_path *a = left, *b = right;
+	int order = memcmp((char *)bytes + a->at, (char *)bytes + b->at, MIN(a->size, b->size));
 
-		if (n->child_count > 1)
-			array_sort(n->children, n->child_count, sizeof(struct tree_node *),
-				   compare);
-	}
-}
-
-static void descend_steps(struct descent *d, enum tree_shape shape, const char *mark)
-{
-	const struct stack *s = &d->tree->stack;
-
-	if (s->cut_short && shape == TREE_TOP_DOWN)
-		descend(d, mark, NULL);
-	for (size_t i = 0; i < s->depth; i++) {
-		const struct function *f =
-			s->steps[shape == TREE_TOP_DOWN ? s->depth - 1 - i : i].function;
-
-		descend(d, f->name, f);
-	}
-	if (s->cut_short && shape == TREE_BOTTOM_UP)
-		descend(d, mark, NULL);
+	return order ? order : COMPARE(a->size, b->size);
 }
 
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
@@ -135,48 +112,78 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 	bool down = shape == TREE_TOP_DOWN, flat = !p->facts.has_stacks;
 	bool programs = down && (flat || has_several_programs(p));
 	bool threads = down && has_several_threads(p);
-	const char *mark = memory_intern(STACK_CUT_SHORT);
+	size_t count = 0;
 
 	*t = (struct tree){ .root.name = memory_intern("all"),
+			    .paths = memory_zeroed(p->sample_count, sizeof(*t->paths)),
 			    .stack = { .profile = p, .demangle = demangle } };
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		struct descent d = { t, &t->root, leaf->class->index >= p->class_count,
-				     leaf->count };
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		const struct context *context = leaf->context;
+		size_t at = t->bytes.size;
 
 		if (!leaf->count)
 			continue;
-		t->root.total[d.side] += leaf->count;
 		stack_expand(&t->stack, leaf);
 		t->stack.cut_short |= !flat && !leaf->caller;
-		if (down && leaf->class->origin)
-			descend(&d, leaf->class->origin->host, NULL);
+		if (down && context->class->origin)
+			add_heading(t, context->class->origin->host);
 		if (programs)
-			descend(&d, short_name(leaf->app), NULL);
+			add_heading(t, rows_short_name(context->app));
 		if (threads)
-			descend(&d,
-				memory_intern_printf("%s-%" PRIu32, leaf->thread, leaf->class->tid),
-				NULL);
+			add_heading(t,
+				    memory_intern_printf("%s-%" PRIu32, context->attributes->thread,
+							 context->attributes->tid));
 		if (down && flat && rows_is_dependent(leaf))
-			descend(&d, short_name(leaf->image->name), NULL);
-		descend_steps(&d, shape, mark);
-		d.at->self[d.side] += leaf->count;
+			add_heading(t, rows_short_name(leaf->at->image->name));
+		add_steps(t, down);
+		memory_need(!t->bytes.failed && t->bytes.size <= INT32_MAX);
+		t->paths[count++] =
+			(struct tree_path){ (uint32_t)at, (t->bytes.size - at) & INT32_MAX,
+					    profile_is_old(p, leaf), leaf->count };
+		t->root.total[profile_is_old(p, leaf)] += leaf->count;
 	}
-	sort_children(t, compare_names);
+	qsort_r(t->paths, count, sizeof(*t->paths), compare_paths, t->bytes.data);
+	t->root.first = t->paths;
+	t->root.end = t->paths + count;
 }
 
-void tree_sort_by_total(struct tree *t)
+size_t tree_children(const struct tree *t, const struct tree_node *parent, bool by_total,
+		     struct tree_node **children)
 {
-	sort_children(t, compare_totals);
-}
+	struct tree_node *child = NULL;
+	uint64_t last = UINT64_MAX;
+	size_t count = 0;
 
-static void free_node(struct hnode *node)
-{
-	free(container_of(node, struct tree_node, node)->children);
+	*children = NULL;
+	for (const struct tree_path *path = parent->first; path < parent->end; path++) {
+		struct cursor rest = cursor_over(t->bytes.data + path->at + parent->prefix_size,
+						 path->size - parent->prefix_size);
+		uint64_t number;
+
+		if (!rest.left)
+			continue;
+		if ((number = cursor_varint(&rest)) != last || !child) {
+			const struct label *label =
+				intern_item(&t->labels, (size_t)(last = number));
+
+			child = APPEND(*children, count);
+			*child = (struct tree_node){ .first = path,
+						     .prefix_size = path->size - rest.left,
+						     .name = label->name,
+						     .function = label->function };
+		}
+		child->end = path + 1;
+		child->total[path->side] += path->count;
+		child->self[path->side] += rest.left ? 0 : path->count;
+	}
+	array_sort(*children, count, sizeof(**children), by_total ? compare_totals : compare_names);
+	return count;
 }
 
 void tree_free(struct tree *t)
 {
-	htable_clear(&t->table, free_node);
-	free(t->root.children);
+	intern_clear(&t->labels);
+	buf_free(&t->bytes);
+	free(t->paths);
 	stack_free(&t->stack);
 }

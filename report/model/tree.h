@@ -14,11 +14,10 @@ enum {
 	TREE_SIDES
 };
 
+/* The tree is not stored: the paths are sorted, and a node is the run of those with one prefix. */
 struct tree_node {
-	struct hnode node;
-	struct tree_node *parent;
-	struct tree_node **children;
-	size_t child_count;
+	const struct tree_path *first, *end;
+	size_t prefix_size;
 	const char *name;
 	const struct function *function; /* NULL for a program, a thread, an image or a mark */
 	uint64_t self[TREE_SIDES], total[TREE_SIDES];
@@ -31,7 +30,9 @@ enum tree_shape {
 
 struct tree {
 	struct tree_node root;
-	struct htable table;
+	struct tree_path *paths;
+	struct buf bytes; /* of all paths: the numbers of their labels, as varints */
+	struct intern_set labels;
 	struct stack stack;
 };
 
@@ -42,11 +43,12 @@ int tree_check(const struct profile *p, struct errmsg *err);
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 		enum demangle_mode demangle);
 
-/* Whether two functions of one name are taken as one.  Either may be NULL. */
-bool tree_is_same_image(const struct function *a, const struct function *b);
+/* What tells a node from its siblings, as a number from 0 up.  The function may be NULL. */
+uint32_t tree_label(struct tree *t, const char *name, const struct function *function);
 
-/* Children are by name until this puts the largest first. */
-void tree_sort_by_total(struct tree *t);
+/* A node's children, by name or with the largest first.  The caller frees *children. */
+size_t tree_children(const struct tree *t, const struct tree_node *parent, bool by_total,
+		     struct tree_node **children);
 void tree_free(struct tree *t);
 
 #endif

@@ -24,7 +24,7 @@ static void print_side(struct table *t, const struct side *side, const struct ro
 	}
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
 		for (size_t i = 0; i < row->count; i++)
-			totals[row->leaves[i].class->index] += row->leaves[i].count;
+			totals[row->leaves[i].context->class->index] += row->leaves[i].count;
 	rows_sort(&rows, &order);
 	table_print_nested(t, &rows, totals);
 	free(rows.items);
@@ -60,15 +60,19 @@ void callgraph_print(FILE *out, const struct profile *p, const struct view *view
 	neighbours_free(&neighbours);
 }
 
-static void print_children(FILE *out, const struct tree_node *parent, const struct view *view,
-			   uint64_t all, unsigned level)
+static void print_children(FILE *out, const struct tree *tree, const struct tree_node *parent,
+			   const struct view *view, unsigned level)
 {
-	for (size_t i = 0; i < parent->child_count; i++) {
-		const struct tree_node *node = parent->children[i];
+	uint64_t all = tree->root.total[TREE_NEW];
+	struct tree_node *children;
+	size_t count = tree_children(tree, parent, true, &children);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct tree_node *node = &children[i];
 		uint64_t total = node->total[TREE_NEW], self = node->self[TREE_NEW];
 
 		if (rows_percent(total, all) < view->threshold)
-			return;
+			break;
 		fprintf(out, "%-9" PRIu64 "%6.2f  ", total, rows_percent(total, all));
 		if (view->layout == LAYOUT_TOP_DOWN)
 			fprintf(out, "%-9" PRIu64 "%6.2f  ", self, rows_percent(self, all));
@@ -82,8 +86,9 @@ static void print_children(FILE *out, const struct tree_node *parent, const stru
 			putc(')', out);
 		}
 		putc('\n', out);
-		print_children(out, node, view, all, level + 1);
+		print_children(out, tree, node, view, level + 1);
 	}
+	free(children);
 }
 
 void callgraph_print_tree(FILE *out, const struct profile *p, const struct view *view)
@@ -92,12 +97,11 @@ void callgraph_print_tree(FILE *out, const struct profile *p, const struct view 
 	struct tree tree;
 
 	format_tree(&tree, p, view);
-	tree_sort_by_total(&tree);
 	if (!view->no_header)
 		fputs(down ? "total         %  self          %  function, and under it those that "
 			     "it calls\n"
 			   : "samples       %  function, and under it those that call it\n",
 		      out);
-	print_children(out, &tree.root, view, tree.root.total[TREE_NEW], 0);
+	print_children(out, &tree, &tree.root, view, 0);
 	tree_free(&tree);
 }

@@ -6,7 +6,6 @@
 #include "report/model/arcs.h"
 #include "report/output/format.h"
 #include "report/output/metadata.h"
-#include "report/output/numbering.h"
 
 #define NO_FILE "???"
 
@@ -20,7 +19,7 @@ enum kind {
 
 struct writer {
 	FILE *out;
-	struct numbering names[KINDS];
+	struct intern_set names[KINDS];
 	const struct event **events;
 	size_t event_count;
 	const struct function *function; /* whose costs are being written */
@@ -36,7 +35,7 @@ static void write_name(struct writer *w, const char *key, enum kind kind, const 
 {
 	uint64_t number;
 	bool is_new =
-		numbering_add(&w->names[kind], memory_intern(text), (uintptr_t)scope, &number);
+		format_number(&w->names[kind], memory_intern(text), (uintptr_t)scope, &number);
 
 	fprintf(w->out, "%s=(%" PRIu64 ")", key, number);
 	output_line(w->out, is_new ? " " : "", is_new ? text : "");
@@ -44,12 +43,12 @@ static void write_name(struct writer *w, const char *key, enum kind kind, const 
 
 static const char *file_of(const struct function *f)
 {
-	return f->symbol && f->symbol->location.file ? f->symbol->location.file : NO_FILE;
+	return f->symbol && f->symbol->source.file ? f->symbol->source.file : NO_FILE;
 }
 
 static void move_to(struct writer *w, const struct stack_step *step)
 {
-	const char *file = step->location.file ? step->location.file : file_of(step->function);
+	const char *file = step->source.file ? step->source.file : file_of(step->function);
 
 	if (step->function != w->function) {
 		w->function = step->function;
@@ -64,10 +63,10 @@ static void move_to(struct writer *w, const struct stack_step *step)
 			   NULL);
 }
 
-static void write_cost(struct writer *w, const struct stack_step *step, const struct class *class,
-		       uint64_t count)
+static void write_cost(struct writer *w, const struct stack_step *step,
+		       const struct attribute_set *class, uint64_t count)
 {
-	fprintf(w->out, "0x%" PRIx64 " %u", step->address, step->location.line);
+	fprintf(w->out, "0x%" PRIx64 " %u", step->address, step->source.line);
 	for (size_t i = 0; i < w->event_count; i++)
 		fprintf(w->out, " %" PRIu64, w->events[i] == class->event ? count : 0);
 	putc('\n', w->out);
@@ -82,7 +81,7 @@ static void write_arc(struct writer *w, const struct arc *arc)
 	write_name(w, "cfi", KIND_FILE, file_of(arc->callee), NULL);
 	write_name(w, "cfn", KIND_FUNCTION, arc->callee->name, arc->callee);
 	fprintf(w->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", MAX(arc->count, 1),
-		callee ? callee->start : arc->callee_address, callee ? callee->location.line : 0);
+		callee ? callee->start : arc->callee_address, callee ? callee->source.line : 0);
 	write_cost(w, &arc->call, arc->class, arc->count);
 }
 
@@ -127,14 +126,16 @@ static void write_callgrind(FILE *out, const struct profile *p, const struct vie
 	w.events = profile_sampled_events(p, &w.event_count);
 	write_header(&w, p);
 	arcs_build(&arcs, p, view->demangle, ARCS_BY_SITE | ARCS_OUTERMOST);
-	for (const struct leaf *leaf = p->leaves, *end = leaf + p->leaf_count; leaf < end; leaf++) {
+	for (const struct sample *leaf = p->samples, *end = leaf + p->sample_count; leaf < end;
+	     leaf++) {
 		count += leaf->count;
-		if (leaf + 1 < end && leaf[1].image == leaf->image &&
-		    leaf[1].address == leaf->address && leaf[1].class == leaf->class)
+		if (leaf + 1 < end && leaf[1].at->image == leaf->at->image &&
+		    leaf[1].at->address == leaf->at->address &&
+		    leaf[1].context->class == leaf->context->class)
 			continue;
 		stack_expand(&arcs.stack, leaf);
 		move_to(&w, arcs.stack.steps);
-		write_cost(&w, arcs.stack.steps, leaf->class, count);
+		write_cost(&w, arcs.stack.steps, leaf->context->class, count);
 		count = 0;
 	}
 	array_sort(arcs.items, arcs.count, sizeof(struct arc *), compare_arcs);
@@ -142,7 +143,7 @@ static void write_callgrind(FILE *out, const struct profile *p, const struct vie
 		write_arc(&w, arcs.items[i]);
 	write_totals(&w, "\ntotals:");
 	for (int kind = 0; kind < KINDS; kind++)
-		numbering_free(&w.names[kind]);
+		intern_clear(&w.names[kind]);
 	arcs_free(&arcs);
 	free(w.events);
 }

@@ -51,7 +51,7 @@ static void write_csv(FILE *out, const struct profile *p, const struct view *vie
 
 const struct format csv_format = { .name = "csv",
 				   .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_CALLS |
-					      1 << LAYOUT_TIMELINE,
+					      1 << LAYOUT_TIMELINE | 1 << LAYOUT_BY,
 				   .shows_change = true,
 				   .record = write_record,
 				   .list_start = "",

@@ -26,13 +26,14 @@ static void add_name(struct buf *line, const char *name)
 	}
 }
 
-static void write_children(FILE *out, const struct tree_node *parent, struct buf *line,
-			   bool differential)
+static void write_children(FILE *out, const struct tree *tree, const struct tree_node *parent,
+			   struct buf *line)
 {
-	size_t size = line->size;
+	struct tree_node *children;
+	size_t size = line->size, count = tree_children(tree, parent, false, &children);
 
-	for (size_t i = 0; i < parent->child_count; i++) {
-		const struct tree_node *node = parent->children[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct tree_node *node = &children[i];
 
 		line->size = size;
 		buf_add_text(line, size ? ";" : "");
@@ -40,12 +41,13 @@ static void write_children(FILE *out, const struct tree_node *parent, struct buf
 		memory_need(!line->failed);
 		if (node->self[TREE_NEW] || node->self[TREE_OLD]) {
 			fwrite(line->data, 1, line->size, out);
-			if (differential)
+			if (tree->stack.profile->baseline)
 				fprintf(out, " %" PRIu64, node->self[TREE_OLD]);
 			fprintf(out, " %" PRIu64 "\n", node->self[TREE_NEW]);
 		}
-		write_children(out, node, line, differential);
+		write_children(out, tree, node, line);
 	}
+	free(children);
 }
 
 static void write_folded(FILE *out, const struct profile *p, const struct view *view)
@@ -54,15 +56,16 @@ static void write_folded(FILE *out, const struct profile *p, const struct view *
 	struct tree tree;
 
 	format_tree(&tree, p, view);
-	write_children(out, &tree.root, &line, p->baseline);
+	write_children(out, &tree, &tree.root, &line);
 	buf_free(&line);
 	tree_free(&tree);
 }
 
-const struct format folded_format = { .name = "folded",
-				      .needs = RESOLVE_SYMBOLS | RESOLVE_STACKS,
-				      .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_TOP_DOWN |
-						 1 << LAYOUT_BOTTOM_UP,
-				      .shows_change = true,
-				      .check = format_check_one_event,
-				      .write = write_folded };
+const struct format folded_format = {
+	.name = "folded",
+	.needs = RESOLVE_SYMBOLS | RESOLVE_STACKS | RESOLVE_NO_ADDRESSES,
+	.layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_TOP_DOWN | 1 << LAYOUT_BOTTOM_UP,
+	.shows_change = true,
+	.check = format_check_one_event,
+	.write = write_folded
+};

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/output/format.h"
 
+#include "report/base/memory.h"
 #include "report/model/diff.h"
 
 #define ADDRESS(name) &name##_format,
@@ -14,6 +15,15 @@ const struct format *format_find(const char *name, struct errmsg *err)
 			return formats[i];
 	errmsg_set(err, 0, "there is no format '%s'; choose from %s", name, FORMAT_NAMES);
 	return NULL;
+}
+
+bool format_number(struct intern_set *known, const void *thing, uint64_t detail, uint64_t *number)
+{
+	const uint64_t key[] = { (uintptr_t)thing, detail };
+	uint32_t count = intern_count(known);
+
+	*number = 1 + intern_number(memory_check(intern_add(known, key, sizeof(key), sizeof(key))));
+	return *number > count;
 }
 
 int format_check_one_event(const struct profile *p, UNUSED const struct view *view,
@@ -38,8 +48,8 @@ void format_choose_by_total(struct rows *rows, const struct profile *p, const st
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++)
 		if (rows_percent(row->total, all) >= view->threshold &&
 		    (!view->include->count ||
-		     resolve_is_named_in(view->include, row->leaves->symbol)) &&
-		    !resolve_is_named_in(view->exclude, row->leaves->symbol))
+		     resolve_is_named_in(view->include, row->leaves->at->symbol)) &&
+		    !resolve_is_named_in(view->exclude, row->leaves->at->symbol))
 			rows->items[kept++] = *row;
 	rows->count = kept;
 }
@@ -47,14 +57,15 @@ void format_choose_by_total(struct rows *rows, const struct profile *p, const st
 struct rows format_rows(const struct profile *p, const struct view *view, enum level level,
 			bool columns)
 {
-	struct rows rows = rows_split(p->leaves, p->leaf_count, level, view->demangle);
+	struct rows rows = rows_split(p->samples, p->sample_count, level, view->demangle);
 	const struct event *event = p->classes[0]->event;
 
 	for (struct row *row = rows.items; !columns && row < rows.items + rows.count; row++) {
 		row->samples = 0;
 		for (size_t i = 0; i < row->count; i++)
-			row->samples +=
-				row->leaves[i].class->event == event ? row->leaves[i].count : 0;
+			row->samples += row->leaves[i].context->class->event == event
+						? row->leaves[i].count
+						: 0;
 	}
 	if (p->baseline)
 		diff_choose_rows(&rows, p, view->threshold);

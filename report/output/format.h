@@ -15,6 +15,7 @@ enum layout {
 	LAYOUT_BOTTOM_UP,
 	LAYOUT_CALLS,
 	LAYOUT_TIMELINE,
+	LAYOUT_BY,
 };
 
 /* What to show of a profile. */
@@ -28,6 +29,8 @@ struct view {
 	double threshold;
 	struct order order;
 	enum demangle_mode demangle;
+	unsigned by[DB_ATTRIBUTE_COUNT]; /* the attributes that make the rows of LAYOUT_BY */
+	size_t by_count;
 	uint64_t step_ms;		     /* of a timeline; 0 for each window */
 	const char *labels;		     /* to add: a list of KEY=VALUE */
 	const char *output;		     /* the file, or NULL */
@@ -82,6 +85,12 @@ FORMATS(FORMAT_DECLARE)
 
 /* NULL if there is none of that name. */
 const struct format *format_find(const char *name, struct errmsg *err);
+
+/*
+ * For formats that define a thing once and then cite it.  Sets its number, counting from 1; the
+ * thing is known by a pointer and a detail.  True if it is new.
+ */
+bool format_number(struct intern_set *known, const void *thing, uint64_t detail, uint64_t *number);
 
 /* A check for formats that add up all classes. */
 int format_check_one_event(const struct profile *p, const struct view *view, struct errmsg *err);

@@ -43,13 +43,13 @@ static const struct image *choose_image(const struct profile *p)
 	const struct image *own = NULL;
 	bool one_image = true, one_app = true;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		one_image &= leaf->image == p->leaves->image;
-		one_app &= leaf->app == p->leaves->app &&
-			   (!own || rows_is_dependent(leaf) || leaf->image == own);
-		own = rows_is_dependent(leaf) ? own : leaf->image;
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		one_image &= leaf->at->image == p->samples->at->image;
+		one_app &= leaf->context->app == p->samples->context->app &&
+			   (!own || rows_is_dependent(leaf) || leaf->at->image == own);
+		own = rows_is_dependent(leaf) ? own : leaf->at->image;
 	}
-	return one_image ? p->leaves->image : one_app ? own : NULL;
+	return one_image ? p->samples->at->image : one_app ? own : NULL;
 }
 
 static uint64_t address_in(const struct gmon *g, uint64_t address)
@@ -64,18 +64,18 @@ static int compare_bins(const void *a, const void *b)
 
 static void fill_bins(struct gmon *g, const struct profile *p, double threshold)
 {
-	struct rows rows = rows_split(p->leaves, p->leaf_count, LEVEL_SYMBOL, DEMANGLE_NONE);
+	struct rows rows = rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, DEMANGLE_NONE);
 	size_t kept = 0;
 
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
-		const struct symbol *symbol = row->leaves->symbol;
+		const struct symbol *symbol = row->leaves->at->symbol;
 
-		if (row->leaves->image != g->image ||
+		if (row->leaves->at->image != g->image ||
 		    rows_percent(row->all_samples, p->classes[0]->event->total) < threshold)
 			continue;
 		g->unnamed += symbol ? 0 : row->all_samples;
 		for (size_t i = 0; symbol && i < row->count; i++) {
-			uint64_t address = row->leaves[i].address & ~UINT64_C(1);
+			uint64_t address = row->leaves[i].at->address & ~UINT64_C(1);
 
 			/* gprof gives a bin that two functions share to the second. */
 			if (address + 1 >= symbol->end && address > symbol->start)

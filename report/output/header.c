@@ -31,14 +31,14 @@ int header_axis(const struct profile *p, struct errmsg *err)
 	bool other_thread = false; /* than a process's first */
 
 	for (size_t i = 0; i < p->class_count; i++) {
-		const struct class *class = p->classes[i], *first = p->classes[0];
+		const struct attribute_set *class = p->classes[i], *first = p->classes[0];
 
 		event |= class->event != first->event;
 		host |= class->origin != first->origin;
-		cpu |= class->cpu != first->cpu;
-		tgid |= class->tgid != first->tgid;
-		tid |= class->tid != first->tid;
-		other_thread |= class->tid != class->tgid && class->tid != DB_NONE;
+		cpu |= class->attributes->cpu != first->attributes->cpu;
+		tgid |= class->attributes->tgid != first->attributes->tgid;
+		tid |= class->attributes->tid != first->attributes->tid;
+		other_thread |= class->attributes->tid != class->attributes->tgid && class->attributes->tid != DB_NONE;
 	}
 	if (host && (event || cpu || tgid || tid))
 		return errmsg_set(err, -EINVAL,
@@ -58,12 +58,12 @@ static const char *number_or_others(uint32_t number)
 	return number == DB_NONE ? "others" : memory_intern_printf("%" PRIu32, number);
 }
 
-static uint32_t value_on(const struct class *class, enum axis axis)
+static uint32_t value_on(const struct attribute_set *class, enum axis axis)
 {
-	return axis == AXIS_CPU ? class->cpu : axis == AXIS_TGID ? class->tgid : class->tid;
+	return axis == AXIS_CPU ? class->attributes->cpu : axis == AXIS_TGID ? class->attributes->tgid : class->attributes->tid;
 }
 
-const char *header_title(const struct class *class, enum axis axis)
+const char *header_title(const struct attribute_set *class, enum axis axis)
 {
 	static const char *const names[] = {
 		[AXIS_CPU] = "cpu", [AXIS_TGID] = "tgid", [AXIS_TID] = "tid"
@@ -106,7 +106,7 @@ static const char *describe_event(const struct event *event)
 				    *spec->mask_name ? spec->mask_name : mask, spec->count);
 }
 
-static const char *describe_class(const struct class *class, enum axis axis)
+static const char *describe_class(const struct attribute_set *class, enum axis axis)
 {
 	static const char *const leads[] = {
 		[AXIS_CPU] = "Samples on CPU",

@@ -21,7 +21,7 @@ int header_axis(const struct profile *p, struct errmsg *err);
 bool header_is_timer(const struct event *event);
 
 /* Such as "cpu:0" or "cycles:100000"; interned. */
-const char *header_title(const struct class *class, enum axis axis);
+const char *header_title(const struct attribute_set *class, enum axis axis);
 
 /* Starts each line with the prefix. */
 void header_print(FILE *out, const struct profile *p, const char *prefix);

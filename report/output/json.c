@@ -76,7 +76,7 @@ static void write_json(FILE *out, const struct profile *p, const struct view *vi
 
 const struct format json_format = { .name = "json",
 				    .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_CALLS |
-					       1 << LAYOUT_TIMELINE,
+					       1 << LAYOUT_TIMELINE | 1 << LAYOUT_BY,
 				    .shows_change = true,
 				    .has_notes = true,
 				    .record = write_record,

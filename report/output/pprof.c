@@ -7,7 +7,6 @@
 #include "report/model/stack.h"
 #include "report/output/format.h"
 #include "report/output/metadata.h"
-#include "report/output/numbering.h"
 
 /* clang-format off */
 enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION,
@@ -28,9 +27,10 @@ struct writer {
 	const struct view *view;
 	struct buf out;
 	struct stack stack;
-	struct numbering strings, mappings, locations, functions;
+	struct intern_set strings, mappings, locations, functions;
 	const struct event **events; /* those that have samples */
 	size_t event_count;
+	bool has_values;
 };
 
 static void put_number(struct buf *out, unsigned field, uint64_t value)
@@ -60,7 +60,7 @@ static uint64_t string(struct writer *w, const char *text)
 	uint64_t index;
 
 	text = memory_intern(text ? text : "");
-	if (numbering_add(&w->strings, text, 0, &index))
+	if (format_number(&w->strings, text, 0, &index))
 		put_bytes(&w->out, STRING, memory_harmless(text), strlen(memory_harmless(text)));
 	return index - 1;
 }
@@ -81,7 +81,7 @@ static uint64_t mapping(struct writer *w, const struct image *image)
 	uint64_t id, start = image->region_start, limit = image->region_end, offset = 0;
 	struct buf m = { 0 };
 
-	if (!numbering_add(&w->mappings, image, 0, &id))
+	if (!format_number(&w->mappings, image, 0, &id))
 		return id;
 	for (size_t i = 0; image->object && i < image->object->segment_count; i++) {
 		const GElf_Phdr *s = &image->object->segments[i];
@@ -113,14 +113,14 @@ static uint64_t function(struct writer *w, const struct stack_step *step)
 	struct buf f = { 0 };
 	uint64_t id;
 
-	if (!numbering_add(&w->functions, step->function, (uintptr_t)step->location.file, &id))
+	if (!format_number(&w->functions, step->function, (uintptr_t)step->source.file, &id))
 		return id;
 	put_number(&f, ID, id);
 	put_number(&f, FUNCTION_NAME, string(w, step->function->name));
 	put_number(&f, FUNCTION_SYSTEM_NAME, string(w, symbol ? symbol->name : ""));
-	put_number(&f, FUNCTION_FILE, string(w, step->location.file));
-	if (symbol && symbol->location.file == step->location.file)
-		put_number(&f, FUNCTION_LINE, symbol->location.line);
+	put_number(&f, FUNCTION_FILE, string(w, step->source.file));
+	if (symbol && symbol->source.file == step->source.file)
+		put_number(&f, FUNCTION_LINE, symbol->source.line);
 	put_message(&w->out, FUNCTION, &f);
 	return id;
 }
@@ -140,13 +140,13 @@ static uint64_t location(struct writer *w, const struct stack_step *step)
 	struct buf l = { 0 };
 	uint64_t id;
 
-	if (!numbering_add(&w->locations, step->function->image, step->address, &id))
+	if (!format_number(&w->locations, step->function->image, step->address, &id))
 		return id;
 	put_number(&l, ID, id);
 	put_number(&l, LOCATION_MAPPING, mapping(w, step->function->image));
 	put_number(&l, LOCATION_ADDRESS, step->address);
 	do
-		put_line(&l, function(w, step), step->location.line);
+		put_line(&l, function(w, step), step->source.line);
 	while (step++->inlined);
 	put_message(&w->out, LOCATION, &l);
 	return id;
@@ -158,7 +158,7 @@ static uint64_t cut_short(struct writer *w)
 	struct buf l = { 0 };
 	uint64_t id;
 
-	if (numbering_add(&w->locations, &mark, 0, &id)) {
+	if (format_number(&w->locations, &mark, 0, &id)) {
 		put_number(&l, ID, id);
 		put_line(&l, function(w, &(struct stack_step){ .function = &mark }), 0);
 		put_message(&w->out, LOCATION, &l);
@@ -189,11 +189,10 @@ static void put_label(struct writer *w, struct buf *sample, struct strlist *keys
 	put_pair(w, sample, SAMPLE_LABEL, key, value);
 }
 
-static void put_labels(struct writer *w, struct buf *sample, const struct leaf *leaf)
+static void put_labels(struct writer *w, struct buf *sample, const struct sample *leaf)
 {
-	const struct class *class = leaf->class;
-	const uint32_t numbers[] = { class->tgid, class->tid, class->cpu };
-	const char *const number_keys[] = { "pid", "tid", "cpu" };
+	const struct attribute_set *class = leaf->context->class;
+	struct db_context context = *leaf->context->attributes;
 	struct strlist keys = { 0 }, labels = { 0 };
 
 	memory_need(strlist_split(&labels, w->view->labels) &&
@@ -203,25 +202,30 @@ static void put_labels(struct writer *w, struct buf *sample, const struct leaf *
 
 		put_label(w, sample, &keys, key, value ? value : "");
 	}
-	put_label(w, sample, &keys, "host", class->origin ? class->origin->host : "");
-	put_label(w, sample, &keys, "app", w->profile->facts.by_app ? leaf->app : "");
-	put_label(w, sample, &keys, "thread", class->tid != DB_NONE ? leaf->thread : "");
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		put_label(w, sample, &keys, number_keys[i],
-			  numbers[i] != DB_NONE ? memory_intern_printf("%" PRIu32, numbers[i])
-						: "");
+	context.app = w->profile->facts.by_app ? leaf->context->app : "";
+	context.thread = context.tid != DB_NONE ? context.thread : "";
+	put_label(w, sample, &keys, "host", context.host);
+	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
+		struct db_value value = db_context_get(&context, i);
+
+		if (value.is_present)
+			put_label(w, sample, &keys,
+				  i == DB_ATTR_tgid ? "pid" : db_attributes[i].name,
+				  value.text ? value.text
+					     : memory_intern_printf("%" PRIu64, value.number));
+	}
 	strlist_free(&keys);
 	strlist_free(&labels);
 }
 
-static void put_sample(struct writer *w, const struct leaf *leaf, struct buf *labels)
+static void put_sample(struct writer *w, const struct sample *leaf, struct buf *labels)
 {
-	const struct origin *origin = leaf->class->origin;
+	const struct origin *origin = leaf->context->class->origin;
 	struct buf sample = { 0 }, list = { 0 };
 	/* The old side of a differential is negative, as after pprof's own -diff_base. */
-	bool is_old = leaf->class->index >= w->profile->class_count;
+	bool is_old = profile_is_old(w->profile, leaf);
 	const struct event *event =
-		w->profile->classes[leaf->class->index % w->profile->class_count]->event;
+		w->profile->classes[leaf->context->class->index % w->profile->class_count]->event;
 	uint64_t count = is_old ? -leaf->count : leaf->count;
 	uint64_t period =
 		period_of(event, origin ? origin->period_ns : w->profile->facts.period_ns);
@@ -237,6 +241,8 @@ static void put_sample(struct writer *w, const struct leaf *leaf, struct buf *la
 		buf_add_varint(&list, w->events[i] == event ? count : 0);
 	if (first_period(w))
 		buf_add_varint(&list, event == w->events[0] ? count * period : 0);
+	if (w->has_values)
+		buf_add_varint(&list, is_old ? -leaf->value : leaf->value);
 	put_message(&sample, SAMPLE_VALUES, &list);
 	buf_add(&sample, labels->data, labels->size);
 	if (is_old)
@@ -253,6 +259,8 @@ static void put_facts(struct writer *w)
 		put_pair(w, &w->out, SAMPLE_TYPE, i ? w->events[i]->label : "samples", "count");
 	if (first_period(w))
 		put_pair(w, &w->out, SAMPLE_TYPE, "cpu", "nanoseconds");
+	if (w->has_values)
+		put_pair(w, &w->out, SAMPLE_TYPE, "value", "count");
 	put_pair(w, &w->out, PERIOD_TYPE, first_period(w) ? "cpu" : w->events[0]->label,
 		 first_period(w) ? "nanoseconds" : "count");
 	put_number(&w->out, PERIOD, first_period(w) ? first_period(w) : w->events[0]->spec.count);
@@ -286,31 +294,31 @@ static void write_gzipped(FILE *out, const struct buf *data)
 /* pprof takes the first mapping for the program's. */
 static const struct image *main_image(const struct profile *p)
 {
-	const struct leaf *best = p->leaves;
+	const struct sample *best = p->samples;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
-		if (leaf->image->recorded.kind == DB_IMAGE_FILE && !rows_is_dependent(leaf) &&
-		    (best->image->recorded.kind != DB_IMAGE_FILE || rows_is_dependent(best) ||
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++)
+		if (leaf->at->image->recorded.kind == DB_IMAGE_FILE && !rows_is_dependent(leaf) &&
+		    (best->at->image->recorded.kind != DB_IMAGE_FILE || rows_is_dependent(best) ||
 		     leaf->count > best->count))
 			best = leaf;
-	return best->image;
+	return best->at->image;
 }
 
 static void write_pprof(FILE *out, const struct profile *p, const struct view *view)
 {
 	struct writer w = { .profile = p,
 			    .view = view,
+			    .has_values = profile_has_values(p),
 			    .stack = { .profile = p, .demangle = view->demangle } };
-	struct numbering *numberings[] = { &w.strings, &w.mappings, &w.locations, &w.functions };
+	struct intern_set *numberings[] = { &w.strings, &w.mappings, &w.locations, &w.functions };
 	struct buf labels = { 0 };
 
 	w.events = profile_sampled_events(p, &w.event_count);
 	string(&w, "");
 	put_facts(&w);
 	mapping(&w, main_image(p));
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
-		if (leaf == p->leaves || leaf->class != leaf[-1].class ||
-		    leaf->app != leaf[-1].app) {
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+		if (leaf == p->samples || leaf->context != leaf[-1].context) {
 			buf_clear(&labels);
 			put_labels(&w, &labels, leaf);
 		}
@@ -318,7 +326,7 @@ static void write_pprof(FILE *out, const struct profile *p, const struct view *v
 	}
 	write_gzipped(out, &w.out);
 	for (size_t i = 0; i < ARRAY_SIZE(numberings); i++)
-		numbering_free(numberings[i]);
+		intern_clear(numberings[i]);
 	buf_free(&labels);
 	buf_free(&w.out);
 	stack_free(&w.stack);

@@ -4,6 +4,7 @@
 #include "report/base/memory.h"
 #include "report/model/builds.h"
 #include "report/model/diff.h"
+#include "report/output/by.h"
 #include "report/output/calls.h"
 #include "report/output/timeline.h"
 
@@ -13,8 +14,8 @@ struct emitter {
 	const struct view *view;
 	records_sink *emit;
 	size_t emitted;
-	bool app, tgid, tid, cpu, build; /* the fields that apply */
-	uint64_t *samples;		 /* one for each class, all 0 between rows */
+	bool app, build, value, attributes[DB_ATTRIBUTE_COUNT]; /* the fields that apply */
+	uint64_t *samples; /* one for each class, all 0 between rows */
 };
 
 struct field *records_add_text(struct record *r, const char *name, const char *text)
@@ -40,10 +41,31 @@ void records_add_fraction(struct record *r, const char *name, double number, boo
 	snprintf(field->room, sizeof(field->room), "%.4f", number);
 }
 
-static void emit_record(struct emitter *e, const struct row *row, const struct class *class,
+void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute)
+{
+	struct db_value value = db_context_get(context, attribute);
+
+	if (value.text)
+		records_add_text(r, db_attributes[attribute].name,
+				 value.is_present ? value.text : NULL);
+	else
+		records_add_number(r, db_attributes[attribute].name, value.number,
+				   value.is_present);
+}
+
+static uint64_t value_of(const struct row *row, const struct attribute_set *class)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < row->count; i++)
+		value += row->leaves[i].context->class == class ? row->leaves[i].value : 0;
+	return value;
+}
+
+static void emit_record(struct emitter *e, const struct row *row, const struct attribute_set *class,
 			uint64_t samples)
 {
-	const struct image *image = row->leaves->image;
+	const struct image *image = row->leaves->at->image;
 	struct elfid_text id = elfid_hex(&image->recorded.id);
 	const struct view *view = e->view;
 	struct field *field;
@@ -54,10 +76,10 @@ static void emit_record(struct emitter *e, const struct row *row, const struct c
 	records_add_fraction(&r, "percent", rows_percent(samples, class->event->total), true);
 	records_add_text(&r, "image", image->name);
 	if (view->symbols)
-		records_add_text(&r, "symbol", row->leaves->symbol ? row->name : ROWS_UNNAMED);
+		records_add_text(&r, "symbol", row->leaves->at->symbol ? row->name : ROWS_UNNAMED);
 	if (view->locations) {
-		records_add_text(&r, "file", row->location.file);
-		records_add_number(&r, "line", row->location.line, row->location.file);
+		records_add_text(&r, "file", row->source.file);
+		records_add_number(&r, "line", row->source.line, row->source.file);
 	}
 	if (view->addresses) {
 		field = records_add_number(&r, "address", 0, true);
@@ -65,16 +87,11 @@ static void emit_record(struct emitter *e, const struct row *row, const struct c
 		field->is_number = false;
 	}
 	if (e->app)
-		records_add_text(&r, "app", row->leaves->app);
+		records_add_text(&r, "app", row->leaves->context->app);
 	records_add_text(&r, "event", class->event->label);
-	if (e->tgid)
-		records_add_number(&r, "tgid", class->tgid, class->tgid != DB_NONE);
-	if (e->tid)
-		records_add_number(&r, "tid", class->tid, class->tid != DB_NONE);
-	if (e->cpu)
-		records_add_number(&r, "cpu", class->cpu, class->cpu != DB_NONE);
-	if (e->profile->classes[0]->origin)
-		records_add_text(&r, "host", class->origin ? class->origin->host : NULL);
+	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++)
+		if (e->attributes[i])
+			records_add_attribute(&r, class->attributes, i);
 	if (e->build)
 		records_add_text(&r, "build", *id.text ? id.text : NULL);
 	if (e->profile->baseline) {
@@ -90,6 +107,8 @@ static void emit_record(struct emitter *e, const struct row *row, const struct c
 		records_add_fraction(&r, "total_percent", rows_percent(total, class->event->total),
 				     true);
 	}
+	if (e->value)
+		records_add_number(&r, "value", value_of(row, class), true);
 	e->emit(e->out, &r, e->emitted++);
 }
 
@@ -107,9 +126,9 @@ static void emit_changes(struct emitter *e, const struct row *row)
 static void emit_row(struct emitter *e, const struct row *row)
 {
 	for (size_t i = 0; i < row->count; i++)
-		e->samples[row->leaves[i].class->index] += row->leaves[i].count;
+		e->samples[row->leaves[i].context->class->index] += row->leaves[i].count;
 	for (size_t i = 0; i < row->count; i++) {
-		const struct class *class = row->leaves[i].class;
+		const struct attribute_set *class = row->leaves[i].context->class;
 
 		if (e->view->include ? row->leaves[i].total : e->samples[class->index])
 			emit_record(e, row, class, e->samples[class->index]);
@@ -117,7 +136,7 @@ static void emit_row(struct emitter *e, const struct row *row)
 			e->samples[class->index] = 0;
 	}
 	for (size_t i = 0; i < row->count; i++)
-		e->samples[row->leaves[i].class->index] = 0;
+		e->samples[row->leaves[i].context->class->index] = 0;
 }
 
 static void choose_fields(struct emitter *e)
@@ -128,13 +147,12 @@ static void choose_fields(struct emitter *e)
 	e->app = p->facts.by_app;
 	e->build = builds.count;
 	builds_free(&builds);
-	for (size_t i = 0; i < p->leaf_count; i++)
-		e->app |= rows_is_dependent(&p->leaves[i]);
-	for (size_t i = 0; i < p->class_count; i++) {
-		e->tgid |= p->classes[i]->tgid != DB_NONE;
-		e->tid |= p->classes[i]->tid != DB_NONE;
-		e->cpu |= p->classes[i]->cpu != DB_NONE;
-	}
+	for (size_t i = 0; i < p->sample_count; i++)
+		e->app |= rows_is_dependent(&p->samples[i]);
+	e->value = profile_has_values(p);
+	for (size_t i = 0; i < p->class_count; i++)
+		for (unsigned a = 0; a < DB_ATTRIBUTE_COUNT; a++)
+			e->attributes[a] |= db_context_get(p->classes[i]->attributes, a).is_present;
 }
 
 static void emit_rows(FILE *out, const struct profile *p, const struct view *view,
@@ -145,7 +163,7 @@ static void emit_rows(FILE *out, const struct profile *p, const struct view *vie
 
 	e.samples = memory_zeroed(profile_slots(p), sizeof(*e.samples));
 	choose_fields(&e);
-	emit_record(&e, &(struct row){ .leaves = p->leaves, .name = "" }, p->classes[0], 0);
+	emit_record(&e, &(struct row){ .leaves = p->samples, .name = "" }, p->classes[0], 0);
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
 		struct rows details = { 0 };
 
@@ -171,6 +189,8 @@ void records_emit(FILE *out, const struct profile *p, const struct view *view, r
 		calls_emit(out, p, view, emit);
 	else if (view->layout == LAYOUT_TIMELINE)
 		timeline_emit(out, p, view, emit);
+	else if (view->layout == LAYOUT_BY)
+		by_emit(out, p, view, emit);
 	else
 		emit_rows(out, p, view, emit);
 }

@@ -5,7 +5,7 @@
 
 #include "report/output/format.h"
 
-#define RECORDS_MAX_FIELDS 20
+#define RECORDS_MAX_FIELDS (16 + DB_ATTRIBUTE_COUNT)
 
 struct field {
 	const char *name;
@@ -24,6 +24,8 @@ struct record {
 struct field *records_add_text(struct record *r, const char *name, const char *text);
 struct field *records_add_number(struct record *r, const char *name, uint64_t number, bool present);
 void records_add_fraction(struct record *r, const char *name, double number, bool present);
+
+void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute);
 
 /* Is called once with the names alone and a "number" of 0, and then for each record from 1. */
 typedef void records_sink(FILE *out, const struct record *record, size_t number);

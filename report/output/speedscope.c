@@ -5,41 +5,44 @@
 #include "report/model/stack.h"
 #include "report/output/format.h"
 
-static const char *name_of(const struct leaf *leaf)
+static const char *name_of(const struct sample *leaf)
 {
-	const struct class *class = leaf->class;
+	const struct attribute_set *class = leaf->context->class;
 	struct buf name = { 0 };
 
 	buf_add_text(&name, class->event->label);
 	if (class->origin)
 		buf_printf(&name, " on %s", class->origin->host);
-	if (class->tgid != DB_NONE)
-		buf_printf(&name, " in %s-%" PRIu32, leaf->thread,
-			   class->tid != DB_NONE ? class->tid : class->tgid);
-	if (class->cpu != DB_NONE)
-		buf_printf(&name, " on CPU %" PRIu32, class->cpu);
+	if (class->attributes->tgid != DB_NONE)
+		buf_printf(&name, " in %s-%" PRIu32, leaf->context->attributes->thread,
+			   class->attributes->tid != DB_NONE ? class->attributes->tid
+							     : class->attributes->tgid);
+	if (class->attributes->cpu != DB_NONE)
+		buf_printf(&name, " on CPU %" PRIu32, class->attributes->cpu);
 	return memory_intern_taken(buf_take(&name));
 }
 
 /* A thread's number may have been reused, or its name changed. */
-static int compare_profiles(const struct leaf *a, const struct leaf *b)
+static int compare_profiles(const struct sample *a, const struct sample *b)
 {
-	if (a->class != b->class)
-		return COMPARE(a->class->index, b->class->index);
-	return a->class->tid == DB_NONE ? 0 : strcmp(a->thread, b->thread);
+	if (a->context->class != b->context->class)
+		return COMPARE(a->context->class->index, b->context->class->index);
+	return a->context->attributes->tid == DB_NONE
+		       ? 0
+		       : strcmp(a->context->attributes->thread, b->context->attributes->thread);
 }
 
 static int compare_classes(const void *left, const void *right)
 {
-	const struct leaf *a = *(const struct leaf *const *)left,
-			  *b = *(const struct leaf *const *)right;
+	const struct sample *a = *(const struct sample *const *)left,
+			    *b = *(const struct sample *const *)right;
 	int order = compare_profiles(a, b);
 
 	return order ? order : COMPARE(a, b);
 }
 
 /* Frame 0 is the mark for stacks that are cut short. */
-static void write_profile(FILE *out, struct stack *stack, const struct leaf *const *leaves,
+static void write_profile(FILE *out, struct stack *stack, const struct sample *const *leaves,
 			  size_t count)
 {
 	uint64_t total = 0;
@@ -63,40 +66,39 @@ static void write_profile(FILE *out, struct stack *stack, const struct leaf *con
 
 static void write_frame(FILE *out, const struct function *f)
 {
-	bool has_source = f->symbol && f->symbol->location.file;
+	bool has_source = f->symbol && f->symbol->source.file;
 
 	fputs(",\n{\"name\": ", out);
 	text_print_json(out, memory_harmless(f->name));
 	fputs(", \"file\": ", out);
-	text_print_json(out,
-			memory_harmless(has_source ? f->symbol->location.file : f->image->name));
+	text_print_json(out, memory_harmless(has_source ? f->symbol->source.file : f->image->name));
 	if (has_source)
-		fprintf(out, ", \"line\": %u", f->symbol->location.line);
+		fprintf(out, ", \"line\": %u", f->symbol->source.line);
 	putc('}', out);
 }
 
 static void write_speedscope(FILE *out, const struct profile *p, const struct view *view)
 {
-	const struct leaf **leaves = memory_zeroed(p->leaf_count, sizeof(struct leaf *));
+	const struct sample **leaves = memory_zeroed(p->sample_count, sizeof(struct sample *));
 	struct stack stack = { .profile = p, .demangle = view->demangle };
 
-	for (size_t i = 0; i < p->leaf_count; i++)
-		leaves[i] = &p->leaves[i];
-	array_sort(leaves, p->leaf_count, sizeof(struct leaf *), compare_classes);
+	for (size_t i = 0; i < p->sample_count; i++)
+		leaves[i] = &p->samples[i];
+	array_sort(leaves, p->sample_count, sizeof(struct sample *), compare_classes);
 	/* speedscope knows its format by this. */
 	fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
 	      "\"exporter\": \"" PACKAGE_STRING "\", \"name\": \"Tally\",\n\"profiles\": [",
 	      out);
-	for (size_t first = 0, end; first < p->leaf_count; first = end) {
+	for (size_t first = 0, end; first < p->sample_count; first = end) {
 		for (end = first;
-		     end < p->leaf_count && !compare_profiles(leaves[end], leaves[first]);)
+		     end < p->sample_count && !compare_profiles(leaves[end], leaves[first]);)
 			end++;
 		fputs(first ? ",\n" : "", out);
 		write_profile(out, &stack, leaves + first, end - first);
 	}
 	fputs("],\n\"shared\": {\"frames\": [{\"name\": \"" STACK_CUT_SHORT "\"}", out);
-	for (size_t i = 0; i < stack.function_count; i++)
-		write_frame(out, stack.functions[i]);
+	for (size_t i = 0; i < intern_count(&stack.functions); i++)
+		write_frame(out, intern_item(&stack.functions, i));
 	fputs("]}}\n", out);
 	stack_free(&stack);
 	free(leaves);

@@ -15,7 +15,7 @@
 
 struct picture {
 	FILE *out;
-	const struct tree_node *root;
+	struct tree tree;
 	bool differential;
 	double scale; /* pixels for a sample */
 	size_t top;
@@ -28,14 +28,15 @@ static bool is_drawn(const struct picture *p, const struct tree_node *node)
 
 static size_t depth_of(const struct picture *p, const struct tree_node *node)
 {
-	size_t depth = 0;
+	struct tree_node *children;
+	size_t depth = 0, count = tree_children(&p->tree, node, false, &children);
 
-	for (size_t i = 0; i < node->child_count; i++) {
-		size_t below =
-			is_drawn(p, node->children[i]) ? 1 + depth_of(p, node->children[i]) : 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t below = is_drawn(p, &children[i]) ? 1 + depth_of(p, &children[i]) : 0;
 
 		depth = MAX(depth, below);
 	}
+	free(children);
 	return depth;
 }
 
@@ -56,7 +57,7 @@ static void write_text(FILE *out, const char *text, size_t most)
 
 static double share_of(const struct picture *p, const struct tree_node *node, int side)
 {
-	return rows_percent(node->total[side], p->root->total[side]);
+	return rows_percent(node->total[side], p->tree.root.total[side]);
 }
 
 /* Red has grown and blue has shrunk.  Otherwise the kernel is green and other code warm. */
@@ -78,7 +79,8 @@ static void write_node(const struct picture *p, const struct tree_node *node, do
 		       size_t depth)
 {
 	double width = (double)node->total[TREE_NEW] * p->scale;
-	size_t y = p->top + depth * ROW;
+	struct tree_node *children;
+	size_t y = p->top + depth * ROW, count = tree_children(&p->tree, node, false, &children);
 
 	fputs("<g><title>", p->out);
 	write_text(p->out, node->name, SIZE_MAX);
@@ -95,11 +97,12 @@ static void write_node(const struct picture *p, const struct tree_node *node, do
 		fputs("</text>", p->out);
 	}
 	fputs("</g>\n", p->out);
-	for (size_t i = 0; i < node->child_count; i++) {
-		if (is_drawn(p, node->children[i]))
-			write_node(p, node->children[i], x, depth + 1);
-		x += (double)node->children[i]->total[TREE_NEW] * p->scale;
+	for (size_t i = 0; i < count; i++) {
+		if (is_drawn(p, &children[i]))
+			write_node(p, &children[i], x, depth + 1);
+		x += (double)children[i].total[TREE_NEW] * p->scale;
 	}
+	free(children);
 }
 
 static void write_svg(FILE *out, const struct profile *profile, const struct view *view)
@@ -108,13 +111,11 @@ static void write_svg(FILE *out, const struct profile *profile, const struct vie
 	struct picture p = { .out = out,
 			     .differential = profile->baseline,
 			     .top = (lines.count + 1) * ROW };
-	struct tree tree;
 	size_t height;
 
-	format_tree(&tree, profile, view);
-	p.root = &tree.root;
-	p.scale = (WIDTH - 2 * MARGIN) / (double)MAX(tree.root.total[TREE_NEW], 1);
-	height = p.top + (depth_of(&p, p.root) + 1) * ROW + MARGIN;
+	format_tree(&p.tree, profile, view);
+	p.scale = (WIDTH - 2 * MARGIN) / (double)MAX(p.tree.root.total[TREE_NEW], 1);
+	height = p.top + (depth_of(&p, &p.tree.root) + 1) * ROW + MARGIN;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 "
@@ -126,14 +127,14 @@ static void write_svg(FILE *out, const struct profile *profile, const struct vie
 		write_text(out, lines.items[i], SIZE_MAX);
 		fputs("</text>\n", out);
 	}
-	write_node(&p, p.root, MARGIN, 0);
+	write_node(&p, &p.tree.root, MARGIN, 0);
 	fputs("</svg>\n", out);
 	strlist_free(&lines);
-	tree_free(&tree);
+	tree_free(&p.tree);
 }
 
 const struct format svg_format = { .name = "svg",
-				   .needs = RESOLVE_SYMBOLS | RESOLVE_STACKS,
+				   .needs = RESOLVE_SYMBOLS | RESOLVE_STACKS | RESOLVE_NO_ADDRESSES,
 				   .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_TOP_DOWN |
 					      1 << LAYOUT_BOTTOM_UP,
 				   .shows_change = true,

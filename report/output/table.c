@@ -94,7 +94,7 @@ static struct tally new_tally(const struct profile *p)
 	return tally;
 }
 
-static void location_cell(struct table *t, struct location location)
+static void location_cell(struct table *t, struct source_line location)
 {
 	struct buf text = { 0 };
 
@@ -127,7 +127,7 @@ static void print_class(struct table *t, const struct tally *tally, size_t i)
 		cell(t, diff_text(&change), DIFF_WIDTH);
 }
 
-static void print_total(struct table *t, const struct row *row, const struct class *class)
+static void print_total(struct table *t, const struct row *row, const struct attribute_set *class)
 {
 	uint64_t total = rows_total(row, class);
 
@@ -151,7 +151,7 @@ static void print_numbers(struct table *t, const struct row *row, const struct t
 			print_total(t, row, t->profile->classes[i]);
 	}
 	if (t->view->locations)
-		location_cell(t, row->location);
+		location_cell(t, row->source);
 }
 
 static void print_details(struct table *t, const struct row *symbol)
@@ -174,9 +174,9 @@ static void print_symbol(struct table *t, const struct row *row, const struct ta
 {
 	print_numbers(t, row, tally);
 	if (t->image_column)
-		cell(t, table_image_name(t->view, &t->builds, row->leaves->image), NAME_WIDTH);
+		cell(t, table_image_name(t->view, &t->builds, row->leaves->at->image), NAME_WIDTH);
 	if (t->app_column)
-		cell(t, table_file_name(t->view, row->leaves->app), NAME_WIDTH);
+		cell(t, table_file_name(t->view, row->leaves->context->app), NAME_WIDTH);
 	cell(t, row->name, 0);
 	end_line(t);
 	if (t->view->details)
@@ -189,12 +189,12 @@ static void choose_columns(struct table *t, const struct rows *rows)
 	const struct profile *p = t->profile;
 
 	t->address_digits = 8;
-	t->app_column = p->leaves[0].app != p->leaves[p->leaf_count - 1].app;
+	t->app_column = p->samples[0].context->app != p->samples[p->sample_count - 1].context->app;
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
 		t->image_column |= rows_is_dependent(row->leaves) ||
-				   *builds_suffix(&t->builds, row->leaves->image);
+				   *builds_suffix(&t->builds, row->leaves->at->image);
 		if (row->address > UINT32_MAX ||
-		    (t->view->details && row->leaves[row->count - 1].address > UINT32_MAX))
+		    (t->view->details && row->leaves[row->count - 1].at->address > UINT32_MAX))
 			t->address_digits = 16;
 	}
 }

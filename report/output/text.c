@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* OProfile's text layouts: the image summary here, and the symbol table in table.c. */
 
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
+#include "report/output/by.h"
 #include "report/output/callgraph.h"
 #include "report/output/calls.h"
 #include "report/output/header.h"
@@ -10,6 +12,7 @@
 #include "report/output/timeline.h"
 
 #define TITLE_WIDTH 17
+#define MANY_COLUMNS 32
 
 struct summary {
 	FILE *out;
@@ -56,7 +59,7 @@ static void print_row(const struct summary *s, const char *indent, const struct 
 }
 
 /* -r turns round the counts, but not the names that break their ties. */
-static struct rows sorted_rows(const struct summary *s, const struct leaf *leaves, size_t count,
+static struct rows sorted_rows(const struct summary *s, const struct sample *leaves, size_t count,
 			       enum level level)
 {
 	struct rows rows = rows_split(leaves, count, level, DEMANGLE_NONE);
@@ -72,7 +75,7 @@ static void print_app(const struct summary *s, const struct row *app)
 {
 	struct rows images = sorted_rows(s, app->leaves, app->count, LEVEL_IMAGE);
 
-	print_row(s, "", app, s->totals, table_file_name(s->view, app->leaves->app));
+	print_row(s, "", app, s->totals, table_file_name(s->view, app->leaves->context->app));
 	if (images.count > 1 || rows_is_dependent(app->leaves)) {
 		rows_by_class(app, s->profile, s->app_totals);
 		print_titles(s, "\t");
@@ -80,7 +83,7 @@ static void print_app(const struct summary *s, const struct row *app)
 		     image++)
 			print_row(s, "\t", image,
 				  s->view->global_percent ? s->totals : s->app_totals,
-				  table_image_name(s->view, &s->builds, image->leaves->image));
+				  table_image_name(s->view, &s->builds, image->leaves->at->image));
 	}
 	free(images.items);
 }
@@ -97,7 +100,7 @@ static void print_summary(FILE *out, const struct profile *p, const struct view 
 			     .samples = numbers,
 			     .totals = numbers + p->class_count,
 			     .app_totals = numbers + 2 * p->class_count };
-	struct rows apps = sorted_rows(&s, p->leaves, p->leaf_count, LEVEL_APP);
+	struct rows apps = sorted_rows(&s, p->samples, p->sample_count, LEVEL_APP);
 
 	for (size_t i = 0; i < p->class_count; i++)
 		s.totals[i] = p->classes[i]->total;
@@ -117,7 +120,17 @@ static bool has_columns(const struct view *view)
 
 static int check_text(const struct profile *p, const struct view *view, struct errmsg *err)
 {
-	int result = has_columns(view) ? header_axis(p, err) : format_check_one_event(p, view, err);
+	int result = has_columns(view)		 ? header_axis(p, err)
+		     : view->layout == LAYOUT_BY ? 0
+						 : format_check_one_event(p, view, err);
+
+	if (has_columns(view) && p->class_count > MANY_COLUMNS && result > AXIS_EVENT)
+		say("warning: this has %zu groups of columns; for rows instead, give --by=%s",
+		    p->class_count,
+		    result == AXIS_CPU	  ? "cpu"
+		    : result == AXIS_HOST ? "host"
+		    : result == AXIS_TGID ? "tgid"
+					  : "thread or --by=tid");
 
 	return MIN(result, 0);
 }
@@ -131,13 +144,14 @@ static void write_text(FILE *out, const struct profile *p, const struct view *vi
 		[LAYOUT_BOTTOM_UP] = callgraph_print_tree,
 		[LAYOUT_CALLS] = calls_print,
 		[LAYOUT_TIMELINE] = timeline_print,
+		[LAYOUT_BY] = by_print,
 	};
 
 	if (!view->no_header && has_columns(view))
 		header_print(out, p, "");
 	else if (!view->no_header)
 		facts_print(out, &p->facts, "");
-	(view->symbols ? layouts[view->layout] : print_summary)(out, p, view);
+	(view->symbols || view->layout ? layouts[view->layout] : print_summary)(out, p, view);
 }
 
 const struct format text_format = { .name = "text",

@@ -71,7 +71,7 @@ static void warn_if_too_fine(const struct profile *p, uint64_t step_ms)
 
 static struct timeline make_timeline(const struct profile *p, const struct view *view)
 {
-	struct timeline t = { .functions = rows_split(p->leaves, p->leaf_count, LEVEL_SYMBOL,
+	struct timeline t = { .functions = rows_split(p->samples, p->sample_count, LEVEL_SYMBOL,
 						      view->demangle) };
 	size_t *stretch_of = make_stretches(&t, p, view->step_ms);
 
@@ -79,13 +79,13 @@ static struct timeline make_timeline(const struct profile *p, const struct view 
 
 	for (const struct row *row = t.functions.items; row < t.functions.items + t.functions.count;
 	     row++) {
-		for (const struct leaf *leaf = row->leaves; leaf < row->leaves + row->count;
+		for (const struct sample *leaf = row->leaves; leaf < row->leaves + row->count;
 		     leaf++) {
 			struct stretch *s;
 
-			if (leaf->interval == DB_NONE || !t.stretches)
+			if (leaf->context->interval == DB_NONE || !t.stretches)
 				continue;
-			s = &t.stretches[stretch_of[leaf->interval]];
+			s = &t.stretches[stretch_of[leaf->context->interval]];
 			s->samples += leaf->count;
 			s->latest_samples =
 				(s->latest == row ? s->latest_samples : 0) + leaf->count;
@@ -125,7 +125,7 @@ void timeline_print(FILE *out, const struct profile *p, const struct view *view)
 				   memory_intern_printf(
 					   " %4.0f %s (%s)",
 					   rows_percent(s->top_samples, s->samples), s->top->name,
-					   table_file_name(view, s->top->leaves->image->name)));
+					   table_file_name(view, s->top->leaves->at->image->name)));
 		if (s->lost)
 			fprintf(out, "  [%" PRIu64 " lost]", s->lost);
 		putc('\n', out);
@@ -148,7 +148,7 @@ void timeline_emit(FILE *out, const struct profile *p, const struct view *view, 
 		records_add_fraction(&r, "seconds", (double)(s->end_ms - s->start_ms) / 1000, true);
 		records_add_number(&r, "samples", s->samples, true);
 		records_add_number(&r, "lost", s->lost, true);
-		records_add_text(&r, "image", s->top ? s->top->leaves->image->name : NULL);
+		records_add_text(&r, "image", s->top ? s->top->leaves->at->image->name : NULL);
 		records_add_text(&r, "symbol", s->top ? s->top->name : NULL);
 		records_add_number(&r, "symbol_samples", s->top_samples, s->top);
 		emit(out, &r, i);

@@ -15,7 +15,7 @@ struct writer {
 	const struct view *view;
 
 	/* Threads are elements here, so a class is only a CPU and an event. */
-	const struct class **classes;
+	const struct attribute_set **classes;
 	size_t class_count;
 	size_t *class_of; /* for each of the profile's classes */
 	uint64_t *counts; /* scratch, for each of ours */
@@ -51,7 +51,7 @@ static void find_classes(struct writer *w)
 	for (size_t i = 0; i < p->class_count; i++) {
 		size_t at = 0;
 
-		while (at < w->class_count && (w->classes[at]->cpu != p->classes[i]->cpu ||
+		while (at < w->class_count && (w->classes[at]->attributes->cpu != p->classes[i]->attributes->cpu ||
 					       w->classes[at]->event != p->classes[i]->event))
 			at++;
 		if (at == w->class_count)
@@ -95,11 +95,11 @@ static void write_setup(const struct writer *w)
 	}
 	fputs(has_classes(w) ? "</setup>\n<classes>\n" : "</setup>\n", out);
 	for (size_t i = 0; has_classes(w) && i < w->class_count; i++) {
-		const struct class *class = w->classes[i];
+		const struct attribute_set *class = w->classes[i];
 
 		fprintf(out, "<class name=\"c%zu\"", i);
-		if (class->cpu != DB_NONE)
-			fprintf(out, " cpu=\"%" PRIu32 "\"", class->cpu);
+		if (class->attributes->cpu != DB_NONE)
+			fprintf(out, " cpu=\"%" PRIu32 "\"", class->attributes->cpu);
 		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event_id(p, class->event),
 			class->event->spec.mask);
 	}
@@ -115,7 +115,7 @@ static void write_head(const struct writer *w)
 	fputs("<?xml version=\"1.0\" ?>\n<profile schemaversion=\"3.0\"", out);
 	name_attribute(out, "cputype", timer ? "timer" : facts->machine, ".-");
 	name_attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : facts->cpu_name, ".-");
-	if (w->profile->classes[0]->cpu != DB_NONE)
+	if (w->profile->classes[0]->attributes->cpu != DB_NONE)
 		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", facts->cpu_count);
 	fprintf(out, " mhz=\"%g\"", facts->cpu_khz / 1000.0);
 	attribute(out, "title", w->view->command_line);
@@ -129,11 +129,11 @@ static void write_head(const struct writer *w)
 	write_setup(w);
 }
 
-static void write_counts(const struct writer *w, const struct leaf *leaves, size_t count)
+static void write_counts(const struct writer *w, const struct sample *leaves, size_t count)
 {
 	memset(w->counts, 0, w->class_count * sizeof(*w->counts));
 	for (size_t i = 0; i < count; i++)
-		w->counts[w->class_of[leaves[i].class->index]] += leaves[i].count;
+		w->counts[w->class_of[leaves[i].context->class->index]] += leaves[i].count;
 	for (size_t i = 0; i < w->class_count; i++) {
 		if (w->counts[i] && has_classes(w))
 			fprintf(w->out, "<count class=\"c%zu\">\n%" PRIu64 "</count>\n", i,
@@ -160,15 +160,15 @@ static size_t id_for(struct writer *w, const struct row *row)
 static void write_side(struct writer *w, const struct side *side, const struct row *of)
 {
 	struct rows rows = rows_split(side->leaves, side->count, LEVEL_SYMBOL, w->view->demangle);
-	const struct class *thread = of->leaves->class;
-	struct leaf *ours = memory_zeroed(side->count, sizeof(*ours));
+	const struct attribute_set *thread = of->leaves->context->class;
+	struct sample *ours = memory_zeroed(side->count, sizeof(*ours));
 
 	rows_sort(&rows, &(struct order){ 0 });
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
 		size_t count = 0;
 
-		for (const struct leaf *leaf = row->leaves; leaf < row->leaves + row->count; leaf++)
-			if (leaf->class->tgid == thread->tgid && leaf->class->tid == thread->tid)
+		for (const struct sample *leaf = row->leaves; leaf < row->leaves + row->count; leaf++)
+			if (leaf->context->class->attributes->tgid == thread->attributes->tgid && leaf->context->class->attributes->tid == thread->attributes->tid)
 				ours[count++] = *leaf;
 		if (!count)
 			continue;
@@ -219,7 +219,7 @@ static struct rows choose_symbols(const struct writer *w, const struct row *imag
 	if (w->ids)
 		format_choose_by_total(&rows, w->profile, w->view);
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
-		if (w->ids || rows_percent(row->all_samples, row->leaves->class->event->total) >=
+		if (w->ids || rows_percent(row->all_samples, row->leaves->context->class->event->total) >=
 				      w->view->threshold)
 			rows.items[kept++] = *row;
 	rows.count = kept;
@@ -227,7 +227,7 @@ static struct rows choose_symbols(const struct writer *w, const struct row *imag
 }
 
 /* The schema allows no module without a symbol, and so no thread or process without one. */
-static bool has_symbols(const struct writer *w, const struct leaf *leaves, size_t count)
+static bool has_symbols(const struct writer *w, const struct sample *leaves, size_t count)
 {
 	struct rows rows = choose_symbols(w, &(struct row){ .leaves = leaves, .count = count });
 
@@ -246,7 +246,7 @@ static void write_symbols(struct writer *w, const struct row *image)
 }
 
 /* The application's own symbols come first, unless it too is to be a module. */
-static void write_images(struct writer *w, const struct leaf *leaves, size_t count,
+static void write_images(struct writer *w, const struct sample *leaves, size_t count,
 			 bool all_modules)
 {
 	struct rows images = rows_split(leaves, count, LEVEL_IMAGE, DEMANGLE_NONE);
@@ -260,7 +260,7 @@ static void write_images(struct writer *w, const struct leaf *leaves, size_t cou
 		    !has_symbols(w, image->leaves, image->count))
 			continue;
 		fputs("<module", w->out);
-		attribute(w->out, "name", image->leaves->image->name);
+		attribute(w->out, "name", image->leaves->at->image->name);
 		fputs(">\n", w->out);
 		write_counts(w, image->leaves, image->count);
 		write_symbols(w, image);
@@ -272,12 +272,12 @@ static void write_images(struct writer *w, const struct leaf *leaves, size_t cou
 static void write_binaries(struct writer *w)
 {
 	struct rows apps =
-		rows_split(w->profile->leaves, w->profile->leaf_count, LEVEL_APP, DEMANGLE_NONE);
+		rows_split(w->profile->samples, w->profile->sample_count, LEVEL_APP, DEMANGLE_NONE);
 
 	rows_sort(&apps, &(struct order){ 0 });
 	for (const struct row *app = apps.items; app < apps.items + apps.count; app++) {
 		fputs("<binary", w->out);
-		attribute(w->out, "name", app->leaves->app);
+		attribute(w->out, "name", app->leaves->context->app);
 		fputs(">\n", w->out);
 		write_counts(w, app->leaves, app->count);
 		write_images(w, app->leaves, app->count, false);
@@ -288,27 +288,27 @@ static void write_binaries(struct writer *w)
 
 static int compare_by_thread(const void *left, const void *right)
 {
-	const struct class *a = ((const struct leaf *)left)->class,
-			   *b = ((const struct leaf *)right)->class;
+	const struct attribute_set *a = ((const struct sample *)left)->context->class,
+			   *b = ((const struct sample *)right)->context->class;
 
-	if (a->tgid != b->tgid)
-		return COMPARE(a->tgid, b->tgid);
-	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : profile_compare_leaves(left, right);
+	if (a->attributes->tgid != b->attributes->tgid)
+		return COMPARE(a->attributes->tgid, b->attributes->tgid);
+	return a->attributes->tid != b->attributes->tid ? COMPARE(a->attributes->tid, b->attributes->tid) : profile_compare_samples(left, right);
 }
 
 /* The length of the run of leaves of one process, or of one thread. */
-static size_t run_length(const struct leaf *leaves, size_t count, bool thread)
+static size_t run_length(const struct sample *leaves, size_t count, bool thread)
 {
 	size_t length = 1;
 
-	while (length < count && leaves[length].class->tgid == leaves->class->tgid &&
-	       (!thread || leaves[length].class->tid == leaves->class->tid))
+	while (length < count && leaves[length].context->class->attributes->tgid == leaves->context->class->attributes->tgid &&
+	       (!thread || leaves[length].context->class->attributes->tid == leaves->context->class->attributes->tid))
 		length++;
 	return length;
 }
 
 /* Without separation by library, the best name for a process is that of the file it ran most. */
-static const char *process_name(const struct leaf *leaves, size_t count)
+static const char *process_name(const struct sample *leaves, size_t count)
 {
 	struct rows apps = rows_split(leaves, count, LEVEL_APP, DEMANGLE_NONE);
 	const struct row *best = apps.items;
@@ -316,12 +316,12 @@ static const char *process_name(const struct leaf *leaves, size_t count)
 
 	for (const struct row *app = apps.items; app < apps.items + apps.count; app++)
 		best = app->all_samples > best->all_samples ? app : best;
-	name = best ? best->leaves->app : "";
+	name = best ? best->leaves->context->app : "";
 	free(apps.items);
 	return name;
 }
 
-static void write_processes(struct writer *w, const struct leaf *leaves, size_t count)
+static void write_processes(struct writer *w, const struct sample *leaves, size_t count)
 {
 	for (size_t length; count; leaves += length, count -= length) {
 		bool is_listed = false;
@@ -333,18 +333,18 @@ static void write_processes(struct writer *w, const struct leaf *leaves, size_t 
 		}
 		if (!is_listed)
 			continue;
-		fprintf(w->out, "<process pid=\"%" PRIu32 "\"", leaves->class->tgid);
+		fprintf(w->out, "<process pid=\"%" PRIu32 "\"", leaves->context->class->attributes->tgid);
 		attribute(w->out, "name", process_name(leaves, length));
 		fputs(">\n", w->out);
 		write_counts(w, leaves, length);
 		for (size_t at = 0, size; at < length; at += size) {
-			uint32_t tid = leaves[at].class->tid;
+			uint32_t tid = leaves[at].context->class->attributes->tid;
 
 			size = run_length(leaves + at, length - at, true);
 			if (!has_symbols(w, leaves + at, size))
 				continue;
 			fprintf(w->out, "<thread tid=\"%" PRIu32 "\">\n",
-				tid == DB_NONE ? leaves->class->tgid : tid);
+				tid == DB_NONE ? leaves->context->class->attributes->tgid : tid);
 			write_counts(w, leaves + at, size);
 			write_images(w, leaves + at, size, true);
 			fputs("</thread>\n", w->out);
@@ -353,7 +353,7 @@ static void write_processes(struct writer *w, const struct leaf *leaves, size_t 
 	}
 }
 
-static void write_location(FILE *out, struct location location)
+static void write_location(FILE *out, struct source_line location)
 {
 	if (!location.file)
 		return;
@@ -375,7 +375,7 @@ static void write_details(const struct writer *w, size_t id)
 			digits += 2;
 		fprintf(w->out, "<detaildata id=\"%zu\" vmaoffset=\"%0*" PRIx64 "\"", i, digits,
 			address);
-		write_location(w->out, details.items[i].location);
+		write_location(w->out, details.items[i].source);
 		fputs(">\n", w->out);
 		write_counts(w, details.items[i].leaves, details.items[i].count);
 		fputs("</detaildata>\n", w->out);
@@ -386,20 +386,20 @@ static void write_details(const struct writer *w, size_t id)
 
 static bool has_bytes(const struct row *row)
 {
-	return row->leaves->symbol && row->leaves->image->object;
+	return row->leaves->at->symbol && row->leaves->at->image->object;
 }
 
 static void write_bytes(const struct writer *w, size_t id)
 {
-	const struct leaf *leaf = w->listed[id].leaves;
+	const struct sample *leaf = w->listed[id].leaves;
 	struct cursor code;
 
 	if (!has_bytes(&w->listed[id]))
 		return;
-	code = object_bytes_at(leaf->image->object, leaf->symbol->start);
+	code = object_bytes_at(leaf->at->image->object, leaf->at->symbol->start);
 	fprintf(w->out, "<bytes id=\"%zu\">", id);
 	for (size_t i = 0;
-	     i < MIN(MIN(code.left, leaf->symbol->end - leaf->symbol->start), MAX_SYMBOL_BYTES);
+	     i < MIN(MIN(code.left, leaf->at->symbol->end - leaf->at->symbol->start), MAX_SYMBOL_BYTES);
 	     i++)
 		fprintf(w->out, "%02X", code.at[i]);
 	fputs("</bytes>\n", w->out);
@@ -413,7 +413,7 @@ static void write_tables(const struct writer *w)
 	for (size_t id = 0; id < w->listed_count; id++) {
 		fprintf(w->out, "<symboldata id=\"%zu\"", id);
 		attribute(w->out, "name", w->listed[id].name);
-		write_location(w->out, w->listed[id].location);
+		write_location(w->out, w->listed[id].source);
 		fprintf(w->out, " startingaddr=\"%08" PRIx64 "\"/>\n", w->listed[id].address);
 	}
 	fputs("</symboltable>\n", w->out);
@@ -436,7 +436,7 @@ static void write_tables(const struct writer *w)
 static void write_xml(FILE *out, const struct profile *p, const struct view *view)
 {
 	struct writer w = { .out = out, .profile = p, .view = view };
-	struct leaf *by_thread = NULL;
+	struct sample *by_thread = NULL;
 
 	find_classes(&w);
 	if (view->layout == LAYOUT_CALLGRAPH) {
@@ -444,13 +444,13 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 		w.ids = memory_zeroed(w.neighbours.count, sizeof(*w.ids));
 	}
 	write_head(&w);
-	if (p->classes[0]->tgid == DB_NONE) {
+	if (p->classes[0]->attributes->tgid == DB_NONE) {
 		write_binaries(&w);
 	} else {
-		by_thread = memcpy(memory_zeroed(p->leaf_count, sizeof(*by_thread)), p->leaves,
-				   p->leaf_count * sizeof(*by_thread));
-		array_sort(by_thread, p->leaf_count, sizeof(*by_thread), compare_by_thread);
-		write_processes(&w, by_thread, p->leaf_count);
+		by_thread = memcpy(memory_zeroed(p->sample_count, sizeof(*by_thread)), p->samples,
+				   p->sample_count * sizeof(*by_thread));
+		array_sort(by_thread, p->sample_count, sizeof(*by_thread), compare_by_thread);
+		write_processes(&w, by_thread, p->sample_count);
 	}
 	if (!w.listed_count)
 		say("warning: no function is left to list, which OProfile's schema does not allow; "

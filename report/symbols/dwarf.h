@@ -11,15 +11,15 @@ struct dwarf;
 struct dwarf *dwarf_open(const struct image *image);
 void dwarf_close(struct dwarf *d); /* takes NULL, as do the others */
 
-struct location dwarf_location(struct dwarf *d, uint64_t address);
+struct source_line dwarf_location(struct dwarf *d, uint64_t address);
 
 /* For the first address of a function: the line that opens it. */
-struct location dwarf_entry_location(struct dwarf *d, uint64_t address);
+struct source_line dwarf_entry_location(struct dwarf *d, uint64_t address);
 
 /* A function's code in another. */
 struct inlining {
 	const char *name; /* interned */
-	struct location declared, called_at;
+	struct source_line declared, called_at;
 	const struct inlining *outer; /* NULL if that other was not inlined itself */
 };
 

@@ -46,29 +46,23 @@ const char *image_kept_path(const struct image *image, int kind)
 		image->session_dir, kept_path(&image->recorded.id, (enum kept_kind)kind).text));
 }
 
-struct inlined {
-	struct hnode node;
-	struct symbol symbol;
-};
-
-struct symbol *image_inlined(struct image *image, const char *name, struct location declared,
+struct symbol *image_inlined(struct image *image, const char *name, struct source_line declared,
 			     uint64_t address)
 {
-	uint64_t hash = hash_mix((uintptr_t)name);
-	struct inlined *entry;
+	struct {
+		const char *name, *file;
+		size_t line;
+		struct symbol symbol;
+	} key;
 
-	htable_for_each_match(node, &image->inlined, hash) {
-		entry = container_of(node, struct inlined, node);
-		if (entry->symbol.name == name && entry->symbol.location.line == declared.line &&
-		    entry->symbol.location.file == declared.file)
-			return &entry->symbol;
-	}
-	entry = memory_zeroed(1, sizeof(*entry));
-	entry->symbol = (struct symbol){
-		.name = name, .start = address, .end = address, .location = declared
+	memset(&key, 0, sizeof(key));
+	key.name = name;
+	key.file = declared.file;
+	key.line = declared.line;
+	key.symbol = (struct symbol){
+		.name = name, .start = address, .end = address, .source = declared
 	};
-	htable_insert(&image->inlined, &entry->node, hash);
-	return &entry->symbol;
+	return &UNIQUE(&image->inlined, key, symbol)->symbol;
 }
 
 struct object *image_dwarf_object(const struct image *image)
@@ -167,7 +161,7 @@ void image_unload(struct image *image)
 	object_close(image->mini);
 	object_close(image->shared);
 	image->object = image->debug = image->mini = image->shared = NULL;
-	htable_clear(&image->inlined, htable_free_node);
+	intern_clear(&image->inlined);
 	if (image->list.at)
 		munmap((void *)(uintptr_t)image->list.at, image->list.left);
 	image->list = cursor_over(NULL, 0);

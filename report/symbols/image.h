@@ -4,6 +4,7 @@
 #define TALLY_REPORT_SYMBOLS_IMAGE_H
 
 #include "libdb/format/record.h"
+#include "libutil/base/intern.h"
 #include "report/symbols/object.h"
 #include "report/symbols/symtab.h"
 
@@ -38,7 +39,7 @@ struct image {
 	struct object *mini;   /* MiniDebugInfo */
 	struct object *shared; /* dwz's file */
 	const char *map_path;  /* the System.map that the kernel's names are from, or NULL */
-	struct htable inlined;
+	struct intern_set inlined;
 	uint64_t origin; /* for the kernel, the address of offset 0 */
 	struct cursor
 		list; /* the session's list of its symbols, mapped, if they borrow from that */
@@ -63,7 +64,7 @@ static inline bool image_is_missing(const struct image *image)
 struct object *image_dwarf_object(const struct image *image);
 
 /* One symbol for all the places where a function was inlined or generated.  name is interned. */
-struct symbol *image_inlined(struct image *image, const char *name, struct location declared,
+struct symbol *image_inlined(struct image *image, const char *name, struct source_line declared,
 			     uint64_t address);
 
 /* The address that the symbols have for a recorded offset.  False if they have none. */

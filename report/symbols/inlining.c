@@ -73,7 +73,7 @@ static const char *qualified_name(Dwarf_Die die, int *line)
 	return name;
 }
 
-static struct location call_location(struct unit *unit, Dwarf_Die *die)
+static struct source_line call_location(struct unit *unit, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
@@ -82,8 +82,8 @@ static struct location call_location(struct unit *unit, Dwarf_Die *die)
 	if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &file) != 0 ||
 	    dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line) != 0 ||
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
-		return (struct location){ 0 };
-	return (struct location){ units_whole_path(unit, dwarf_filesrc(files, file, NULL, NULL)),
+		return (struct source_line){ 0 };
+	return (struct source_line){ units_whole_path(unit, dwarf_filesrc(files, file, NULL, NULL)),
 				  (unsigned)line };
 }
 
@@ -107,7 +107,7 @@ static const struct inlining *describe(struct unit *unit, struct instance *insta
 	dwarf_decl_line(&instance->die, &line);
 	name = name ? name : qualified_name(instance->die, &line);
 	inlining->name = memory_intern(name ? name : "");
-	inlining->declared = (struct location){ file ? file : file_there, (unsigned)line };
+	inlining->declared = (struct source_line){ file ? file : file_there, (unsigned)line };
 	inlining->called_at = call_location(unit, &instance->die);
 	if (instance->parent)
 		inlining->outer = describe(unit, &unit->instances[instance->parent - 1],

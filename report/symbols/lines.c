@@ -26,32 +26,32 @@ static struct cursor line_program(const struct dwarf *d, struct unit *unit)
 }
 
 /* Of several rows for one address, the last is what runs there, and the first is the function. */
-static struct location look_up(struct dwarf *d, uint64_t address, bool first)
+static struct source_line look_up(struct dwarf *d, uint64_t address, bool first)
 {
 	struct unit *unit = units_find(d, &address);
 	const struct line_row *row;
 	Dwarf_Files *files;
 
 	if (!unit)
-		return (struct location){ 0 };
+		return (struct source_line){ 0 };
 	if (!unit->has_rows)
 		unit->rows = lineprog_run(line_program(d, unit), object_is_big_endian(d->code),
 					  d->lowest);
 	unit->has_rows = true;
 	row = lineprog_find(&unit->rows, address, first);
 	if (!row || dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
-		return (struct location){ 0 };
-	return (struct location){
+		return (struct source_line){ 0 };
+	return (struct source_line){
 		units_whole_path(unit, dwarf_filesrc(files, row->file, NULL, NULL)), row->line
 	};
 }
 
-struct location dwarf_location(struct dwarf *d, uint64_t address)
+struct source_line dwarf_location(struct dwarf *d, uint64_t address)
 {
 	return look_up(d, address, false);
 }
 
-struct location dwarf_entry_location(struct dwarf *d, uint64_t address)
+struct source_line dwarf_entry_location(struct dwarf *d, uint64_t address)
 {
 	return look_up(d, address, true);
 }

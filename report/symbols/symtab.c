@@ -39,7 +39,7 @@ static int compare_symbols(const void *left, const void *right)
 							: compare_aliases(a, b);
 }
 
-static uint64_t start_of(UNUSED void *context, const void *symbol)
+static uint64_t start_of(const void *symbol, UNUSED unsigned n)
 {
 	return ((const struct symbol *)symbol)->start;
 }
@@ -87,8 +87,8 @@ void symtab_finish(struct symtab *table)
 	if (table->finished)
 		return;
 	table->finished = true;
-	sort_by_key(table->symbols, table->count, sizeof(*table->symbols), start_of, NULL,
-		    compare_symbols);
+	sort_by_keys(table->symbols, table->count, sizeof(*table->symbols), start_of, 1,
+		     compare_symbols);
 	weed(table);
 	free(table->outer);
 	table->outer = memory_zeroed(table->count, sizeof(*table->outer));

@@ -10,7 +10,7 @@ enum symbol_rank {
 	SYMBOL_MARKER, /* a name only for want of any other */
 };
 
-struct location {
+struct source_line {
 	const char *file; /* interned; NULL if not known */
 	unsigned line;
 };
@@ -28,7 +28,7 @@ struct symbol {
 	bool sized;	    /* if not, "end" is a limit, and it stops at the next symbol */
 	bool compressed;    /* Thumb or MIPS16 code */
 	bool may_be_folded; /* with another: nothing in its entry says that it is only an alias */
-	struct location location; /* of its start, once that has been looked up */
+	struct source_line source; /* of its start, once that has been looked up */
 	struct alias
 		*aliases; /* the names of this place that may be folded, if there are several */
 };

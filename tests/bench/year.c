@@ -51,13 +51,16 @@ static void count(uint32_t pid, int image, int address, double expected)
 {
 	struct store *store = &rig.collector.store;
 	uint32_t samples = (uint32_t)(expected + (double)check_random(1024) / 1024);
-	struct db_owner owner = { .app = "", .tgid = pid, .tid = pid, .comm = "worker" };
+	struct db_context context = DB_NO_CONTEXT;
+
+	context.tgid = context.tid = pid;
+	context.thread = "worker";
 
 	store_books(store)->n[STAT_TAKEN] += samples;
 	if (samples)
 		store_count(store, images[image],
-			    store_context((uint32_t)store_owner(store, &owner), 0, DB_NONE),
-			    hash_mix((uint64_t)address) % 50000 * 4, samples);
+			    batch_tag((uint32_t)store_context(store, &context), 0, DB_NONE),
+			    hash_mix((uint64_t)address) % 50000 * 4, samples, 0);
 }
 
 static void work(uint64_t ms)

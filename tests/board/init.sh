@@ -9,8 +9,8 @@ if [ $# = 0 ] && [ -e /lib/systemd/systemd ]; then
 	# A unit's sandbox needs a root that can be a mount point.
 	$busybox mkdir /new
 	$busybox mount -t tmpfs -o mode=755 root /new
-	$busybox cp -a /bin /etc /init /lib* /opt /root /sharing /steps* /new
-	$busybox mkdir -p /new/proc /new/sys /new/dev /new/run /new/usr /new/var/lib
+	$busybox cp -a /bin /etc /init /lib* /opt /root /sharing /steps* /usr /new
+	$busybox mkdir -p /new/proc /new/sys /new/dev /new/run /new/var/lib
 	exec $busybox switch_root /new /lib/systemd/systemd --unit=multi-user.target
 fi
 $busybox mkdir -p /proc /sys /dev /tmp /out /etc /flash /sbin /usr/bin /usr/sbin

@@ -173,7 +173,7 @@ class Scale(Case):
             self.assertEqual(total(rows), self.status()["samples"]["recorded"])
             self.ctl("--reset")
         log = (self.session / "tallyd.log").read_text()
-        sizes = re.findall(r"(\d+) processes, .* (\d+) images, (\d+) owners", log)
+        sizes = re.findall(r"(\d+) processes, .* (\d+) images, (\d+) contexts", log)
         first, last = (list(map(int, sizes[i])) for i in (0, -1))
         self.assertLess(last[0], first[0] + 300, log)
         self.assertTrue(last[1] <= 4 and last[2] <= 40, log)

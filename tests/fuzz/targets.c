@@ -26,7 +26,7 @@ static struct buf as_blocks(const uint8_t *data, size_t size)
 	struct cursor in = cursor_over(data, size);
 	struct buf file = { 0 };
 
-	block_add_file_header(&file);
+	block_add_file_header(&file, DB_VERSION);
 	while (in.left) {
 		size_t block = block_begin(&file, (enum block_type)cursor_byte(&in));
 		struct cursor payload = cursor_blob(&in);
@@ -43,34 +43,23 @@ static int as_file(const void *data, size_t size)
 	return open(COMMIT_NAME, O_RDONLY);
 }
 
-static struct cursor payload_of(const struct buf *block)
-{
-	struct cursor in = cursor_over(block->data, block->size);
-
-	return cursor_over(in.at + 8, in.left - 12);
-}
-
-/* Whatever can be merged comes out as a block that merges to the same bytes. */
-static void merge_twice(int type, struct cursor in)
+/* Whatever can be merged comes out as a block that can be merged again. */
+static void merge_twice(struct db_samples block)
 {
 	struct buf out[2] = { { 0 } };
 	struct merger merger = { 0 };
-	struct db_stamp stamp;
 
 	for (int i = 0; i < 2; i++) {
-		int result;
+		int result = merger_add(&merger, block, NULL);
 
-		db_stamp_decode(&stamp, &in);
-		result = type == BLOCK_STACKS  ? merger_add_stacks(&merger, in)
-			 : type == BLOCK_CALLS ? merger_add_calls(&merger, in)
-					       : merger_add_counts(&merger, in, NULL);
 		CHECK(result == 0 || i == 0);
-		merger_encode(&merger, &stamp, &out[i]);
+		merger_encode(&merger, &block.stamp, &out[i]);
 		merger_clear(&merger);
 		if (result < 0 || !out[i].size)
 			break;
-		in = payload_of(&out[i]);
-		CHECK(i == 0 || type != BLOCK_CALLS || out[0].size == out[1].size);
+		block = block_open_samples(block.type,
+					   cursor_over(out[i].data + 8, out[i].size - 12));
+		CHECK(i == 0 || block.type != BLOCK_CALLS || out[0].size == out[1].size);
 	}
 	buf_free(&out[0]);
 	buf_free(&out[1]);
@@ -92,8 +81,8 @@ static void samples(const uint8_t *data, size_t size)
 		history_add(&history, type, in);
 		if (type == BLOCK_IMAGE)
 			db_image_decode(&image, in);
-		else if (type == BLOCK_COUNTS || type == BLOCK_STACKS || type == BLOCK_CALLS)
-			merge_twice(type, in);
+		else if (block_open_samples(type, in).type)
+			merge_twice(block_open_samples(type, in));
 	}
 	if (size && *data == BLOCK_COMMIT) {
 		close(as_file(file.data, file.size));
@@ -184,14 +173,16 @@ static void legacy(const uint8_t *data, size_t size)
 	struct tree_setup setup = { .word_size = size % 2 ? 4 : 8, .event_of = { 0, -1 } };
 	bool begun[RIG_CPUS];
 	struct rig rig;
-	struct words words = {
-		.out = &rig.collector, .setup = &setup, .batch_begun = begun, .cpu_limit = RIG_CPUS
-	};
+	struct words words = { .sink = collector_sink(&rig.collector),
+			       .has_stacks = size & 2,
+			       .setup = &setup,
+			       .batch_begun = begun,
+			       .cpu_limit = RIG_CPUS };
 
 	rig_open(&rig, "all", NULL, 1 << 20);
 	rig.settings.callgraph = size & 2 ? 16 : 0;
 	CHECK(callgraph_init(&rig.collector.callgraph, &rig.settings));
-	words.cookies = (struct cookies){ .binaries = &rig.collector.binaries, .ask = name_cookie };
+	words.cookies = (struct cookies){ .sink = words.sink, .ask = name_cookie };
 	words_decode(&words, data, size, 1);
 	cookies_free(&words.cookies);
 	close_balanced(&rig);
@@ -219,10 +210,10 @@ static void unwind(const uint8_t *data, size_t size)
 	CHECK(copy);
 	memcpy(copy, data, size);
 	if (!code_open(&code, (struct rawelf){ .fd = -1, .data = copy, .size = size })) {
-		code.segments[0] = (struct rawelf_part){ RAWELF_CODE, 0, size, 0x1000, 0 };
+		code.segments[0] = (struct rawelf_part){ RAWELF_CODE, 0, size, 0x1000, 0, false };
 		code.segment_count = 1;
 		code.arm_index = (struct rawelf_part){ RAWELF_ARM_INDEX, 0, MIN(size / 8 * 8, 16),
-						       0x1000, 0 };
+						       0x1000,		 0, false };
 	}
 	for (uint64_t offset = 0, address; offset < size; offset += 2 + size / 32 * 2) {
 		for (size_t i = 0;

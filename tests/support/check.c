@@ -53,6 +53,20 @@ void check_remove(const char *path)
 	remove_entry(AT_FDCWD, path, NULL);
 }
 
+struct table_shape check_table_shape(const struct htable *table)
+{
+	struct table_shape shape = { .entries = table->count, .buckets = table->mask + 1 };
+
+	for (size_t i = 0; i < shape.buckets; i++) {
+		size_t length = 0;
+
+		htable_for_each_match(node, table, i)
+			shape.probes += ++length;
+		shape.longest = MAX(shape.longest, length);
+	}
+	return shape;
+}
+
 void check_write_file(const char *path, const void *data, size_t size)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);

@@ -33,4 +33,13 @@ void check_write_file(const char *path, const void *data, size_t size);
 /* Removes a file, or a directory and all below it.  A missing one is no error. */
 void check_remove(const char *path);
 
+/* What lookups in a table cost. */
+struct table_shape {
+	size_t entries, buckets;
+	size_t probes;	/* nodes visited in finding every entry once */
+	size_t longest; /* nodes in the longest chain */
+};
+
+struct table_shape check_table_shape(const struct htable *table);
+
 #endif

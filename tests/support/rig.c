@@ -16,7 +16,7 @@ void rig_open(struct rig *rig, const char *separate, const char *filter, size_t 
 	CHECK(settings_set(&rig->settings, SETTING_SEPARATE, separate, &err) == 0);
 	CHECK(settings_set(&rig->settings, SETTING_IMAGE, filter ? filter : "", &err) == 0);
 	CHECK(session_open(&rig->session, ".", false, &err) == 0);
-	collector_init(&rig->collector);
+	collector_init(&rig->collector, (struct store_clock){ clock_wall_ms, clock_uptime_ms });
 	CHECK(collector_configure(&rig->collector, &rig->settings, false, &err) == 0);
 	CHECK(store_open(&rig->collector.store, &rig->session, &rig->run,
 			 (struct store_limits){ memory, 8 }, &err) == 0);
@@ -34,7 +34,7 @@ static void free_rings(struct rig *rig)
 void rig_set_cpus(struct rig *rig, unsigned cpus)
 {
 	free_rings(rig);
-	CHECK(perf_stream_init(&rig->stream, &rig->collector, (size_t)2 * cpus));
+	CHECK(perf_stream_init(&rig->stream, collector_sink(&rig->collector), (size_t)2 * cpus));
 	for (uint32_t i = 0; i < 2 * cpus; i++) {
 		struct perf_event_mmap_page *page = calloc(1, sizeof(*page) + RING_SIZE);
 
@@ -174,10 +174,9 @@ void rig_reset(struct rig *rig)
 
 static int add_counts(void *total, int type, struct cursor payload)
 {
-	struct db_counts counts;
+	struct db_counts counts = { .block = block_open_samples(type, payload) };
 
-	for (db_counts_open(&counts, payload);
-	     type == BLOCK_COUNTS && db_counts_next_group(&counts);)
+	while (counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		while (db_counts_next_row(&counts))
 			*(uint64_t *)total += counts.count;
 	return 0;

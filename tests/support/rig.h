@@ -6,6 +6,7 @@
 #ifndef TALLY_TESTS_SUPPORT_RIG_H
 #define TALLY_TESTS_SUPPORT_RIG_H
 
+#include "daemon/collect/collector.h"
 #include "daemon/sampler/perf/stream.h"
 #include "libdb/session/reader.h"
 

@@ -138,7 +138,7 @@ static void only_a_crowded_ring_is_said_to_overflow(void)
 	struct perf_ring *ring;
 
 	rig_open(&rig, "none", NULL, MEMORY);
-	books = collector_books(&rig.collector);
+	books = store_books(&rig.collector.store);
 	ring = &rig.stream.rings[1];
 	perf_stream_note_lost(&rig.stream, ring, 3);
 	while (ring->page->data_head <= ring->size / 2)
@@ -177,7 +177,7 @@ static void rings_of_garbage_keep_the_books(void)
 
 static void check_shape(const struct htable *table, size_t most)
 {
-	struct htable_shape shape = htable_shape(table);
+	struct table_shape shape = check_table_shape(table);
 
 	CHECK(shape.entries <= most && shape.buckets <= MAX(2 * most, 16));
 	CHECK(shape.probes <= 2 * shape.entries && shape.longest <= 10);
@@ -192,10 +192,18 @@ static void check_tables(bool filtered)
 	check_shape(&c->tasks.processes, TASKS_MAX_PASSING);
 	check_shape(&c->binaries.table, 3);
 	check_shape(&c->images, filtered ? 3 : 5);
-	check_shape(&c->store.live.owners.table, MEMORY / 4 / 32);
-	CHECK(c->store.live.bytes + c->store.live.owners.bytes <= MEMORY + 4096);
-	htable_for_each(node, &c->images)
-		rows_measure(&container_of(node, struct image, node)->live.rows, &keys, &probes);
+	check_shape(&c->store.live.contexts.table, MEMORY / 4 / 32);
+	CHECK(c->store.live.bytes + c->store.live.contexts.bytes <= MEMORY + 4096);
+	htable_for_each(node, &c->images) {
+		const struct intmap *rows = &container_of(node, struct image, node)->live.rows;
+
+		keys += intmap_size(rows);
+		for (uint32_t i = 0; i < rows->capacity; i++)
+			if (rows->slots[i].number)
+				probes += 1 + ((i - intmap_home(rows, rows->slots[i].key,
+								rows->slots[i].tag)) &
+					       (rows->capacity - 1));
+	}
 	CHECK(keys > 0 && probes <= 3 * keys);
 }
 
@@ -235,7 +243,7 @@ static void a_filtered_sample_leaves_nothing_behind(void)
 	for (uint32_t pid = 2; pid < 1000; pid++)
 		rig_short_process(&rig, pid, "/rig/other", 6);
 	perf_stream_drain(&rig.stream);
-	CHECK(rig.collector.store.live.bytes == 0 && rig.collector.store.live.owners.bytes == 0);
+	CHECK(rig.collector.store.live.bytes == 0 && rig.collector.store.live.contexts.bytes == 0);
 	CHECK_EQ(store_totals(&rig.collector.store).n[STAT_FILTERED], 998 * 6);
 	rig_close(&rig);
 }

@@ -2,6 +2,7 @@
 /* What is written as counts and as lists of symbols reads back the same. */
 
 #include "libdb/aggregate/rows.h"
+#include "libdb/aggregate/stacks.h"
 #include "libdb/cache/symfile.h"
 #include "tests/support/check.h"
 
@@ -21,8 +22,14 @@ static struct db_group describe(UNUSED const void *state, uint32_t context)
 {
 	static const uint8_t no_fields = 0;
 
-	return (struct db_group){ cursor_over(&no_fields, 1), context, DB_NONE, 0 };
+	return (struct db_group){ cursor_over(&no_fields, 1), context, DB_NONE };
 }
+
+struct row {
+	uint64_t offset;
+	uint32_t context, count;
+	uint64_t value;
+};
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -32,34 +39,160 @@ static int compare_rows(const void *left, const void *right)
 					: COMPARE(a->offset, b->offset);
 }
 
-static void rows_come_back_in_order(void)
+static void check_rows(bool with_values)
 {
 	static struct row added[ROWS];
 	const struct row *next = added;
 	struct db_counts counts = { 0 };
-	struct rows rows = { 0 };
+	struct intmap rows = { 0 };
 	struct buf out = { 0 };
 
 	for (struct row *row = added; row < added + ROWS; row++) {
+		const struct intmap_slot *slot;
+
 		*row = (struct row){ any_number(64), (uint32_t)check_random(4) << check_random(31),
-				     1 + (uint32_t)any_number(20) };
-		while (!rows.slots || !rows_add(&rows, row->context, row->offset, row->count))
-			CHECK(rows_grow(&rows));
+				     1 + (uint32_t)any_number(20),
+				     with_values ? any_number(64) : 0 };
+		while (!rows.slots ||
+		       !(slot = intmap_count(&rows, row->offset, row->context, row->count)))
+			CHECK(intmap_grow(&rows));
+		CHECK(!with_values || intmap_add_sum(&rows, slot, row->value));
 	}
 	array_sort(added, ROWS, sizeof(*added), compare_rows);
 	rows_encode(&rows, describe, NULL, &out);
-	for (counts.in = cursor_over(out.data, out.size); db_counts_next_group(&counts);) {
+	for (counts.block.in = cursor_over(out.data, out.size); db_counts_next_group(&counts);) {
 		while (db_counts_next_row(&counts)) {
-			struct row found = { counts.offset, counts.event, 0 };
+			struct row found = { counts.offset, counts.event, 0, 0 };
 
-			while (next < added + ROWS && compare_rows(next, &found) == 0)
-				found.count += next++->count;
+			for (; next < added + ROWS && compare_rows(next, &found) == 0; next++) {
+				found.count += next->count;
+				found.value += next->value;
+			}
 			CHECK_EQ(counts.count, found.count);
+			CHECK_EQ(counts.value, found.value);
 		}
 	}
-	CHECK(!counts.in.bad && next == added + ROWS);
-	rows_free(&rows);
+	CHECK(!counts.block.in.bad && next == added + ROWS);
+	intmap_free(&rows);
 	buf_free(&out);
+}
+
+static void rows_come_back_in_order(void)
+{
+	check_rows(false);
+	check_rows(true);
+}
+
+static void contexts_come_back_with_a_later_versions_attributes(void)
+{
+	static const uint8_t later[] = { 120, 5, 121, 'x', 0 };
+
+	for (int round = 0; round < 1000; round++) {
+		struct db_context context = DB_NO_CONTEXT, read;
+		struct buf first = { 0 }, second = { 0 };
+
+		for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++)
+			db_context_set(
+				&context, i,
+				(struct db_value){ check_random(2), "text", any_number(64) });
+		context.unknown = cursor_over(later, check_random(2) ? sizeof(later) : 0);
+		db_context_encode(&context, &first);
+		CHECK(db_context_decode(&read, cursor_over(first.data, first.size)));
+		for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
+			CHECK_EQ(db_context_get(&read, i).is_present,
+				 db_context_get(&context, i).is_present);
+			CHECK_EQ(db_context_get(&read, i).number,
+				 db_context_get(&context, i).number);
+		}
+		CHECK_EQ(read.unknown.left, context.unknown.left);
+		db_context_encode(&read, &second);
+		CHECK(first.size == second.size &&
+		      memcmp(first.data, second.data, first.size) == 0);
+		buf_free(&first);
+		buf_free(&second);
+	}
+}
+
+/* Each stack's count and value are made from its path, so that any mix-up shows. */
+static void stacks_come_back_and_add_up(void)
+{
+	struct stacks stacks = { 0 }, twice = { 0 };
+	uint64_t all = 0, found = 0;
+	struct buf out = { 0 };
+
+	for (uint64_t image = 0; image < 3; image++)
+		CHECK_EQ(stacks_add_place(&stacks, (struct stack_place){ .image = image }), image);
+	for (int i = 0; i < 2000; i++) {
+		struct db_group group = describe(NULL, (uint32_t)check_random(3));
+		uint32_t node = stacks_add_root(&stacks, &group,
+						(enum db_stack_end)check_random(DB_STACK_ENDS));
+		uint64_t sum = group.event;
+
+		for (uint64_t depth = 1 + check_random(6); depth; depth--) {
+			uint64_t image = check_random(3), offset = check_random(3) << 40;
+
+			node = stacks_add_frame(&stacks, node, (uint32_t)image, offset);
+			sum += hash_mix(image + offset);
+		}
+		stacks.weights[node].count++;
+		stacks.weights[node].value += sum;
+		all++;
+	}
+	stacks_encode(&stacks, NULL, &out);
+	for (int i = 0; i < 2; i++)
+		CHECK(stacks_decode(&twice, cursor_over(out.data, out.size)) == 0);
+	CHECK_EQ(twice.tree.last, stacks.tree.last);
+	for (uint32_t n = 1, at; n <= twice.tree.last; n++) {
+		uint64_t sum = 0;
+
+		for (at = n; twice.tree.nodes[at].parent; at = twice.tree.nodes[at].parent) {
+			struct stack_location location =
+				twice.locations[twice.tree.nodes[at].label];
+
+			sum += hash_mix(stacks_place(&twice, location.place).image +
+					location.offset);
+		}
+		sum += stacks_group(&twice, twice.tree.nodes[at].label).event;
+		CHECK_EQ(twice.weights[n].value, sum * twice.weights[n].count);
+		found += twice.weights[n].count;
+	}
+	CHECK_EQ(found, 2 * all);
+	stacks_clear(&stacks);
+	stacks_clear(&twice);
+	buf_free(&out);
+}
+
+static bool is_even(UNUSED void *context, const struct db_stamp *stamp)
+{
+	return stamp->first_flush % 2 == 0;
+}
+
+/* A damaged body shows whether a block was read; a damaged stamp must never get it skipped. */
+static void unwanted_blocks_are_skipped_unread(void)
+{
+	for (int damages_stamp = 0; damages_stamp < 2; damages_stamp++) {
+		struct block_reader blocks;
+		struct buf file = { 0 };
+		struct cursor payload;
+		unsigned read = 0;
+
+		block_add_file_header(&file, DB_VERSION);
+		for (uint64_t n = 1; n <= 10; n++) {
+			size_t block = block_begin_samples(&file, BLOCK_COUNTS,
+							   &(struct db_stamp){ n, n, 0, 0 });
+
+			buf_add_le64(&file, n);
+			block_end(&file, block);
+			if (n == 4U - !damages_stamp)
+				file.data[damages_stamp ? block + 8 : file.size - 5] ^= 1;
+		}
+		CHECK(block_reader_open(&blocks, file.data, file.size));
+		for (blocks.filter.wants = is_even; block_next(&blocks, &payload);)
+			read++;
+		CHECK_EQ(read, 5 - damages_stamp);
+		CHECK_EQ(blocks.faults, damages_stamp);
+		buf_free(&file);
+	}
 }
 
 /* Symbol n is at n * SYMBOL_SIZE, and is named after that.  With "swap", two are out of order. */
@@ -155,6 +288,9 @@ int main(void)
 {
 	static const struct test tests[] = {
 		TEST(rows_come_back_in_order),
+		TEST(contexts_come_back_with_a_later_versions_attributes),
+		TEST(stacks_come_back_and_add_up),
+		TEST(unwanted_blocks_are_skipped_unread),
 		TEST(only_the_symbols_near_an_offset_are_read),
 		TEST(no_flipped_bit_changes_a_name),
 	};

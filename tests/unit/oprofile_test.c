@@ -141,11 +141,11 @@ static void decode_with(unsigned word_size)
 	rig_open(&rig, "lib", NULL, 1 << 20);
 	CHECK_EQ(program("timer", "", "default"), 0);
 	setup.word_size = word_size;
-	words = (struct words){ .out = &rig.collector,
+	words = (struct words){ .sink = collector_sink(&rig.collector),
 				.setup = &setup,
 				.batch_begun = begun,
 				.cpu_limit = 2,
-				.cookies = { .binaries = &rig.collector.binaries,
+				.cookies = { .sink = collector_sink(&rig.collector),
 					     .ask = name_cookie } };
 	words_decode(&words, bytes.data, bytes.size, 1);
 	rig_dump(&rig);

@@ -65,16 +65,15 @@ static void evictions_commit_nothing(void)
 static void counts_go_past_32_bits(void)
 {
 	struct sample sample = { .address = 0x1000,
-				 .weight = UINT32_MAX - 5,
+				 .count = UINT32_MAX - 5,
 				 .mode = SAMPLE_KERNEL };
 
 	rig_open(&rig, "none", NULL, LARGE);
 	for (int i = 0; i < 3; i++) {
-		collector_books(&rig.collector)->n[STAT_TAKEN] += sample.weight;
-		collector_sample(&rig.collector, &sample);
+		sink_sample(collector_sink(&rig.collector), &sample);
 	}
 	rig_dump(&rig);
-	CHECK_EQ(rig_stored(NULL), UINT64_C(3) * sample.weight);
+	CHECK_EQ(rig_stored(NULL), UINT64_C(3) * sample.count);
 	rig_close(&rig);
 }
 
@@ -116,7 +115,7 @@ static void memory_stays_bounded_while_the_disk_fails(void)
 	run_images(0, 2000, 30);
 	limit_file_size(RLIM_INFINITY);
 	totals = store_totals(&rig.collector.store);
-	CHECK(rig.collector.store.live.bytes + rig.collector.store.live.owners.bytes <=
+	CHECK(rig.collector.store.live.bytes + rig.collector.store.live.contexts.bytes <=
 	      2 * SMALL + 4096);
 	CHECK(totals.n[STAT_LOST_MEMORY] > 0 && totals.n[STAT_TAKEN] == 60000);
 	check_books();
@@ -219,6 +218,10 @@ static void a_newer_format_is_refused_by_name(void)
 	db_snapshot_close(&snapshot);
 	CHECK(store_reopen(&rig.collector.store, false, &err) < 0 &&
 	      strstr(err.text, "version 99"));
+	store_le32(data.data + 8, DB_VERSION | 1U << 31);
+	store_le32(data.data + 12, hash_crc32(0, data.data, 12));
+	check_write_file("samples/current/commit", data.data, data.size);
+	CHECK(store_reopen(&rig.collector.store, false, &err) < 0 && strstr(err.text, "features"));
 	buf_free(&data);
 	rig_close(&rig);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The report's symbol tables, order of leaves and number formats. */
 
-#include "report/model/leaves.h"
 #include "report/output/header.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/symtab.h"
@@ -51,32 +50,36 @@ static void addresses_get_only_the_symbol_that_covers_them(void)
 	symtab_free(&table);
 }
 
-static void leaves_are_sorted_as_they_compare(void)
+static void folding_sorts_samples_and_keeps_their_sum(void)
 {
 	static const char *const apps[] = { "/bin/b", "/bin/a" };
 	static struct image images[] = { { .serial = 1 }, { .serial = 0 } };
-	static struct class classes[] = { { .index = 1 }, { .index = 0 } };
+	static struct attribute_set sets[] = { { .index = 1 }, { .index = 0 } };
 	static struct symbol symbols[20];
-	static struct frame frames[] = { { .serial = 2 }, { .serial = 3 }, { .serial = 1 } };
-	static struct leaf leaves[3000], expected[ARRAY_SIZE(leaves)];
+	static struct location locations[3000];
+	static struct sample samples[ARRAY_SIZE(locations)];
+	struct profile p = { .samples = samples, .sample_count = ARRAY_SIZE(samples) };
 
-	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(samples); i++) {
 		uint64_t function = check_random(ARRAY_SIZE(symbols));
-		bool varies = function % 2 == 0; /* in more than its stacks */
 
-		expected[i] = leaves[i] = (struct leaf){
-			.app = apps[check_random(2)],
+		locations[i] = (struct location){
 			.image = &images[check_random(2)],
 			.symbol = function ? &symbols[function] : NULL,
-			.address = varies ? check_random(8) << check_random(62) : 0,
-			.class = &classes[varies ? check_random(2) : 0],
-			.caller = check_random(4) ? &frames[check_random(3)] : NULL,
+			.address = function % 2 ? check_random(8) << check_random(62) : 0
 		};
+		samples[i] =
+			(struct sample){ .at = &locations[i],
+					 .count = 1,
+					 .caller = (uint32_t)check_random(4),
+					 .context = profile_context((struct context){
+						 apps[check_random(2)], &sets[check_random(2)],
+						 profile_attributes(&DB_NO_CONTEXT, 0), 0, 0 }) };
 	}
-	leaves_sort(leaves, ARRAY_SIZE(leaves));
-	qsort(expected, ARRAY_SIZE(expected), sizeof(*expected), profile_compare_leaves);
-	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++)
-		CHECK(profile_compare_leaves(&leaves[i], &expected[i]) == 0);
+	profile_fold(&p);
+	for (size_t i = 1; i < p.sample_count; i++)
+		CHECK(profile_compare_samples(&samples[i - 1], &samples[i]) < 0);
+	CHECK_EQ(sets[0].total + sets[1].total, ARRAY_SIZE(samples));
 }
 
 static void demangling(void)
@@ -107,7 +110,7 @@ static void percentages(void)
 int main(void)
 {
 	static const struct test tests[] = { TEST(addresses_get_only_the_symbol_that_covers_them),
-					     TEST(leaves_are_sorted_as_they_compare),
+					     TEST(folding_sorts_samples_and_keeps_their_sum),
 					     TEST(demangling), TEST(percentages) };
 
 	return check_run(tests, ARRAY_SIZE(tests));

@@ -34,16 +34,16 @@ static void hash_table_grows_and_shrinks(void)
 	};
 	static struct hnode nodes[COUNT];
 	struct htable table = { 0 };
-	struct htable_shape shape;
+	struct table_shape shape;
 	size_t visited = 0;
 
 	for (size_t i = 0; i < COUNT; i++)
 		htable_insert(&table, &nodes[i], hash_mix(i << 12));
-	shape = htable_shape(&table);
+	shape = check_table_shape(&table);
 	CHECK(shape.buckets >= COUNT && shape.probes < COUNT * 3 / 2 && shape.longest <= 10);
 	for (size_t i = 10; i < COUNT; i++)
 		htable_remove(&table, &nodes[i]);
-	CHECK(htable_shape(&table).buckets <= 128);
+	CHECK(check_table_shape(&table).buckets <= 128);
 	htable_for_each(node, &table)
 		visited |= (size_t)1 << (node - nodes);
 	CHECK_EQ(visited, 1023);

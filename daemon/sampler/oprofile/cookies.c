@@ -24,43 +24,22 @@ static int ask_kernel(uint64_t cookie, char *path, size_t size)
 	return result < 0 ? -errno : (int)result;
 }
 
-static void forget(struct cookie *entry)
-{
-	image_put(entry->whole_file.image);
-	binary_put(entry->whole_file.binary);
-	*entry = (struct cookie){ 0 };
-}
-
 /*
  * The path follows renames, and ends in " (deleted)" once the file has been replaced.  So whatever
  * is at the path is the file; and if nothing is, it is only what we have already seen of it.
  */
 static void refresh(struct cookies *c, struct cookie *entry)
 {
-	struct mapping *whole = &entry->whole_file;
-	struct file_ref file = { 0 };
 	char path[PATH_MAX] = "";
-	struct binary *binary;
-	struct stat st;
+	struct stat st = { 0 };
+	bool has_gone;
 
 	if ((c->ask ? c->ask : ask_kernel)(entry->value, path, sizeof(path) - 1) <= 0)
 		return;
-	file.path = path;
-	if (stat(path, &st) < 0) {
-		if (!whole->binary)
-			whole->binary = binary_find(c->binaries, &file);
-		if (whole->binary && !whole->image)
-			whole->image = binary_image_unidentified(whole->binary);
-		return;
-	}
-	file.device = st.st_dev;
-	file.inode = st.st_ino;
-	binary = binary_find(c->binaries, &file);
-	image_put(whole->image);
-	binary_put(whole->binary);
-	whole->binary = binary;
-	whole->image =
-		binary ? binary_image_if_unchanged(binary, clock_timespec_ns(st.st_ctim)) : NULL;
+	has_gone = stat(path, &st) < 0;
+	sink_set_mapping(c->sink, &entry->whole_file,
+			 &(struct region){ .file = { path, st.st_dev, st.st_ino, 0 } },
+			 has_gone ? SINK_FILE_GONE : clock_timespec_ns(st.st_ctim));
 }
 
 struct mapping *cookies_find(struct cookies *c, uint64_t cookie)
@@ -69,12 +48,12 @@ struct mapping *cookies_find(struct cookies *c, uint64_t cookie)
 
 	if (entry->value != cookie || entry->round != c->round) {
 		if (entry->value != cookie)
-			forget(entry);
+			sink_set_mapping(c->sink, &entry->whole_file, NULL, 0);
 		entry->value = cookie;
 		entry->round = c->round;
 		refresh(c, entry);
 	}
-	return entry->whole_file.binary ? &entry->whole_file : NULL;
+	return entry->whole_file;
 }
 
 size_t cookies_find_all(struct cookies *c, uint64_t also, const uint64_t *cookies, size_t count,
@@ -100,5 +79,5 @@ size_t cookies_find_all(struct cookies *c, uint64_t also, const uint64_t *cookie
 void cookies_free(struct cookies *c)
 {
 	for (size_t i = 0; i < COOKIES_CACHED; i++)
-		forget(&c->cache[i]);
+		sink_set_mapping(c->sink, &c->cache[i].whole_file, NULL, 0);
 }

@@ -3,12 +3,12 @@
 #ifndef TALLY_DAEMON_SAMPLER_OPROFILE_COOKIES_H
 #define TALLY_DAEMON_SAMPLER_OPROFILE_COOKIES_H
 
-#include "daemon/tasks/maps.h"
+#include "daemon/collect/sink.h"
 
 #define COOKIES_CACHED 256
 
 struct cookies {
-	struct binaries *binaries;
+	struct sink *sink;
 
 	/* Gives the path, with its length as the result; or -errno.  NULL asks the kernel. */
 	int (*ask)(uint64_t cookie, char *path, size_t size);
@@ -16,7 +16,7 @@ struct cookies {
 	uint64_t round; /* files are checked for changes once in each */
 	struct cookie {
 		uint64_t value, round;
-		struct mapping whole_file;
+		struct mapping *whole_file;
 	} cache[COOKIES_CACHED];
 };
 

@@ -95,14 +95,13 @@ static void enter_losses_and_time(struct sampler *s)
 	struct tree_losses losses = tree_read_losses(l->tree, l->words.cpu_limit);
 	uint64_t now = clock_ns();
 
-	collector_lost(s->out, STAT_LOST_OVERFLOW,
+	sink_lost(s->sink, STAT_LOST_OVERFLOW,
 		       losses.overflow - MIN(losses.overflow, l->entered.overflow));
-	collector_lost(s->out, STAT_LOST_DRIVER,
+	sink_lost(s->sink, STAT_LOST_DRIVER,
 		       losses.driver - MIN(losses.driver, l->entered.driver));
 	l->entered = losses;
 	if (l->sampled_since) {
-		collector_books(s->out)->n[STAT_OBSERVED_US] +=
-			(now - l->sampled_since) / 1000 * s->run->cpu_count;
+		sink_count(s->sink, STAT_OBSERVED_US, (now - l->sampled_since) / 1000 * s->run->cpu_count);
 		l->sampled_since = now;
 	}
 }
@@ -180,16 +179,17 @@ static int open_legacy(struct sampler *s, struct errmsg *err)
 	if (result < 0)
 		return explain(result, err);
 
-	l->words = (struct words){ .out = s->out,
+	l->words = (struct words){ .sink = s->sink,
+				   .has_stacks = s->settings->callgraph,
 				   .setup = &l->setup,
-				   .cookies.binaries = &s->out->binaries,
+				   .cookies.sink = s->sink,
 				   .context = s,
 				   .cpu_limit = machine_cpu_limit() };
 	l->words.is_wanted = s->target.scope == DB_SCOPE_SYSTEM ? NULL : is_wanted;
 	/* The second half is for await_batches(). */
 	l->words.batch_begun = calloc(2 * l->words.cpu_limit, sizeof(bool));
 	l->data = malloc(l->setup.buffer_words * l->setup.word_size);
-	s->out->kernel.modules.lag = BATCH_MS * NS_PER_MS + s->interval_ns;
+	sink_configure(s->sink, true, BATCH_MS * NS_PER_MS + s->interval_ns);
 	return l->data && l->words.batch_begun ? 0 : errmsg_nomem(err);
 }
 

@@ -42,11 +42,11 @@ static uint64_t next_word(const struct words *w, struct cursor *in)
 static void deliver(struct words *w, const struct sample *sample, uint64_t cookie)
 {
 	if (sample->mode == SAMPLE_USER && cookie)
-		collector_sample_in(w->out, sample, cookies_find(&w->cookies, cookie));
+		sink_sample_in(w->sink, sample, cookies_find(&w->cookies, cookie));
 	else if (sample->mode == SAMPLE_USER)
-		collector_sample_without_file(w->out, sample);
+		sink_sample_without_file(w->sink, sample);
 	else
-		collector_sample(w->out, sample);
+		sink_sample(w->sink, sample);
 }
 
 /* A trace never crosses from the kernel to user code, so none there is known to be whole. */
@@ -55,7 +55,7 @@ static void end_trace(struct words *w, struct context *ctx)
 	struct callers callers = { .has_user_side = true };
 	struct mapping *mappings[MAX_FRAMES];
 
-	if (!ctx->held.weight)
+	if (!ctx->held.count)
 		return;
 	if (ctx->held.mode == SAMPLE_KERNEL) {
 		/* Some ports begin with the sampled address itself. */
@@ -70,7 +70,7 @@ static void end_trace(struct words *w, struct context *ctx)
 		callers.chain_count = cookies_find_all(&w->cookies, ctx->held_cookie, ctx->cookies,
 						       ctx->frame_count, mappings);
 	}
-	ctx->held.callers = w->out->callgraph.depth ? &callers : NULL;
+	ctx->held.callers = w->has_stacks ? &callers : NULL;
 	deliver(w, &ctx->held, ctx->held_cookie);
 	ctx->held = (struct sample){ 0 };
 	ctx->frame_count = 0;
@@ -84,8 +84,8 @@ static void begin_task(struct words *w, struct context *ctx)
 	ctx->has_task = true;
 	ctx->wanted = !w->is_wanted || w->is_wanted(w->context, ctx->sample.tgid);
 	if (ctx->wanted)
-		tasks_describe(&w->out->tasks, ctx->sample.tgid, ctx->sample.tid, NULL,
-			       app ? app->binary : NULL);
+		SINK_SIDEBAND(w->sink, SIDEBAND_TASK, .tgid = ctx->sample.tgid,
+			      .tid = ctx->sample.tid, .mapping = app);
 }
 
 /* False for a code whose length we do not know. */
@@ -106,7 +106,7 @@ static bool take_code(struct words *w, struct context *ctx, uint64_t code, struc
 		return true;
 	case CODE_CPU:
 		*ctx = (struct context){ .sample = { .time = ctx->sample.time,
-						     .weight = 1,
+						     .count = 1,
 						     .cpu = (uint32_t)next_word(w, in) } };
 		if (!in->bad && ctx->sample.cpu < w->cpu_limit)
 			w->batch_begun[ctx->sample.cpu] = true;
@@ -123,7 +123,7 @@ static bool take_code(struct words *w, struct context *ctx, uint64_t code, struc
 		ctx->has_mode = true;
 		return true;
 	case CODE_MODULE_LOADED:
-		modules_look(&w->out->kernel.modules, true);
+		SINK_SIDEBAND(w->sink, SIDEBAND_MODULES_CHANGED);
 		return true;
 	case CODE_TRACE_BEGIN:
 		ctx->trace = TRACE_SAMPLE_NEXT;
@@ -136,10 +136,9 @@ static bool take_code(struct words *w, struct context *ctx, uint64_t code, struc
 static void take_sample(struct words *w, struct context *ctx, uint64_t address, uint64_t counter)
 {
 	int event = counter < ARRAY_SIZE(w->setup->event_of) ? w->setup->event_of[counter] : -1;
-	struct stats *books = collector_books(w->out);
 
 	if (ctx->trace == TRACE_FRAMES) {
-		if (ctx->held.weight && ctx->frame_count < MAX_FRAMES) {
+		if (ctx->held.count && ctx->frame_count < MAX_FRAMES) {
 			ctx->frames[ctx->frame_count] = address;
 			ctx->cookies[ctx->frame_count++] = ctx->cookie;
 		}
@@ -147,16 +146,15 @@ static void take_sample(struct words *w, struct context *ctx, uint64_t address, 
 	}
 	if (ctx->trace == TRACE_SAMPLE_NEXT)
 		ctx->trace = TRACE_FRAMES;
-	books->n[STAT_PACED] += event == 0;
-	if (event < 0 || !ctx->has_mode || !ctx->has_task) {
-		collector_lost(w->out, event < 0 ? STAT_LOST_MALFORMED : STAT_LOST_DRIVER, 1);
-		return;
-	}
-	books->n[STAT_TAKEN]++;
 	ctx->sample.address = address;
 	ctx->sample.event = (uint32_t)event;
-	if (!ctx->wanted) {
-		books->n[STAT_FILTERED]++;
+	if (event < 0 || !ctx->has_mode || !ctx->has_task || !ctx->wanted) {
+		sink_count(w->sink, STAT_PACED, event == 0);
+		sink_lost(w->sink,
+			  event < 0			   ? STAT_LOST_MALFORMED
+			  : ctx->has_mode && ctx->has_task ? STAT_FILTERED
+							   : STAT_LOST_DRIVER,
+			  1);
 	} else if (ctx->trace == TRACE_FRAMES) {
 		ctx->held = ctx->sample;
 		ctx->held_cookie = ctx->cookie;
@@ -168,7 +166,7 @@ static void take_sample(struct words *w, struct context *ctx, uint64_t address, 
 void words_decode(struct words *w, const void *data, size_t size, uint64_t time)
 {
 	const uint64_t escape = w->setup->word_size == 4 ? UINT32_MAX : UINT64_MAX;
-	struct context ctx = { .sample = { .time = time, .weight = 1 } };
+	struct context ctx = { .sample = { .time = time, .count = 1 } };
 	struct cursor in = cursor_over(data, size);
 
 	w->cookies.round++;
@@ -181,7 +179,7 @@ void words_decode(struct words *w, const void *data, size_t size, uint64_t time)
 		if (first != escape) {
 			take_sample(w, &ctx, first, second);
 		} else if (!take_code(w, &ctx, second, &in)) {
-			collector_lost(w->out, STAT_LOST_MALFORMED,
+			sink_lost(w->sink, STAT_LOST_MALFORMED,
 				       in.left / w->setup->word_size / 2);
 			break;
 		}

@@ -7,7 +7,8 @@
 #include "daemon/sampler/oprofile/tree.h"
 
 struct words {
-	struct collector *out;
+	struct sink *sink;
+	bool has_stacks;
 	const struct tree_setup *setup;
 
 	/* Whether a process is to be sampled.  NULL for all. */

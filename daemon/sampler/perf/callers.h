@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "daemon/unwind/walk.h"
+#include "daemon/unwind/arch.h"
 
 struct perf_callers {
 	const struct arch *arch; /* NULL if we cannot unwind user stacks here */

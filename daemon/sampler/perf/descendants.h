@@ -18,6 +18,6 @@ struct perf_family {
 	uint32_t strangers[FAMILY_STRANGERS]; /* processes that /proc has shown not to belong */
 };
 
-bool perf_family_has(struct perf_family *family, struct collector *c, const struct sample *sample);
+bool perf_family_has(struct perf_family *family, struct sink *sink, const struct sample *sample);
 
 #endif

@@ -4,7 +4,6 @@
 #include "daemon/sampler/perf/rings.h"
 #include "daemon/sampler/perf/unclone.h"
 #include "daemon/sampler/perf/unseen.h"
-#include "daemon/tasks/scan.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
 
@@ -25,17 +24,17 @@ struct perf {
 	uint64_t wanted_us, ran_us; /* of hardware events, as entered so far */
 };
 
-static void on_task(void *context, bool is_fork, uint32_t tgid, uint32_t tid)
+static void on_sideband(void *context, const struct sideband *r)
 {
 	struct sampler *s = context;
 	struct perf *p = s->state;
 
-	if (is_fork && !p->rings.plan.by_cpu)
-		unclone_note_fork(&p->unclone, tid);
-	else if (!is_fork && !p->rings.plan.by_cpu)
-		unclone_note_exit(&p->unclone, tid);
-	if (!is_fork && tid == tgid)
-		unseen_check_exit(&p->unseen, s, tgid);
+	if (r->type == SIDEBAND_FORK && !p->rings.plan.by_cpu)
+		unclone_note_fork(&p->unclone, r->parent_tid);
+	if (r->type == SIDEBAND_EXIT && !p->rings.plan.by_cpu)
+		unclone_note_exit(&p->unclone, r->tid);
+	if (r->type == SIDEBAND_EXIT && r->tid == r->tgid)
+		unseen_check_exit(&p->unseen, s, r->tgid);
 }
 
 static int open_perf(struct sampler *s, struct errmsg *err)
@@ -58,7 +57,7 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 		return result;
 	p->unclone.event = &r->plan.events[0];
 	unseen_begin(&p->unseen, s);
-	r->stream.on_task = s->target.scope == DB_SCOPE_SYSTEM ? NULL : on_task;
+	r->stream.on_sideband = s->target.scope == DB_SCOPE_SYSTEM ? NULL : on_sideband;
 	r->stream.context = s;
 	s->wakers = r->wakers;
 	s->waker_count = r->stream.ring_count;
@@ -74,7 +73,7 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	}
 	/* The news is already flowing, so nothing can slip between it and the survey. */
 	if (s->target.scope != DB_SCOPE_COMMAND)
-		survey_existing(&s->out->tasks, s->target.pid);
+		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN, .tgid = s->target.pid);
 	return 0;
 }
 
@@ -109,7 +108,7 @@ static bool read_counters(struct sampler *s, size_t index)
 	from = s->target.scope == DB_SCOPE_SYSTEM ? before.enabled_ns : before.running_ns;
 	to = s->target.scope == DB_SCOPE_SYSTEM ? channel->enabled_ns : channel->running_ns;
 	if (keeps_time && to > from) {
-		collector_books(s->out)->n[STAT_OBSERVED_US] += to / 1000 - from / 1000;
+		sink_count(s->sink, STAT_OBSERVED_US, to / 1000 - from / 1000);
 		p->unseen.observed_us += to / 1000 - from / 1000;
 	}
 	/* One that waits for a counter is still enabled. */
@@ -138,9 +137,8 @@ static void enter_multiplexing(struct sampler *s)
 	}
 	/* The sums fall when a CPU goes offline. */
 	if (wanted_ns / 1000 >= p->wanted_us && ran_ns / 1000 >= p->ran_us) {
-		collector_books(s->out)->n[STAT_COUNTER_WANTED_US] +=
-			wanted_ns / 1000 - p->wanted_us;
-		collector_books(s->out)->n[STAT_COUNTER_RAN_US] += ran_ns / 1000 - p->ran_us;
+		sink_count(s->sink, STAT_COUNTER_WANTED_US, wanted_ns / 1000 - p->wanted_us);
+		sink_count(s->sink, STAT_COUNTER_RAN_US, ran_ns / 1000 - p->ran_us);
 	}
 	p->wanted_us = wanted_ns / 1000;
 	p->ran_us = ran_ns / 1000;
@@ -200,12 +198,14 @@ static void choose_interval(struct sampler *s)
 {
 	struct perf *p = s->state;
 
-	if (p->binaries_met != s->out->binaries.met || !p->last_met_at)
+	struct sink_status status = sink_status(s->sink);
+
+	if (p->binaries_met != status.binaries_met || !p->last_met_at)
 		p->last_met_at = p->rings.stream.now;
-	p->binaries_met = s->out->binaries.met;
+	p->binaries_met = status.binaries_met;
 	s->interval_ns = MIN(MAX((p->rings.stream.now - p->last_met_at) / 4, LEAST_INTERVAL_NS),
-			     s->out->binaries.has_fresh || p->unclone.forks ? WARY_INTERVAL_NS
-									    : MOST_INTERVAL_NS);
+			     status.has_fresh_binaries || p->unclone.forks ? WARY_INTERVAL_NS
+									   : MOST_INTERVAL_NS);
 }
 
 /* A descriptor whose thread has exited would wake us for ever.  The next has the same ring. */
@@ -228,13 +228,10 @@ static void drain_stream(void *stream)
 static void check_for_moves(struct sampler *s)
 {
 	struct perf *p = s->state;
-	const struct thread *thread = s->out->tasks.last;
 	uint64_t began = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	if (p->next_move_check && thread && thread->process->maps.count && !thread->exited_at)
-		collector_books(s->out)->n[STAT_MOVED_MAPPINGS] +=
-			survey_moved(&s->out->tasks, thread->process->tgid, thread->tid,
-				     (struct db_pause){ drain_stream, &p->rings.stream });
+	if (p->next_move_check)
+		sink_check_mappings(s->sink, (struct db_pause){ drain_stream, &p->rings.stream });
 	p->next_move_check =
 		p->rings.stream.now +
 		MAX(MOVE_CHECK_NS,

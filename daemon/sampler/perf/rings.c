@@ -236,7 +236,7 @@ int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg
 	count = machine_cpu_limit() * p->per_cpu;
 	p->channels = calloc(count, sizeof(*p->channels));
 	p->wakers = calloc(count, sizeof(*p->wakers));
-	if (!perf_stream_init(&p->stream, s->out, count) || !p->channels || !p->wakers)
+	if (!perf_stream_init(&p->stream, s->sink, count) || !p->channels || !p->wakers)
 		return errmsg_nomem(err);
 	return attach(p, s, err);
 }

@@ -5,13 +5,14 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/collect/sink.h"
 #include "daemon/tasks/tasks.h"
 
 /*
- * exec_flag says that the kernel tells an exec from a change of name.  Returns false if the record
- * is malformed.
+ * Fills in all but the time.  exec_flag says that the kernel tells an exec from a change of name.
+ * Returns 1; 0 for a record of another type; or -1 if it is malformed.
  */
-bool perf_news_deliver(struct tasks *tasks, const struct perf_event_header *record, bool exec_flag,
-		       uint64_t time);
+int perf_sideband_decode(const struct perf_event_header *record, bool exec_flag,
+			 struct sideband *out);
 
 #endif

@@ -21,9 +21,9 @@ struct heap {
 	size_t count;
 };
 
-bool perf_stream_init(struct perf_stream *stream, struct collector *out, size_t ring_count)
+bool perf_stream_init(struct perf_stream *stream, struct sink *sink, size_t ring_count)
 {
-	stream->out = out;
+	stream->sink = sink;
 	stream->rings = calloc(ring_count, sizeof(*stream->rings));
 	stream->heaps = calloc(2 * ring_count, sizeof(struct perf_ring *));
 	stream->ring_count = stream->rings ? ring_count : 0;
@@ -42,19 +42,6 @@ void perf_stream_free(struct perf_stream *stream)
 	stream->ring_count = 0;
 }
 
-/*
- * Before ARMv6 a barrier is a call to this helper of the kernel's.  libgcc makes the same call, but
- * cannot be linked without 4 kB of other atomic operations.
- */
-static void barrier(void)
-{
-#if defined(__arm__) && defined(__ARM_ARCH) && __ARM_ARCH < 6
-	((void (*)(void))0xffff0fa0)();
-#else
-	__sync_synchronize();
-#endif
-}
-
 /* A 32-bit CPU cannot read or write the 64-bit positions at once, but their low halves suffice. */
 static uint32_t *low_half(void *position)
 {
@@ -70,7 +57,7 @@ static void look_at_head(struct perf_ring *ring)
 {
 	uint32_t head = read_head(ring);
 
-	barrier();
+	__sync_synchronize();
 	ring->head = ring->tail + (uint32_t)(head - (uint32_t)ring->tail);
 }
 
@@ -83,7 +70,7 @@ static bool is_crowded(const struct perf_ring *ring)
 static void give_back(struct perf_ring *ring)
 {
 	ring->was_crowded |= is_crowded(ring);
-	barrier();
+	__sync_synchronize();
 	*(volatile __u64 *)&ring->page->data_tail = ring->tail;
 }
 
@@ -131,8 +118,8 @@ static uint64_t latest_time(const struct perf_stream *stream, const struct perf_
 
 void perf_stream_doubt(struct perf_stream *stream)
 {
-	collector_books(stream->out)->n[STAT_RESYNCS]++;
-	tasks_doubt(&stream->out->tasks, clock_ns());
+	sink_count(stream->sink, STAT_RESYNCS, 1);
+	SINK_SIDEBAND(stream->sink, SIDEBAND_LOST, .time = clock_ns());
 }
 
 /* Finds the time of the next record.  Returns its size, or 0 if there is none. */
@@ -150,7 +137,7 @@ static inline uint32_t peek(struct perf_stream *stream, struct perf_ring *ring)
 	if (ring->event == PERF_STREAM_NEWS)
 		perf_stream_doubt(stream);
 	else
-		collector_lost(stream->out, STAT_LOST_MALFORMED,
+		sink_lost(stream->sink, STAT_LOST_MALFORMED,
 			       MAX((ring->head - ring->tail) / sizeof(struct sample_record), 1));
 	ring->tail = ring->head;
 	return 0;
@@ -175,9 +162,9 @@ static void enter_lost(struct perf_stream *stream, const struct perf_ring *ring,
 {
 	if (total <= *entered)
 		return;
-	collector_lost(stream->out, cause, total - *entered);
+	sink_lost(stream->sink, cause, total - *entered);
 	if (ring->event == 0)
-		collector_books(stream->out)->n[STAT_PACED] += total - *entered;
+		sink_count(stream->sink, STAT_PACED, total - *entered);
 	*entered = total;
 }
 
@@ -203,11 +190,11 @@ static NOINLINE void take_notice(struct perf_stream *stream, struct perf_ring *r
 		enter_lost(stream, ring, STAT_LOST_OVERFLOW, &ring->overflowed,
 			   ring->lost_in_records);
 	} else if (header->type == PERF_RECORD_LOST_SAMPLES && header->size >= 16) {
-		collector_lost(stream->out, STAT_LOST_DRIVER, fields[0]);
+		sink_lost(stream->sink, STAT_LOST_DRIVER, fields[0]);
 	} else if (header->type == PERF_RECORD_THROTTLE) {
-		collector_books(stream->out)->n[STAT_THROTTLES]++;
+		sink_count(stream->sink, STAT_THROTTLES, 1);
 	} else if (header->type == PERF_RECORD_SAMPLE) {
-		collector_lost(stream->out, STAT_LOST_MALFORMED, 1);
+		sink_lost(stream->sink, STAT_LOST_MALFORMED, 1);
 	}
 }
 
@@ -219,37 +206,27 @@ static void prefetch_next(const struct perf_ring *ring, uint32_t size)
 	__builtin_prefetch(word_at(ring, ring->tail + size - 8));
 }
 
-/* Counts the samples at the tail that are like this one, and in the collector's lane. */
-static inline uint32_t take_lane(struct collector *c, struct perf_ring *ring,
-				 const struct sample_record *like, uint64_t until)
+/* Takes the samples at the tail that are of the same thread and mode.  Returns how many. */
+static inline size_t take_alike(struct perf_ring *ring, const struct sample_record *like,
+				uint64_t until)
 {
-	uint32_t at = (uint32_t)ring->tail & (ring->size - 1), count;
-	const struct sample_record *first = word_at(ring, at), *next = first;
+	uint32_t at = (uint32_t)ring->tail & (ring->size - 1);
+	const struct sample_record *first = word_at(ring, at), *next = first, model = *like;
 	const struct sample_record *end =
 		first + MIN(ring->head - ring->tail, ring->size - at) / sizeof(*first);
-	const struct sample_record model = *like;
-	const struct lane lane = c->lane;
-	struct rows rows = lane.counts->rows;
 
-	while (next < end && memcmp(&next->tgid, &model.tgid, 8) == 0 &&
-	       memcmp(&next->header, &model.header, 8) == 0 && next->time <= until &&
-	       next->address - lane.start < lane.size &&
-	       rows_add(&rows, lane.context, next->address + lane.bias, 1))
+	while (first == like + 1 && next < end && memcmp(&next->tgid, &model.tgid, 8) == 0 &&
+	       memcmp(&next->header, &model.header, 8) == 0 && next->time <= until)
 		next++;
-	lane.counts->rows.room = rows.room;
-	count = (uint32_t)(next - first);
-	ring->tail += count * sizeof(*first);
-	collector_took_lane(c, count);
-	return count;
+	ring->tail += (size_t)(next - first) * sizeof(*first);
+	return (size_t)(next - first);
 }
 
 /* Delivers a ring's samples up to a time.  True if it has later ones. */
 static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *ring,
 				  uint64_t until)
 {
-	struct sample sample = { .cpu = ring->cpu, .event = ring->event, .weight = 1 };
-	struct stats *books = collector_books(stream->out);
-	uint64_t taken = 0;
+	struct sample sample = { .cpu = ring->cpu, .event = ring->event, .count = 1 };
 	uint32_t size;
 
 	while ((size = peek(stream, ring)) && ring->time <= until) {
@@ -261,28 +238,24 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 			take_notice(stream, ring, &record->header);
 			continue;
 		}
-		sample.address = record->address;
 		sample.time = stream->monotonic ? record->time : stream->now;
 		sample.tgid = record->tgid;
 		sample.tid = record->tid;
 		sample.mode = mode == PERF_RECORD_MISC_USER	? SAMPLE_USER
 			      : mode == PERF_RECORD_MISC_KERNEL ? SAMPLE_KERNEL
 								: SAMPLE_ELSEWHERE;
-		if (stream->family && !perf_family_has(stream->family, stream->out, &sample))
+		if (stream->family && !perf_family_has(stream->family, stream->sink, &sample))
 			continue;
-		taken++;
 		if (unlikely(stream->callers)) {
 			prefetch_next(ring, size);
 			sample.callers =
 				perf_callers_read(stream->callers, (const uint64_t *)(record + 1),
 						  (size - sizeof(*record)) / 8);
 		}
-		collector_sample(stream->out, &sample);
-		if (stream->out->lane.size)
-			taken += take_lane(stream->out, ring, record, until);
+		sink_samples(stream->sink, &sample, &record->address,
+			     stream->monotonic ? &record->time : NULL, sizeof(*record),
+			     1 + (stream->callers ? 0 : take_alike(ring, record, until)));
 	}
-	books->n[STAT_TAKEN] += taken;
-	books->n[STAT_PACED] += ring->event == 0 ? taken : 0;
 	return size;
 }
 
@@ -294,20 +267,15 @@ static bool take_news(struct perf_stream *stream, struct perf_ring *ring)
 {
 	const struct perf_event_header *header = take(stream, ring, size_at(ring, ring->tail));
 
-	if (header->type == PERF_RECORD_LOST
-		    ? !ring->was_full
-		    : !perf_news_deliver(&stream->out->tasks, header, stream->exec_flag,
-					 stream->monotonic ? ring->time : stream->now))
-		perf_stream_doubt(stream);
-	if (stream->on_task &&
-	    (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) &&
-	    header->size >= 24) {
-		/* The tgid, its parent, the tid and its parent. */
-		const uint32_t *ids =
-			(const uint32_t *)(header + 1) + (header->type == PERF_RECORD_FORK);
+	struct sideband record = { .time = stream->monotonic ? ring->time : stream->now };
+	int decoded = perf_sideband_decode(header, stream->exec_flag, &record);
 
-		stream->on_task(stream->context, header->type == PERF_RECORD_FORK, ids[0], ids[2]);
-	}
+	if (decoded < 0 || (header->type == PERF_RECORD_LOST && !ring->was_full))
+		perf_stream_doubt(stream);
+	if (decoded > 0)
+		sink_sideband(stream->sink, &record);
+	if (decoded > 0 && stream->on_sideband)
+		stream->on_sideband(stream->context, &record);
 	ring->was_full = ring->tail == ring->head &&
 			 ring->tail - ring->page->data_tail + LARGEST_NEWS > ring->size;
 	if (ring->was_full) {
@@ -399,7 +367,7 @@ static bool drain(struct perf_stream *stream, bool guess)
 	}
 	stream->now = clock_ns();
 	if (!stream->callers)
-		store_expect(&stream->out->store, count_waiting(&samples));
+		sink_expect(stream->sink, count_waiting(&samples));
 	merge(stream, &samples, &news, horizon);
 	for (struct perf_ring *ring = stream->rings; ring < end; ring++) {
 		if (ring->page)

@@ -15,7 +15,6 @@
 
 #include <linux/perf_event.h>
 
-#include "daemon/collect/collector.h"
 #include "daemon/sampler/perf/callers.h"
 #include "daemon/sampler/perf/descendants.h"
 
@@ -39,15 +38,14 @@ struct perf_ring {
 };
 
 struct perf_stream {
-	struct collector *out;
+	struct sink *sink;
 	struct perf_ring *rings;
 	size_t ring_count;
 	bool timed_news, exec_flag, monotonic; /* see struct perf_features */
 
 	struct perf_callers *callers; /* NULL unless samples come with stacks */
 	struct perf_family *family;   /* NULL unless most samples are of strangers */
-	/* Unless NULL, told of each fork by the parent's tid, and of each exit. */
-	void (*on_task)(void *context, bool is_fork, uint32_t tgid, uint32_t tid);
+	void (*on_sideband)(void *context, const struct sideband *record); /* may be NULL */
 	void *context;
 	struct perf_ring **heaps;
 	uint64_t now;
@@ -55,7 +53,7 @@ struct perf_stream {
 };
 
 /* Gives the stream this many rings, all without memory.  False if memory runs out. */
-bool perf_stream_init(struct perf_stream *stream, struct collector *out, size_t ring_count);
+bool perf_stream_init(struct perf_stream *stream, struct sink *sink, size_t ring_count);
 void perf_stream_free(struct perf_stream *stream);
 
 /* Delivers at least all that was in the rings at the call. */

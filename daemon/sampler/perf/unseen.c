@@ -28,7 +28,7 @@ void unseen_check_exit(struct unseen *u, struct sampler *s, uint32_t tgid)
 	 * exec. */
 	if (!procfs_is_privileged(tgid))
 		return;
-	collector_books(s->out)->n[STAT_UNFOLLOWED]++;
+	sink_count(s->sink, STAT_UNFOLLOWED, 1);
 	if (!u->has_said)
 		say("warning: perf cannot follow process %u (%s), which is setuid, setgid or "
 		    "otherwise privileged; profile it as root with tallyctl --start",
@@ -50,6 +50,6 @@ void unseen_compare_times(struct unseen *u, struct sampler *s)
 	unseen_us = used_us - MIN(used_us, u->observed_us);
 	if (unseen_us < MAX(LEAST_UNSEEN_US, used_us / 3) || unseen_us <= u->entered_us)
 		return;
-	collector_books(s->out)->n[STAT_UNSEEN_US] += unseen_us - u->entered_us;
+	sink_count(s->sink, STAT_UNSEEN_US, unseen_us - u->entered_us);
 	u->entered_us = unseen_us;
 }

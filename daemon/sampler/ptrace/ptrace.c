@@ -12,7 +12,6 @@
 #include "daemon/host/process.h"
 #include "daemon/sampler/ptrace/tracee.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/tasks/scan.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 #include "libutil/os/path.h"
@@ -84,7 +83,7 @@ static uint64_t account(struct sampler *s, struct tracee *t)
 
 	if (clock && clock == t->clock && t->cpu_ns > before && tr->on && !tr->awaiting_exec) {
 		used = t->cpu_ns - before;
-		collector_books(s->out)->n[STAT_OBSERVED_US] += t->cpu_ns / 1000 - before / 1000;
+		sink_count(s->sink, STAT_OBSERVED_US, t->cpu_ns / 1000 - before / 1000);
 	}
 	t->clock = clock;
 	t->owed_ns += used;
@@ -115,7 +114,7 @@ static void on_birth(void *context, struct tracee *t)
 		first->stat.threads++;
 		account(s, first);
 	}
-	tasks_fork(&s->out->tasks, 0, 0, t->tgid, t->tid, clock_ns());
+	SINK_SIDEBAND(s->sink, SIDEBAND_FORK, clock_ns(), t->tgid, .tid = t->tid);
 	/* A head start, so that on average even the briefest thread gets its due. */
 	t->owed_ns = random_below(tr, tr->period_ns);
 	read_stat(tr, t);
@@ -127,7 +126,7 @@ static void on_exec(void *context, struct tracee *t)
 	struct sampler *s = context;
 	struct tracer *tr = s->state;
 
-	tasks_exec(&s->out->tasks, t->tgid, "", clock_ns());
+	SINK_SIDEBAND(s->sink, SIDEBAND_EXEC, clock_ns(), t->tgid, .name = "");
 	/* The kept descriptor may be that of a first thread that has gone. */
 	if (!read_stat(tr, t))
 		read_stat(tr, t);
@@ -149,10 +148,10 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 				 .tid = t->tid,
 				 .cpu = t->stat.cpu,
 				 .mode = regs ? SAMPLE_USER : SAMPLE_ELSEWHERE,
-				 .weight = (uint32_t)MIN(t->owed_ns / tr->period_ns, UINT32_MAX),
+				 .count = (uint32_t)MIN(t->owed_ns / tr->period_ns, UINT32_MAX),
 				 .callers = s->settings->callgraph ? &callers : NULL };
 
-	if (!sample.weight)
+	if (!sample.count)
 		return;
 	if (sample.callers && regs && regs_convert(regs, &registers)) {
 		callers.registers = &registers;
@@ -160,9 +159,7 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 			t->tid, registers.value[registers.arch->sp], tr->stack, MAX_STACK);
 	}
 	t->owed_ns %= tr->period_ns;
-	collector_books(s->out)->n[STAT_TAKEN] += sample.weight;
-	collector_books(s->out)->n[STAT_PACED] += sample.weight;
-	collector_sample(s->out, &sample);
+	sink_sample(s->sink, &sample);
 }
 
 static void on_exit_of(void *context, struct tracee *t)
@@ -171,25 +168,7 @@ static void on_exit_of(void *context, struct tracee *t)
 
 	account(s, t);
 	charge(s, t, NULL);
-	tasks_exit(&s->out->tasks, t->tid, clock_ns());
-}
-
-/* We hear nothing of mappings, so one that might have been replaced is checked every time. */
-static bool is_still_there(const struct thread *thread, const struct mapping *m)
-{
-	char leaf[48], *path;
-	bool same;
-
-	if (m->binary == thread->process->app || m->binary->kind == DB_IMAGE_VDSO)
-		return true;
-	snprintf(leaf, sizeof(leaf), "map_files/%" PRIx64 "-%" PRIx64, m->start, m->end);
-	path = m->binary->kind == DB_IMAGE_FILE
-		       ? path_read_link(procfs_path(thread->tid, leaf).text)
-		       : NULL;
-	same = path && strcmp(path, m->binary->path) == 0 &&
-	       binary_surely_holds(m->binary, m->image);
-	free(path);
-	return same;
+	SINK_SIDEBAND(s->sink, SIDEBAND_EXIT, clock_ns(), .tid = t->tid);
 }
 
 /*
@@ -213,20 +192,14 @@ static void on_stop(void *context, struct tracee *t, const struct regs *regs)
 {
 	struct sampler *s = context;
 	const struct tracer *tr = s->state;
-	struct tasks *tasks = &s->out->tasks;
-	const struct mapping *m;
-	struct thread *thread;
 
 	account(s, t);
 	if (t->owed_ns < tr->period_ns)
 		return;
 	t->idle_ticks = 0;
-	thread = tasks_hold(tasks, t->tgid, t->tid);
-	m = thread ? maps_find(&thread->process->maps, regs_pc(regs)) : NULL;
-	/* A caller may be in any mapping. */
-	if (thread && (s->settings->callgraph || !(m && is_still_there(thread, m))))
-		survey_again(tasks, thread);
-	tasks_rename(tasks, t->tgid, t->tid, t->stat.comm);
+	SINK_SIDEBAND(s->sink, SIDEBAND_STOPPED, .tgid = t->tgid, .tid = t->tid,
+		      .name = t->stat.comm,
+		      .region.start = s->settings->callgraph ? 0 : regs_pc(regs));
 	charge(s, t, has_just_woken(t, regs) ? NULL : regs);
 }
 

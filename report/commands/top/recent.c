@@ -27,11 +27,10 @@ int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
 		return errmsg_set(
 			err, -EINVAL,
 			"--top shows what is running now; select only images and processes");
-	r->class = profile_class(&r->profile,
-				 &(struct class){ .event = profile_add_event(&r->profile, &any, 0),
-						  .tgid = DB_NONE,
-						  .tid = DB_NONE,
-						  .cpu = DB_NONE });
+	r->class = profile_class(
+		&r->profile,
+		&(struct attribute_set){ .event = profile_add_event(&r->profile, &any, 0),
+					 .attributes = profile_attributes(&DB_NO_CONTEXT, 0) });
 	r->fd = client_watch(r->session_dir, err);
 	return MIN(r->fd, 0);
 }
@@ -45,7 +44,7 @@ void recent_close(struct recent *r)
 	free(r->samples);
 }
 
-static const char *process_of(const struct db_owner *owner)
+static const char *process_of(const struct db_context *owner)
 {
 	return memory_intern_printf("%-8" PRIu32 "%s", owner->tgid,
 				    *owner->app	  ? path_base(owner->app)
@@ -56,27 +55,27 @@ static const char *process_of(const struct db_owner *owner)
 static void take_message(struct recent *r, const void *message, size_t size)
 {
 	struct loader loader = { .profile = &r->profile, .session_dir = r->session_dir };
-	const char *record = NULL, *thread = NULL;
-	struct leaf leaf = { .class = r->class };
-	uint64_t now = clock_ms();
+	struct recent_sample sample = { .arrived_ms = clock_ms() };
+	const char *record = NULL;
 	struct live_reader in;
 	bool selected = false;
 
 	for (bool ours = live_open(&in, message, size); ours && live_next(&in);) {
-		/* Both point into the message, so they are the same until a new record comes. */
-		if (in.image.name != record || in.owner.comm != thread) {
+		/* The name points into the message, so it is the same until a new record comes. */
+		if (in.image.name != record || in.is_new_context) {
 			record = in.image.name;
-			thread = in.owner.comm;
-			leaf.app = process_of(&in.owner);
-			leaf.image = loader_image(&loader, &in.image, &in.owner);
-			selected = spec_takes_task(&r->spec, in.owner.tgid, DB_NONE, DB_NONE) &&
-				   spec_takes_image(&r->spec, *in.owner.app ? in.owner.app : record,
-						    &in.image, leaf.image->name);
+			sample.context = profile_context((struct context){
+				.app = process_of(&in.context), .class = r->class });
+			sample.image = loader_image(&loader, &in.image, &in.context);
+			selected = spec_takes_context(&r->spec, &in.context) &&
+				   spec_takes_image(&r->spec,
+						    *in.context.app ? in.context.app : record,
+						    &in.image, sample.image->name);
 		}
-		leaf.address = in.offset;
-		leaf.count = in.count;
+		sample.offset = in.offset;
+		sample.count = in.count;
 		if (selected)
-			*APPEND(r->samples, r->count) = (struct recent_sample){ leaf, now };
+			*APPEND(r->samples, r->count) = sample;
 	}
 	r->missed += in.lost;
 	live_close(&in);
@@ -128,11 +127,11 @@ void recent_look(struct recent *r)
 {
 	struct profile *p = &r->profile;
 
-	free(p->leaves);
-	p->leaves = NULL;
-	p->leaf_count = 0;
-	for (size_t i = 0; i < r->count; i++)
-		*APPEND(p->leaves, p->leaf_count) = r->samples[i].leaf;
+	p->sample_count = 0;
+	intern_clear(&p->locations);
+	for (const struct recent_sample *s = r->samples; s < r->samples + r->count; s++)
+		profile_add_sample(p, &(struct sample){ profile_location(p, s->image, s->offset),
+							s->context, .count = s->count });
 	reload_what_grows(r);
 	resolve_profile(p, &r->query->search,
 			RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_DEBUG_FILES);

@@ -8,8 +8,9 @@
 #define RECENT_SECONDS 5
 
 struct recent_sample {
-	struct leaf leaf; /* unresolved; its application is the process */
-	uint64_t arrived_ms;
+	struct image *image;
+	const struct context *context; /* its application is the process */
+	uint64_t offset, count, arrived_ms;
 };
 
 struct recent {
@@ -17,7 +18,7 @@ struct recent {
 	const struct query *query;
 	struct spec spec;
 	struct profile profile; /* keeps the images and their symbols from one look to the next */
-	struct class *class;
+	struct attribute_set *class;
 	struct recent_sample *samples;
 	size_t count;
 	uint64_t missed, refreshed_ms;

@@ -29,7 +29,7 @@ struct top {
 	char filter[64];
 	uint64_t looked_ms;
 
-	struct leaf *leaves; /* the profile's, grouped for the view */
+	struct sample *leaves; /* the profile's, grouped for the view */
 	struct rows rows;
 	uint64_t samples;
 	struct pane list;
@@ -47,14 +47,14 @@ static size_t page_size(void)
 
 static const char *image_of(const struct row *row)
 {
-	return rows_short_name(row->leaves->image->name);
+	return rows_short_name(row->leaves->at->image->name);
 }
 
 static const char *name_of(const struct top *t, const struct row *row)
 {
 	if (t->by == BY_PROCESSES)
-		return row->leaves->app;
-	return t->by == BY_IMAGES ? row->leaves->image->name : row->name;
+		return row->leaves->context->app;
+	return t->by == BY_IMAGES ? row->leaves->at->image->name : row->name;
 }
 
 static void group(struct top *t)
@@ -67,16 +67,17 @@ static void group(struct top *t)
 
 	free(t->leaves);
 	free(t->rows.items);
-	t->leaves = memory_zeroed(p->leaf_count, sizeof(*t->leaves));
+	t->leaves = memory_zeroed(p->sample_count, sizeof(*t->leaves));
 	t->samples = 0;
-	for (size_t i = 0; i < p->leaf_count; i++) {
-		t->leaves[i] = p->leaves[i];
-		t->samples += p->leaves[i].count;
+	for (size_t i = 0; i < p->sample_count; i++) {
+		t->leaves[i] = p->samples[i];
+		t->samples += p->samples[i].count;
 		if (t->by != BY_PROCESSES)
-			t->leaves[i].app = p->leaves[i].image->name;
+			t->leaves[i].context = profile_context((struct context){
+				.app = p->samples[i].at->image->name, .class = t->recent.class });
 	}
-	array_sort(t->leaves, p->leaf_count, sizeof(*t->leaves), profile_compare_leaves);
-	t->rows = rows_split(t->leaves, p->leaf_count, levels[t->by], t->recent.query->demangle);
+	array_sort(t->leaves, p->sample_count, sizeof(*t->leaves), profile_compare_samples);
+	t->rows = rows_split(t->leaves, p->sample_count, levels[t->by], t->recent.query->demangle);
 	for (const struct row *row = t->rows.items; row < t->rows.items + t->rows.count; row++)
 		if (strcasestr(name_of(t, row), t->filter) ||
 		    (t->by == BY_FUNCTIONS && strcasestr(image_of(row), t->filter)))
@@ -103,7 +104,7 @@ static void look(struct top *t)
 static void open_function(struct top *t, bool assembly, bool or_other)
 {
 	const struct row *row = &t->rows.items[t->list.selected];
-	struct dwarf *dwarf = assembly ? NULL : dwarf_open(row->leaves->image);
+	struct dwarf *dwarf = assembly ? NULL : dwarf_open(row->leaves->at->image);
 
 	free(t->excerpt.lines);
 	t->excerpt = assembly ? excerpt_assembly(row->leaves, row->count)

@@ -10,7 +10,9 @@
 #include "report/model/select/empty.h"
 #include "report/model/select/loader.h"
 
-#define FIRST_FOLD 131072
+/* Beyond these, a report of whole functions names each address as it is read, and so forgets it. */
+#define MOST_EXACT_LOCATIONS 200000
+#define MOST_EXACT_FRAMES 100000
 
 static bool same_but_for_mask(const struct eventspec *a, const struct eventspec *b)
 {
@@ -47,17 +49,17 @@ static const char *path_of(const struct loader *l, const char *path)
 }
 
 static const char *image_name(const struct loader *l, const struct db_image *image,
-			      const struct db_owner *owner)
+			      const struct db_context *owner)
 {
 	if (!owner->region_end || image->kind != DB_IMAGE_ANON)
 		return path_of(l, image->name);
-	return memory_intern_printf("%s (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
+	return memory_intern_printf("%s (tgid:%" PRIu64 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
 				    image->name, owner->region_tgid, owner->region_start,
 				    owner->region_end);
 }
 
 struct image *loader_image(struct loader *l, const struct db_image *image,
-			   const struct db_owner *owner)
+			   const struct db_context *owner)
 {
 	struct db_image recorded = *image;
 	struct image *found;
@@ -71,117 +73,139 @@ struct image *loader_image(struct loader *l, const struct db_image *image,
 	return found;
 }
 
-static const struct origin *origin_for_class(const struct loader *l)
+/* Under --by-host, one origin stands for all of its host's. */
+static const struct origin *origin_for_class(const struct loader *l, const struct origin *own)
 {
-	const struct origin *own = l->interval != DB_NONE
-					   ? l->profile->intervals[l->interval].origin
-					   : NULL,
-			    *oldest = NULL;
+	const struct origin *oldest = NULL;
 
-	if (l->options->by_origin || !own)
+	if ((l->options->what & RESOLVE_ORIGINS) || !own)
 		return own;
 	for (const struct origin *o = l->profile->origins; l->options->by_host && o; o = o->next)
 		oldest = o->host == own->host ? o : oldest;
 	return oldest;
 }
 
-bool loader_select(struct loader *l, const struct db_image *image, const struct db_counts *group,
-		   struct leaf *leaf)
+#define BIT(name) (UINT64_C(1) << DB_ATTR_##name)
+
+const struct context *loader_select(struct loader *l, const struct db_image *image,
+				    uint32_t event_key, struct db_context recorded)
 {
-	const struct db_owner *owner = &group->owner;
-	const struct event *event = find_event(l, group->event);
-	unsigned merge = l->options->merge;
-	const char *name = image_name(l, image, owner);
+	const struct origin *origin =
+		l->interval != DB_NONE ? l->profile->intervals[l->interval].origin : NULL;
+	const struct load_options *o = l->options;
+	const struct event *event = find_event(l, event_key);
+	const char *name = image_name(l, image, &recorded);
+	uint64_t merged = (o->merge & MERGE_CPU ? BIT(cpu) : 0) |
+			  (o->merge & MERGE_TID ? BIT(tid) : 0) |
+			  (o->merge & MERGE_TGID ? db_attributes_with(DB_ATTR_OF_THREAD) : 0);
+	uint64_t apart = o->by ? o->by : db_attributes_with(DB_ATTR_SEPARATES) & ~merged, kept;
+	struct attribute_set class = { merged_event(l, event), origin_for_class(l, origin), NULL, 0,
+				       0 };
 
-	const char *app = *owner->app ? path_of(l, owner->app) : name;
-	struct class class = {
-		.tgid = merge & MERGE_TGID ? DB_NONE : owner->tgid,
-		.tid = merge & (MERGE_TID | MERGE_TGID) ? DB_NONE : owner->tid,
-		.cpu = merge & MERGE_CPU ? DB_NONE : group->cpu,
-	};
-
-	if (!spec_takes_event(l->spec, &event->spec) ||
-	    !spec_takes_task(l->spec, owner->tgid, owner->tid, group->cpu) ||
-	    !spec_takes_image(l->spec, app, image, name) ||
-	    (l->options->exclude_dependent && app != name))
-		return false;
-	class.event = merged_event(l, event);
-	class.origin = origin_for_class(l);
-	*leaf = (struct leaf){
-		.app = merge & MERGE_LIB ? name : app,
-		.image = loader_image(l, image, owner),
+	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
+	recorded.host = origin ? origin->host : "";
+	if (!spec_takes_event(l->spec, &event->spec) || !spec_takes_context(l->spec, &recorded) ||
+	    !spec_takes_image(l->spec, recorded.app, image, name) ||
+	    (o->exclude_dependent && recorded.app != name))
+		return NULL;
+	apart |= class.origin ? BIT(host) : 0;
+	class.attributes = profile_attributes(&recorded, apart);
+	/* Trees name their threads, and pprof has a label for every attribute. */
+	kept = o->what & RESOLVE_ORIGINS  ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | BIT(app))
+	       : o->what & RESOLVE_STACKS ? BIT(thread)
+					  : 0;
+	return profile_context((struct context){
+		.app = (o->merge & MERGE_LIB) || o->by ? name : recorded.app,
 		.class = profile_class(l->profile, &class),
-		.thread = class.tgid == DB_NONE ? NULL : memory_intern(owner->comm),
-		.interval = l->options->by_interval ? l->interval : 0,
-	};
-	return true;
+		.attributes = kept ? profile_attributes(&recorded, apart | (kept & ~merged)) : NULL,
+		.interval = o->what & RESOLVE_INTERVALS ? l->interval : 0,
+	});
 }
 
-void loader_relax(struct loader *l)
-{
-	if (l->profile->leaf_count >= l->fold_at) {
-		profile_fold(l->profile);
-		l->fold_at = MAX(l->fold_at, 2 * l->profile->leaf_count);
-	}
-}
-
-static int take_counts(struct loader *l, const struct db_image *image, struct cursor payload)
+struct location *loader_location(struct loader *l, struct image *image, uint64_t offset)
 {
 	struct profile *p = l->profile;
-	struct db_counts counts;
-	struct leaf leaf;
+	uint32_t count = intern_count(&p->locations), number;
+	uint64_t address;
 
-	db_counts_open(&counts, payload);
-	if (!loader_enter_block(l, &payload))
-		return 0;
+	if (!l->options->what)
+		return profile_location(p, image, count < MOST_EXACT_LOCATIONS ? offset : 0);
+	if (!(l->options->what & RESOLVE_NO_ADDRESSES) ||
+	    (count < MOST_EXACT_LOCATIONS && p->frames.last < MOST_EXACT_FRAMES))
+		return profile_location(p, image, offset);
+	/* From now on, the first address that is met in a function stands for all of it. */
+	if (!image->loaded)
+		resolve_load_image(image, l->options->search, l->options->what);
+	l->latest =
+		image_address(image, offset, &address)
+			? symtab_find_again(&image->symbols,
+					    l->latest_image == image ? l->latest : NULL, address)
+			: NULL;
+	l->latest_image = image;
+	number = l->functions.slots ? intmap_probe(&l->functions, (uintptr_t)l->latest,
+						   (uint32_t)image->serial, UINT32_MAX)
+					      ->number
+				    : 0;
+	if (!number)
+		number = intmap_number(&l->functions, (uintptr_t)l->latest, (uint32_t)image->serial,
+				       intern_number(profile_location(p, image, offset)) + 1);
+	memory_need(number);
+	return intern_item(&p->locations, number - 1);
+}
+
+static int take_counts(struct loader *l, const struct db_image *recorded, struct db_samples block)
+{
+	struct db_counts counts = { .block = block };
+	struct profile *p = l->profile;
+
 	while (db_counts_next_group(&counts)) {
-		if (!loader_select(l, image, &counts, &leaf))
-			continue;
-		while (db_counts_next_row(&counts)) {
-			leaf.address = counts.offset;
-			leaf.count = counts.count;
+		struct sample sample = { .context = loader_select(l, recorded, counts.event,
+								  counts.context) };
+		struct image *image =
+			sample.context ? loader_image(l, recorded, &counts.context) : NULL;
+
+		while (image && db_counts_next_row(&counts)) {
+			sample.at = loader_location(l, image, counts.offset);
+			sample.count = counts.count;
+			sample.value = counts.value;
 			if (l->interval != DB_NONE)
-				p->intervals[l->interval].samples += leaf.count;
-			if (leaf.count)
-				*APPEND(p->leaves, p->leaf_count) = leaf;
+				p->intervals[l->interval].samples += sample.count;
+			profile_add_sample(p, &sample);
 		}
 	}
-	loader_relax(l);
-	return counts.in.bad ? -EILSEQ : 0;
+	return counts.block.in.bad ? -EILSEQ : 0;
 }
 
 static int take_block(void *context, int type, struct cursor payload)
 {
+	struct db_samples block = block_open_samples(type, payload);
 	struct loader *l = context;
 
-	if (type == BLOCK_COUNTS && db_file_is_image(l->file))
-		return take_counts(l, &l->file->image, payload);
-	if (type == BLOCK_STACKS && l->options->stacks)
-		return loader_take_stacks(l, payload);
-	if (type == BLOCK_CALLS && l->options->calls && loader_enter_block(l, &payload))
-		return calls_add(&l->profile->calls, payload) ? 0 : -EILSEQ;
+	if (!block.type || !loader_enter_block(l, &block.stamp))
+		return 0;
+	if (block.type == BLOCK_COUNTS && db_file_is_image(l->file))
+		return take_counts(l, &l->file->image, block);
+	/* A collector may have been stopped in the middle of dropping a window's stacks. */
+	if (block.type == BLOCK_STACKS && (l->options->what & RESOLVE_STACKS) &&
+	    !(l->window_flags & DB_WINDOW_NO_STACKS))
+		return loader_take_stacks(l, block.in);
+	if (block.type == BLOCK_CALLS && (l->options->what & RESOLVE_CALLS))
+		return calls_add(&l->profile->calls, block.in) ? 0 : -EILSEQ;
 	return 0;
 }
 
 static bool is_wanted(const struct loader *l, const struct db_file *file)
 {
-	return db_file_is_image(file) ||
-	       (file->entry.key == COMMIT_STACKS_KEY && l->options->stacks) ||
-	       (file->entry.key == COMMIT_CALLS_KEY && l->options->calls);
-}
+	const struct facts *facts = &l->profile->facts;
+	bool has_apps = file->image.kind != DB_IMAGE_FILE || (facts->separate & SEPARATE_LIB) ||
+			l->snapshot->damage.count;
 
-/* Leaves all of whose samples have stacks are now empty; after damage, less than that. */
-static void drop_emptied(struct profile *p)
-{
-	size_t kept = 0;
-
-	profile_fold(p);
-	for (size_t i = 0; i < p->leaf_count; i++) {
-		p->facts.has_stacks |= p->leaves[i].caller != NULL;
-		if ((int64_t)p->leaves[i].count > 0)
-			p->leaves[kept++] = p->leaves[i];
-	}
-	p->leaf_count = kept;
+	if (db_file_is_image(file))
+		return file->image.kind == DB_IMAGE_ANON ||
+		       spec_takes_image(l->spec, has_apps ? NULL : path_of(l, file->image.name),
+					&file->image, path_of(l, file->image.name));
+	return (file->entry.key == COMMIT_STACKS_KEY && (l->options->what & RESOLVE_STACKS)) ||
+	       (file->entry.key == COMMIT_CALLS_KEY && (l->options->what & RESOLVE_CALLS));
 }
 
 /* One build may have different paths on different machines. */
@@ -233,7 +257,8 @@ static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
 	int result = 0;
 
 	loader_choose_windows(l, snapshot);
-	loader_index_files(l);
+	if (spec_limits_windows(l->spec))
+		snapshot->filter = (struct block_filter){ loader_enter_block, l };
 	find_aliases(l, snapshot);
 	for (size_t i = 0; result == 0 && i < snapshot->file_count; i++) {
 		say_progress("reading", name, i, snapshot->file_count);
@@ -244,7 +269,7 @@ static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
 	}
 	say_progress(NULL, NULL, 0, 0);
 	strlist_free(&l->aliases);
-	free(l->by_key);
+	snapshot->filter = (struct block_filter){ 0 };
 	free(l->moments);
 	free(l->interval_of);
 	return result;
@@ -292,9 +317,7 @@ static int load_directory(struct loader *l, const char *dir, struct errmsg *err)
 static int load_once(struct profile *profile, const struct spec *spec,
 		     const struct load_options *options, struct errmsg *err)
 {
-	struct loader l = {
-		.profile = profile, .spec = spec, .options = options, .fold_at = FIRST_FOLD
-	};
+	struct loader l = { .profile = profile, .spec = spec, .options = options };
 	const struct strlist *archives = &spec->values[SPEC_ARCHIVE];
 	int result = archives->count ? 0 : load_directory(&l, options->session_dir, err);
 
@@ -304,15 +327,14 @@ static int load_once(struct profile *profile, const struct spec *spec,
 		l.root = memory_intern_taken(path_absolute(archives->items[i]));
 		result = dir ? load_directory(&l, dir, err) : -ENOENT;
 	}
-	if (options->stacks)
-		drop_emptied(profile);
+	intmap_free(&l.functions);
 	profile->facts.dropped_calls = profile->calls.dropped;
-	if (result == 0 && options->calls && !profile->calls.all.child_count)
+	if (result == 0 && (options->what & RESOLVE_CALLS) && !profile->calls.all.child_count)
 		return errmsg_set(err, -ENODATA,
 				  "no calls were counted in %s; start with tallyctl "
 				  "--count-calls[=GLOBS] --start, and then dump",
 				  options->session_dir);
-	if (result == 0 && !profile->leaf_count && !options->calls)
+	if (result == 0 && !profile->sample_count && !(options->what & RESOLVE_CALLS))
 		return empty_explain(&profile->facts, spec, options->session_dir, err);
 	profile->facts.by_app =
 		(profile->facts.separate & SEPARATE_LIB) && !(options->merge & MERGE_LIB);

@@ -4,6 +4,7 @@
 #define TALLY_REPORT_MODEL_SELECT_LOAD_H
 
 #include "report/model/profile.h"
+#include "report/model/resolve.h"
 #include "report/model/select/spec.h"
 
 #define ARCHIVE_SESSION "var/lib/tally"
@@ -20,8 +21,10 @@ struct load_options {
 	const char *session_dir;
 	unsigned merge;
 	bool exclude_dependent;
-	bool stacks, calls;		      /* read these too */
-	bool by_host, by_origin, by_interval; /* keep these apart */
+	bool by_host;
+	uint64_t by;   /* the attributes to keep apart, if not the usual ones */
+	unsigned what; /* RESOLVE_*: no more detail is kept than this needs */
+	const struct search *search;
 };
 
 /*

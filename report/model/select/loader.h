@@ -12,11 +12,11 @@ struct loader {
 	const struct load_options *options;
 	const char *session_dir; /* of the session being read */
 	struct db_snapshot *snapshot;
-	const struct db_file *file;    /* being read */
-	const struct db_file **by_key; /* those that have an image's record */
-	size_t by_key_count;
-	const char *root;	/* of the archive that it is in, or NULL */
-	size_t fold_at;		/* the number of leaves at which equal ones are next added up */
+	const struct db_file *file; /* being read */
+	const char *root;	    /* of the archive that it is in, or NULL */
+	struct intmap functions;    /* see loader_location() */
+	const struct image *latest_image;
+	struct symbol *latest;
 	struct strlist aliases; /* pairs: a path in this session, and that of the same build in an
 				   earlier one */
 
@@ -30,24 +30,21 @@ struct loader {
 
 void loader_choose_windows(struct loader *l, const struct db_snapshot *snapshot);
 
-/* Takes a block's stamp.  False if the block is not selected. */
-bool loader_enter_block(struct loader *l, struct cursor *payload);
+/* Sets "interval" and "window_flags" for a block.  False if it is not selected. */
+bool loader_enter_block(void *loader, const struct db_stamp *stamp);
 
 /* The owner gives the region, for anonymous code. */
 struct image *loader_image(struct loader *l, const struct db_image *image,
-			   const struct db_owner *owner);
+			   const struct db_context *owner);
 
-/* Sets all of a leaf but its address and count.  False if the group is not selected. */
-bool loader_select(struct loader *l, const struct db_image *image, const struct db_counts *group,
-		   struct leaf *leaf);
+/* The context for samples in an image, or NULL if they are not selected. */
+const struct context *loader_select(struct loader *l, const struct db_image *image, uint32_t event,
+				    struct db_context recorded);
 
-/* Adds up equal leaves if there are many.  A long session holds the same ones over and over. */
-void loader_relax(struct loader *l);
+/* That of the offset; or one that stands for it, if the report will not tell them apart. */
+struct location *loader_location(struct loader *l, struct image *image, uint64_t offset);
 
-/* Moves samples that are read with the counts to leaves that have their callers.  0 or -errno. */
-int loader_take_stacks(struct loader *l, struct cursor payload);
-
-/* Sets "by_key", for the caller to free. */
-void loader_index_files(struct loader *l);
+/* Moves samples that are read with the counts to ones that have their callers.  0 or -errno. */
+int loader_take_stacks(struct loader *l, struct cursor in);
 
 #endif

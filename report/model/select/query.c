@@ -59,6 +59,20 @@ const char *query_locate(const struct query *q, struct spec *spec, struct errmsg
 	return dir;
 }
 
+/* Samples that all have stacks have been moved to those; after damage, more than were there. */
+static void drop_emptied(struct profile *p)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < p->sample_count; i++) {
+		p->facts.has_stacks |= p->samples[i].caller != 0;
+		if ((int64_t)p->samples[i].count > 0)
+			p->samples[kept++] = p->samples[i];
+	}
+	p->sample_count = kept;
+	profile_fold(p);
+}
+
 static int load_spec(const struct query *q, struct spec *spec, unsigned what,
 		     struct profile *profile, struct errmsg *err)
 {
@@ -66,10 +80,9 @@ static int load_spec(const struct query *q, struct spec *spec, unsigned what,
 	struct search search = q->search;
 	int result;
 
-	load.stacks = what & RESOLVE_STACKS;
-	load.calls = what & RESOLVE_CALLS;
-	load.by_origin = what & RESOLVE_ORIGINS;
-	load.by_interval = what & RESOLVE_INTERVALS;
+	search.files = spec->files;
+	load.search = &search;
+	load.what = what;
 	load.session_dir = query_locate(q, spec, err);
 	result = load.session_dir ? load_profile(profile, spec, &load, err) : -ENOENT;
 	/* The user may have named the desk's copy of a board's binary. */
@@ -82,15 +95,16 @@ static int load_spec(const struct query *q, struct spec *spec, unsigned what,
 		profile_fold(profile);
 	if (result < 0 || !what)
 		return result;
-	search.files = spec->files;
 	resolve_profile(profile, &search, what);
+	if (what & RESOLVE_STACKS)
+		drop_emptied(profile);
 	if (q->through.count && query_need_stacks(profile, "--through", err) < 0)
 		return -ENODATA;
 	if (q->through.count)
 		stack_filter(profile, &q->through);
 	if (!q->keeps_excluded)
 		resolve_filter(profile, &q->include, &q->exclude, q->names_inlined);
-	if (!profile->leaf_count && !load.calls)
+	if (!profile->sample_count && !(what & RESOLVE_CALLS))
 		return errmsg_set(err, -ENODATA,
 				  "no samples are in the chosen symbols; tallyreport %s lists "
 				  "those that have some",

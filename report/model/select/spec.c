@@ -20,32 +20,31 @@ enum part {
 	PARTS
 };
 
+#define ATTRIBUTE_TAG(name, type, flags)                                                           \
+	[SPEC_ATTRIBUTE + DB_ATTR_##name] = { (flags)&DB_ATTR_OF_FRAME ? NULL : #name ":",         \
+					      DB_TYPE_##type == DB_TYPE_text ? TEXT : NUMBERS },
+
 static const struct {
-	const char *prefix;
+	const char *prefix; /* NULL for a tag that users cannot give */
 	enum {
 		TEXT,  /* a list, as are paths and numbers */
 		WHOLE, /* one value, commas and all */
 		PATHS,
 		NUMBERS
 	} kind;
-} tags[SPEC_TAGS] = {
-	[SPEC_ARCHIVE] = { "archive:", WHOLE },
-	[SPEC_SESSION] = { "session:", TEXT },
-	[SPEC_SESSION_EXCLUDE] = { "session-exclude:", TEXT },
-	[SPEC_IMAGE] = { "image:", PATHS },
-	[SPEC_LIB_IMAGE] = { "lib-image:", PATHS },
-	[SPEC_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
-	[SPEC_EVENT] = { "event:", TEXT },
-	[SPEC_COUNT] = { "count:", NUMBERS },
-	[SPEC_UNIT_MASK] = { "unit-mask:", NUMBERS },
-	[SPEC_TGID] = { "tgid:", NUMBERS },
-	[SPEC_TID] = { "tid:", NUMBERS },
-	[SPEC_CPU] = { "cpu:", NUMBERS },
-	[SPEC_HOST] = { "host:", TEXT },
-	[SPEC_SINCE] = { "since:", WHOLE },
-	[SPEC_UNTIL] = { "until:", WHOLE },
-	[SPEC_PLAIN] = { "", PATHS },
-};
+} tags[SPEC_TAGS] = { [SPEC_ARCHIVE] = { "archive:", WHOLE },
+		      [SPEC_SESSION] = { "session:", TEXT },
+		      [SPEC_SESSION_EXCLUDE] = { "session-exclude:", TEXT },
+		      [SPEC_IMAGE] = { "image:", PATHS },
+		      [SPEC_LIB_IMAGE] = { "lib-image:", PATHS },
+		      [SPEC_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
+		      [SPEC_EVENT] = { "event:", TEXT },
+		      [SPEC_COUNT] = { "count:", NUMBERS },
+		      [SPEC_UNIT_MASK] = { "unit-mask:", NUMBERS },
+		      [SPEC_SINCE] = { "since:", WHOLE },
+		      [SPEC_UNTIL] = { "until:", WHOLE },
+		      [SPEC_PLAIN] = { "", PATHS },
+		      DB_ATTRIBUTES(ATTRIBUTE_TAG) };
 
 /* A word is a pattern, and also a path, which the collector knew with its links followed. */
 static void add_path(struct strlist *list, const char *word, const char *root)
@@ -107,7 +106,8 @@ static int check_plain(const char *word, struct errmsg *err)
 	if (strcmp(s.typed, "pid:") == 0)
 		s.typed = tags[SPEC_TGID].prefix;
 	for (enum spec_tag tag = 0; tag < SPEC_PLAIN; tag++)
-		spelling_consider(&s, tags[tag].prefix);
+		if (tags[tag].prefix)
+			spelling_consider(&s, tags[tag].prefix);
 	if (!s.best)
 		return 0;
 	return errmsg_set(
@@ -120,7 +120,7 @@ static enum spec_tag tag_of(const char *word)
 {
 	enum spec_tag tag = 0;
 
-	while (!text_starts_with(word, tags[tag].prefix))
+	while (!tags[tag].prefix || !text_starts_with(word, tags[tag].prefix))
 		tag++;
 	return tag;
 }
@@ -292,17 +292,20 @@ static bool is_one_of(const struct strlist *files, const struct db_image *image)
 bool spec_takes_image(const struct spec *spec, const char *app, const struct db_image *image,
 		      const char *name)
 {
-	const struct db_image *app_image = strcmp(app, name) == 0 ? image : NULL;
 	const struct strlist *v = spec->values;
 
+	if ((v[SPEC_LIB_IMAGE].count && !matches_any(&v[SPEC_LIB_IMAGE], image, name)) ||
+	    matches_any(&v[SPEC_IMAGE_EXCLUDE], image, name))
+		return false;
+	if (!app)
+		return true;
 	if (v[SPEC_PLAIN].count && !matches_any(&v[SPEC_PLAIN], NULL, app) &&
 	    !matches_any(&v[SPEC_PLAIN], image, name) &&
 	    !(spec->by_identity && is_one_of(&spec->files, image)))
 		return false;
-	return (!v[SPEC_IMAGE].count || matches_any(&v[SPEC_IMAGE], app_image, app)) &&
-	       (!v[SPEC_LIB_IMAGE].count || matches_any(&v[SPEC_LIB_IMAGE], image, name)) &&
-	       !matches_any(&v[SPEC_IMAGE_EXCLUDE], NULL, app) &&
-	       !matches_any(&v[SPEC_IMAGE_EXCLUDE], image, name);
+	return (!v[SPEC_IMAGE].count ||
+		matches_any(&v[SPEC_IMAGE], strcmp(app, name) == 0 ? image : NULL, app)) &&
+	       !matches_any(&v[SPEC_IMAGE_EXCLUDE], NULL, app);
 }
 
 /* A number never matches what was recorded without that separation. */
@@ -327,24 +330,33 @@ bool spec_takes_event(const struct spec *spec, const struct eventspec *event)
 	       takes_number(&v[SPEC_UNIT_MASK], event->mask, true);
 }
 
-bool spec_takes_task(const struct spec *spec, uint32_t tgid, uint32_t tid, uint32_t cpu)
+static bool takes_text(const struct strlist *patterns, const char *text)
 {
-	const struct strlist *v = spec->values;
+	for (size_t i = 0; i < patterns->count; i++)
+		if (strcmp(patterns->items[i], text) == 0 ||
+		    fnmatch(patterns->items[i], text, 0) == 0 ||
+		    (*text == '/' && fnmatch(patterns->items[i], path_base(text), 0) == 0))
+			return true;
+	return !patterns->count;
+}
 
-	return takes_number(&v[SPEC_TGID], tgid, tgid != DB_NONE) &&
-	       takes_number(&v[SPEC_TID], tid, tid != DB_NONE) &&
-	       takes_number(&v[SPEC_CPU], cpu, cpu != DB_NONE);
+bool spec_takes_context(const struct spec *spec, const struct db_context *context)
+{
+	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
+		const struct strlist *wanted = &spec->values[SPEC_ATTRIBUTE + i];
+		struct db_value value =
+			wanted->count ? db_context_get(context, i) : (struct db_value){ 0 };
+
+		if (value.text ? !takes_text(wanted, value.text)
+			       : !takes_number(wanted, value.number, value.is_present))
+			return false;
+	}
+	return true;
 }
 
 bool spec_takes_host(const struct spec *spec, const char *host)
 {
-	const struct strlist *patterns = &spec->values[SPEC_HOST];
-
-	for (size_t i = 0; i < patterns->count; i++)
-		if (strcmp(patterns->items[i], host) == 0 ||
-		    fnmatch(patterns->items[i], host, 0) == 0)
-			return true;
-	return !patterns->count;
+	return takes_text(&spec->values[SPEC_HOST], host);
 }
 
 bool spec_limits_windows(const struct spec *spec)

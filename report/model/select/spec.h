@@ -3,7 +3,9 @@
 #ifndef TALLY_REPORT_MODEL_SELECT_SPEC_H
 #define TALLY_REPORT_MODEL_SELECT_SPEC_H
 
+#include "libdb/format/context.h"
 #include "libdb/format/counts.h"
+#include "libdb/format/record.h"
 #include "report/model/select/when.h"
 
 enum spec_tag {
@@ -16,13 +18,14 @@ enum spec_tag {
 	SPEC_EVENT,
 	SPEC_COUNT,
 	SPEC_UNIT_MASK,
-	SPEC_TGID,
-	SPEC_TID,
-	SPEC_CPU,
-	SPEC_HOST,
 	SPEC_SINCE,
 	SPEC_UNTIL,
-	SPEC_PLAIN, /* the words with no tag */
+	SPEC_ATTRIBUTE, /* plus its row */
+	SPEC_TGID = SPEC_ATTRIBUTE + DB_ATTR_tgid,
+	SPEC_TID = SPEC_ATTRIBUTE + DB_ATTR_tid,
+	SPEC_CPU = SPEC_ATTRIBUTE + DB_ATTR_cpu,
+	SPEC_HOST = SPEC_ATTRIBUTE + DB_ATTR_host,
+	SPEC_PLAIN = SPEC_ATTRIBUTE + DB_ATTRIBUTE_COUNT, /* the words with no tag */
 	SPEC_TAGS,
 };
 
@@ -44,11 +47,14 @@ int spec_parse(struct spec specs[2], const struct strlist *words, const char *ro
 	       struct errmsg *err);
 void spec_free(struct spec *spec);
 
-/* name is the image's in reports, which for anonymous code says more than the record does. */
+/*
+ * name is the image's in reports, which for anonymous code says more than the record does.  With an
+ * app of NULL, says whether the image might be taken under some application.
+ */
 bool spec_takes_image(const struct spec *spec, const char *app, const struct db_image *image,
 		      const char *name);
 bool spec_takes_event(const struct spec *spec, const struct eventspec *event);
-bool spec_takes_task(const struct spec *spec, uint32_t tgid, uint32_t tid, uint32_t cpu);
+bool spec_takes_context(const struct spec *spec, const struct db_context *context);
 bool spec_takes_host(const struct spec *spec, const char *host);
 
 /* Whether it leaves out whole windows, by time or host. */

@@ -1,149 +1,136 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reads blocks of stacks into a profile. */
 
-#include "libdb/stacks.h"
 #include "report/base/memory.h"
 #include "report/model/select/loader.h"
 
-/* These mirror a block.  Only what selected samples lead to goes into the profile. */
-struct place {
-	const struct db_image *recorded; /* NULL if the session has lost it */
-	struct db_owner region;
-	struct image *image;
-};
-
-struct offset {
-	size_t place;
-	uint64_t value;
-	struct site *site;
-};
-
-struct node {
-	size_t parent, offset, root;
-	struct frame *frame;
-};
-
-struct root {
-	struct db_counts group;
-	size_t judged_place; /* 1 + the place that "leaf" and "selected" are for */
-	struct leaf leaf;
-	bool selected;
-};
-
+/* What has been made of each part of a block.  Only what selected samples lead to is made. */
 struct block {
 	struct loader *loader;
-	struct place *places;
-	struct offset *offsets;
-	struct node *nodes;
-	struct root *roots;
-	size_t place_count, offset_count, node_count, root_count;
+	struct stacks stacks;
+	struct place {
+		const struct db_image *recorded; /* NULL if the session has lost it */
+		struct db_context context;
+		struct image *image;
+	} * places;
+	struct location **locations;
+	struct node {
+		uint32_t root, frame; /* a label of the block's tree, and a node of the profile's */
+	} * nodes;
 };
 
-static int compare_files(const void *left, const void *right)
+static struct place find_place(const struct db_snapshot *s, struct stack_place stored)
 {
-	const struct db_file *a = *(const struct db_file *const *)left,
-			     *b = *(const struct db_file *const *)right;
+	const struct db_file *file = db_snapshot_find(s, stored.image);
+	struct place place = { .recorded = file ? &file->image : NULL };
 
-	return COMPARE(a->entry.key, b->entry.key);
+	db_context_decode(&place.context, stored.context);
+	return place;
 }
 
-void loader_index_files(struct loader *l)
+/* Two functions may share a line, so the offset also has the number of the function's name. */
+static struct location *script_location(struct profile *p, const struct place *place, uint32_t line)
 {
-	l->by_key = memory_zeroed(l->snapshot->file_count, sizeof(struct db_file *));
-	l->by_key_count = 0;
-	for (size_t i = 0; i < l->snapshot->file_count; i++)
-		if (l->snapshot->files[i].record.size)
-			l->by_key[l->by_key_count++] = &l->snapshot->files[i];
-	array_sort(l->by_key, l->by_key_count, sizeof(struct db_file *), compare_files);
+	const char *name = memory_intern(place->context.function);
+	struct location *at =
+		profile_location(p, place->image, (uint64_t)intern_number(name) << 32 | line);
+
+	at->symbol = image_inlined(place->image, name,
+				   (struct source_line){ .file = place->image->name }, 0);
+	at->source = (struct source_line){ .file = place->image->name, .line = line };
+	return at;
 }
 
-static void take_place(void *context, uint64_t key, const struct db_owner *region)
+static struct location *location_of(struct block *b, uint32_t label)
 {
-	struct block *b = context;
-	const struct db_file *wanted = &(struct db_file){ .entry.key = key },
-			     **found = bsearch(&wanted, b->loader->by_key, b->loader->by_key_count,
-					       sizeof(struct db_file *), compare_files);
+	struct stack_location stored = b->stacks.locations[label];
+	struct place *place = &b->places[stored.place];
 
-	*APPEND(b->places, b->place_count) =
-		(struct place){ .recorded = found ? &(*found)->image : NULL, .region = *region };
-}
-
-static void take_offset(void *context, uint64_t value)
-{
-	struct block *b = context;
-
-	*APPEND(b->offsets, b->offset_count) = (struct offset){ b->place_count - 1, value, NULL };
-}
-
-static void take_root(void *context, const struct db_counts *group, enum db_stack_end end)
-{
-	struct block *b = context;
-
-	*APPEND(b->nodes, b->node_count) =
-		(struct node){ .root = b->root_count,
-			       .frame = profile_root(b->loader->profile, end) };
-	*APPEND(b->roots, b->root_count) = (struct root){ .group = *group };
-}
-
-static struct frame *frame_of(struct block *b, struct node *node)
-{
-	struct profile *p = b->loader->profile;
-	struct offset *offset;
-	struct place *place;
-
-	if (node->frame)
-		return node->frame;
-	offset = &b->offsets[node->offset];
-	place = &b->places[offset->place];
-	if (!place->recorded)
-		return node->frame = profile_root(p, DB_STACK_CUT);
+	if (b->locations[label] || !place->recorded)
+		return b->locations[label];
 	if (!place->image)
-		place->image = loader_image(b->loader, place->recorded, &place->region);
-	if (!offset->site)
-		offset->site = profile_site(p, place->image, offset->value);
-	return node->frame = profile_frame(p, frame_of(b, &b->nodes[node->parent]), offset->site);
+		place->image = loader_image(b->loader, place->recorded, &place->context);
+	return b->locations[label] =
+		       place->recorded->kind == DB_IMAGE_SCRIPT
+			       ? script_location(b->loader->profile, place, (uint32_t)stored.offset)
+			       : loader_location(b->loader, place->image, stored.offset);
 }
 
-static void take_node(void *context, size_t parent, size_t offset_number, uint64_t count)
+static uint32_t frame_of(struct block *b, uint32_t n)
 {
-	struct block *b = context;
-	struct profile *p = b->loader->profile;
-	const struct offset *offset = &b->offsets[offset_number];
-	const struct db_image *image = b->places[offset->place].recorded;
-	struct node node = { parent, offset_number, b->nodes[parent].root, NULL };
-	struct root *root = &b->roots[node.root];
-	struct leaf leaf;
+	struct stack_tree *frames = &b->loader->profile->frames;
+	struct stack_node node = b->stacks.tree.nodes[n];
+	const struct location *at;
 
-	*APPEND(b->nodes, b->node_count) = node;
-	if (!count || !image)
-		return;
-	if (root->judged_place != offset->place + 1)
-		root->selected = loader_select(b->loader, image, &root->group, &root->leaf);
-	root->judged_place = offset->place + 1;
-	if (!root->selected)
-		return;
-	leaf = root->leaf;
-	leaf.address = offset->value;
-	leaf.count = -count;
-	*APPEND(p->leaves, p->leaf_count) = leaf;
-	leaf.count = count;
-	leaf.caller = frame_of(b, &b->nodes[parent]);
-	*APPEND(p->leaves, p->leaf_count) = leaf;
+	if (b->nodes[n].frame)
+		return b->nodes[n].frame;
+	if (node.parent && (at = location_of(b, node.label)))
+		b->nodes[n].frame =
+			stack_tree_child(frames, frame_of(b, node.parent), intern_number(at));
+	else
+		b->nodes[n].frame = stack_tree_child(
+			frames, 0, node.parent ? DB_STACK_CUT : node.label % DB_STACK_ENDS);
+	memory_need(b->nodes[n].frame);
+	return b->nodes[n].frame;
 }
 
-int loader_take_stacks(struct loader *l, struct cursor payload)
+static void take_samples(struct block *b)
+{
+	const struct place *judged_place = NULL; /* with the root, what "context" is for */
+	const struct context *context = NULL;
+	uint32_t judged_root = 0;
+
+	for (uint32_t n = 1; n <= b->stacks.tree.last; n++) {
+		struct stack_node node = b->stacks.tree.nodes[n];
+		struct stack_weight weight = b->stacks.weights[n];
+		const struct place *place;
+
+		b->nodes[n].root = node.parent ? b->nodes[node.parent].root : node.label;
+		if (!node.parent)
+			frame_of(b, n);
+		if (!weight.count ||
+		    !(place = &b->places[b->stacks.locations[node.label].place])->recorded)
+			continue;
+		if (place != judged_place || b->nodes[n].root != judged_root) {
+			struct db_group group =
+				stacks_group(&b->stacks, judged_root = b->nodes[n].root);
+			struct db_context recorded;
+
+			db_group_context(&group, &recorded);
+			context = loader_select(b->loader, (judged_place = place)->recorded,
+						group.event, recorded);
+		}
+		if (context) {
+			struct sample sample = { location_of(b, node.label),
+						 context,
+						 -weight.count,
+						 -weight.value,
+						 0,
+						 0 };
+
+			profile_add_sample(b->loader->profile, &sample);
+			sample = (struct sample){ sample.at,	context, weight.count,
+						  weight.value, 0,	 frame_of(b, node.parent) };
+			profile_add_sample(b->loader->profile, &sample);
+		}
+	}
+}
+
+int loader_take_stacks(struct loader *l, struct cursor in)
 {
 	struct block b = { .loader = l };
-	struct db_stacks_reader reader = { &b, take_place, take_offset, take_root, take_node };
-	int result = 0;
+	int result = stacks_decode(&b.stacks, in);
 
-	/* A collector may have been stopped in the middle of dropping them. */
-	if (loader_enter_block(l, &payload) && !(l->window_flags & DB_WINDOW_NO_STACKS))
-		result = db_stacks_read(payload, &reader);
+	b.places = memory_zeroed(intern_count(&b.stacks.places), sizeof(*b.places));
+	b.locations =
+		memory_zeroed(intmap_size(&b.stacks.location_numbers), sizeof(struct location *));
+	b.nodes = memory_zeroed(b.stacks.tree.last + 1, sizeof(*b.nodes));
+	for (uint32_t i = 0; i < intern_count(&b.stacks.places); i++)
+		b.places[i] = find_place(l->snapshot, stacks_place(&b.stacks, i));
+	take_samples(&b);
+	stacks_clear(&b.stacks);
 	free(b.places);
-	free(b.offsets);
+	free(b.locations);
 	free(b.nodes);
-	free(b.roots);
-	loader_relax(l);
 	return result;
 }

@@ -157,13 +157,11 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 		choose(l, s, true);
 }
 
-bool loader_enter_block(struct loader *l, struct cursor *payload)
+bool loader_enter_block(void *loader, const struct db_stamp *stamp)
 {
-	struct db_stamp stamp;
-	size_t window;
+	struct loader *l = loader;
+	size_t window = db_moments_find(l->moments, l->window_count, stamp->first_flush);
 
-	db_stamp_decode(&stamp, payload);
-	window = db_moments_find(l->moments, l->window_count, stamp.first_flush);
 	l->interval = window < l->window_count ? l->interval_of[window] : DB_NONE;
 	l->window_flags = window < l->window_count ? l->moments[window].flags : 0;
 	/* Damage may have taken the window of a block that is whole. */

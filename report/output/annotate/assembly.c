@@ -16,13 +16,13 @@ struct listing {
 	const struct image *image;
 	struct disassembler *disassembler;
 	struct dwarf *dwarf;
-	struct location shown; /* the last line of source */
+	struct source_line shown; /* the last line of source */
 	unsigned furthest;     /* in that file */
 };
 
 static void print_source(struct listing *l, uint64_t address)
 {
-	struct location now = dwarf_location(l->dwarf, address);
+	struct source_line now = dwarf_location(l->dwarf, address);
 	const struct source_file *source;
 	unsigned first = now.line;
 
@@ -44,15 +44,15 @@ static void print_source(struct listing *l, uint64_t address)
 }
 
 /* Takes the leaves that fall within the instruction.  Returns the address after it. */
-static uint64_t print_instruction(struct listing *l, uint64_t address, const struct leaf **leaves,
-				  const struct leaf *end)
+static uint64_t print_instruction(struct listing *l, uint64_t address, const struct sample **leaves,
+				  const struct sample *end)
 {
 	const char *text = "(no code here)";
 	size_t length = disassembler_next(l->disassembler, address, &text), count = 0;
 	struct buf line = { 0 };
 
 	length = MAX(length, 1);
-	while (*leaves + count < end && (*leaves)[count].address < address + length)
+	while (*leaves + count < end && (*leaves)[count].at->address < address + length)
 		count++;
 	print_source(l, address);
 	buf_printf(&line, "%8" PRIx64 ":\t%s", address, text);
@@ -64,9 +64,9 @@ static uint64_t print_instruction(struct listing *l, uint64_t address, const str
 
 static void print_function(struct listing *l, const struct row *row)
 {
-	const struct leaf *leaves = row->leaves, *end = leaves + row->count;
-	const struct symbol *symbol = leaves->symbol;
-	uint64_t address = symbol ? symbol->start : leaves->address;
+	const struct sample *leaves = row->leaves, *end = leaves + row->count;
+	const struct symbol *symbol = leaves->at->symbol;
+	uint64_t address = symbol ? symbol->start : leaves->at->address;
 
 	margin_line(stdout, l->annotation, NULL, 0, "", NULL);
 	printf("%0*" PRIx64 " <", 2 * (int)object_word_size(l->image->object), address);
@@ -74,14 +74,14 @@ static void print_function(struct listing *l, const struct row *row)
 	fputs(">:", stdout);
 	text_print(stdout, margin_total(l->annotation, row));
 	putchar('\n');
-	l->shown = (struct location){ 0 };
+	l->shown = (struct source_line){ 0 };
 	while (symbol && address < symbol->end && object_bytes_at(l->image->object, address).left)
 		address = print_instruction(l, address, &leaves, end);
 	/* With no symbol, only the sampled addresses are known to start an instruction. */
 	while (leaves < end) {
-		if (leaves->address != address)
+		if (leaves->at->address != address)
 			margin_line(stdout, l->annotation, NULL, 0, "\t...", NULL);
-		address = print_instruction(l, leaves->address, &leaves, end);
+		address = print_instruction(l, leaves->at->address, &leaves, end);
 	}
 }
 
@@ -93,7 +93,7 @@ static struct rows chosen_functions(const struct annotation *a, const struct row
 	rows_apply_threshold(&rows, a->profile->classes[0]->total, a->threshold);
 	for (size_t i = 0; i < rows.count; i++)
 		if (sources_wanted(a,
-				   rows.items[i].location.file ? rows.items[i].location.file : ""))
+				   rows.items[i].source.file ? rows.items[i].source.file : ""))
 			rows.items[kept++] = rows.items[i];
 	rows.count = kept;
 	rows_sort(&rows,
@@ -104,7 +104,7 @@ static struct rows chosen_functions(const struct annotation *a, const struct row
 /* Returns whether there was anything to show. */
 static bool print_image(const struct annotation *a, const struct row *row)
 {
-	struct listing l = { .annotation = a, .image = row->leaves->image };
+	struct listing l = { .annotation = a, .image = row->leaves->at->image };
 	const char *about[] = {
 		a->source ? "Assembly and source, with the samples of each instruction"
 			  : "Assembly, with the samples of each instruction",
@@ -137,7 +137,7 @@ static bool print_image(const struct annotation *a, const struct row *row)
 int annotate_assembly(const struct annotation *a, struct errmsg *err)
 {
 	struct rows images =
-		rows_split(a->profile->leaves, a->profile->leaf_count, LEVEL_IMAGE, DEMANGLE_NONE);
+		rows_split(a->profile->samples, a->profile->sample_count, LEVEL_IMAGE, DEMANGLE_NONE);
 	bool shown = false;
 
 	rows_sort(&images, &(struct order){ 0 });

@@ -10,7 +10,7 @@
 #define SHOWN_WHOLE 2048
 
 struct hit {
-	struct location location;
+	struct source_line source;
 	uint64_t address, samples;
 };
 
@@ -22,18 +22,18 @@ static void add_line(struct excerpt *e, uint64_t samples, const char *place, con
 static int compare_hits(const void *left, const void *right)
 {
 	const struct hit *a = left, *b = right;
-	int order = sources_compare(a->location, b->location);
+	int order = sources_compare(a->source, b->source);
 
 	return order ? order : COMPARE(a->address, b->address);
 }
 
 /* By line if there is DWARF, and then by address. */
-static struct hit *sorted_hits(const struct leaf *leaves, size_t count, struct dwarf *dwarf)
+static struct hit *sorted_hits(const struct sample *leaves, size_t count, struct dwarf *dwarf)
 {
 	struct hit *hits = memory_zeroed(count, sizeof(*hits));
 
 	for (size_t i = 0; i < count; i++)
-		hits[i] = (struct hit){ dwarf_location(dwarf, leaves[i].address), leaves[i].address,
+		hits[i] = (struct hit){ dwarf_location(dwarf, leaves[i].at->address), leaves[i].at->address,
 					leaves[i].count };
 	array_sort(hits, count, sizeof(*hits), compare_hits);
 	return hits;
@@ -45,17 +45,17 @@ static void add_file(struct excerpt *e, const struct source_file *source, const 
 	unsigned context = source->path ? CONTEXT_LINES : 0, line = 0, last = 0;
 
 	add_line(e, 0, "",
-		 source->path ? hit->location.file
-			      : memory_intern_printf("%s (not found)", hit->location.file));
+		 source->path ? hit->source.file
+			      : memory_intern_printf("%s (not found)", hit->source.file));
 	while (hit < end || line <= MIN(last, source->lines.count)) {
 		uint64_t samples = 0;
 
-		if (hit < end && (line > last || !line) && hit->location.line > line + context) {
+		if (hit < end && (line > last || !line) && hit->source.line > line + context) {
 			if (line)
 				add_line(e, 0, "", "...");
-			line = hit->location.line - context;
+			line = hit->source.line - context;
 		}
-		for (; hit < end && hit->location.line == line; hit++) {
+		for (; hit < end && hit->source.line == line; hit++) {
 			samples += hit->samples;
 			last = line + context;
 		}
@@ -67,7 +67,7 @@ static void add_file(struct excerpt *e, const struct source_file *source, const 
 	}
 }
 
-struct excerpt excerpt_source(const struct annotation *a, const struct leaf *leaves, size_t count,
+struct excerpt excerpt_source(const struct annotation *a, const struct sample *leaves, size_t count,
 			      struct dwarf *dwarf)
 {
 	struct excerpt e = { .trouble = "There is no line information for this; build it with -g, "
@@ -77,13 +77,13 @@ struct excerpt excerpt_source(const struct annotation *a, const struct leaf *lea
 	uint64_t nowhere = 0;
 	bool found = false;
 
-	if (image_is_missing(leaves->image))
+	if (image_is_missing(leaves->at->image))
 		e.trouble = "The build that ran has been replaced or removed; put it under "
 			    "--image-path.";
-	for (; first < hits + count && first->location.file; first = end) {
-		for (end = first; end < hits + count && end->location.file == first->location.file;)
+	for (; first < hits + count && first->source.file; first = end) {
+		for (end = first; end < hits + count && end->source.file == first->source.file;)
 			end++;
-		source = sources_read(a, first->location.file, leaves->image);
+		source = sources_read(a, first->source.file, leaves->at->image);
 		found |= source->path != NULL;
 		add_file(&e, source, first, end);
 	}
@@ -91,7 +91,7 @@ struct excerpt excerpt_source(const struct annotation *a, const struct leaf *lea
 		nowhere += first->samples;
 	if (e.count && !found) {
 		e.trouble = memory_intern_printf(
-			"Cannot find %s; give its folder by --search-dirs.", hits->location.file);
+			"Cannot find %s; give its folder by --search-dirs.", hits->source.file);
 		e.count = 0;
 	}
 	if (e.count && nowhere)
@@ -117,10 +117,10 @@ static uint64_t add_instruction(struct excerpt *e, struct disassembler *d, uint6
 	return next;
 }
 
-struct excerpt excerpt_assembly(const struct leaf *leaves, size_t count)
+struct excerpt excerpt_assembly(const struct sample *leaves, size_t count)
 {
-	const struct symbol *symbol = leaves->symbol;
-	const struct image *image = leaves->image;
+	const struct symbol *symbol = leaves->at->symbol;
+	const struct image *image = leaves->at->image;
 	struct excerpt e = {
 		.trouble = image->recorded.kind == DB_IMAGE_KERNEL
 				   ? "The kernel's code is not at hand; give --vmlinux=FILE."

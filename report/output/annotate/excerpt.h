@@ -20,8 +20,8 @@ struct excerpt {
 };
 
 /* The leaves are of one function, in any order.  "dwarf" is its image's, and may be NULL. */
-struct excerpt excerpt_source(const struct annotation *a, const struct leaf *leaves, size_t count,
+struct excerpt excerpt_source(const struct annotation *a, const struct sample *leaves, size_t count,
 			      struct dwarf *dwarf);
-struct excerpt excerpt_assembly(const struct leaf *leaves, size_t count);
+struct excerpt excerpt_assembly(const struct sample *leaves, size_t count);
 
 #endif

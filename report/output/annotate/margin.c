@@ -8,7 +8,7 @@
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
-const char *margin_counts(const struct annotation *a, const struct leaf *leaves, size_t count)
+const char *margin_counts(const struct annotation *a, const struct sample *leaves, size_t count)
 {
 	const struct profile *p = a->profile;
 	uint64_t *samples = memory_zeroed(p->class_count, sizeof(*samples));
@@ -23,16 +23,16 @@ const char *margin_counts(const struct annotation *a, const struct leaf *leaves,
 	return memory_intern_taken(buf_take(&text));
 }
 
-static const char *colour_for(const struct leaf *leaves, size_t count)
+static const char *colour_for(const struct sample *leaves, size_t count)
 {
 	double percent = 0;
 
 	for (size_t i = 0; i < count; i++)
-		percent += rows_percent(leaves[i].count, leaves[i].class->event->total);
+		percent += rows_percent(leaves[i].count, leaves[i].context->class->event->total);
 	return percent >= HOT_PERCENT ? "\033[1;31m" : percent >= WARM_PERCENT ? "\033[33m" : NULL;
 }
 
-void margin_line(FILE *out, const struct annotation *a, const struct leaf *leaves, size_t count,
+void margin_line(FILE *out, const struct annotation *a, const struct sample *leaves, size_t count,
 		 const char *text, const char *remark)
 {
 	const char *colour = a->colour ? colour_for(leaves, count) : NULL;

@@ -18,24 +18,24 @@ struct listing {
 
 static int compare_leaves(const void *a, const void *b)
 {
-	return sources_compare(((const struct leaf *)a)->location,
-			       ((const struct leaf *)b)->location);
+	return sources_compare(((const struct sample *)a)->at->source,
+			       ((const struct sample *)b)->at->source);
 }
 
 static int compare_functions(const void *a, const void *b)
 {
-	return sources_compare(((const struct row *)a)->location,
-			       ((const struct row *)b)->location);
+	return sources_compare(((const struct row *)a)->source,
+			       ((const struct row *)b)->source);
 }
 
 /* The totals of the functions that start on a line, or NULL.  Moves *next past them. */
-static const char *totals_on(const struct listing *l, const struct row **next, struct location line)
+static const char *totals_on(const struct listing *l, const struct row **next, struct source_line line)
 {
 	const struct row *end = l->functions.items + l->functions.count;
 	const char *totals = NULL;
 
-	for (; *next < end && sources_compare((*next)->location, line) <= 0; ++*next)
-		if (sources_compare((*next)->location, line) == 0)
+	for (; *next < end && sources_compare((*next)->source, line) <= 0; ++*next)
+		if (sources_compare((*next)->source, line) == 0)
 			totals = memory_intern_printf("%s%s", totals ? totals : "",
 						      margin_total(l->annotation, *next));
 	return totals;
@@ -46,7 +46,7 @@ static size_t on_line(const struct row *file, size_t first, unsigned line)
 {
 	size_t end = first;
 
-	while (end < file->count && file->leaves[end].location.line == line)
+	while (end < file->count && file->leaves[end].at->source.line == line)
 		end++;
 	return end - first;
 }
@@ -62,11 +62,11 @@ static void print_lines(FILE *out, const struct listing *l, const struct row *fi
 		size_t count = on_line(file, at, line);
 
 		margin_line(out, a, file->leaves + at, count, source->lines.items[line - 1],
-			    totals_on(l, &function, (struct location){ file->name, line }));
+			    totals_on(l, &function, (struct source_line){ file->name, line }));
 		at += count;
 	}
 	for (; !source->path && function < end; function++)
-		if (function->location.file == file->name)
+		if (function->source.file == file->name)
 			margin_line(out, a, function->leaves, function->count, "",
 				    margin_total(a, function));
 	if (source->path && at < file->count)
@@ -121,19 +121,19 @@ static int write_file(const struct listing *l, const struct row *file,
 }
 
 /* A row for each file that is wanted, with its name.  Adds up what has no file. */
-static struct rows split_files(const struct annotation *a, const struct leaf *leaves,
+static struct rows split_files(const struct annotation *a, const struct sample *leaves,
 			       uint64_t *nowhere)
 {
 	struct rows files = { 0 };
 
-	for (size_t first = 0, end; first < a->profile->leaf_count; first = end) {
-		struct row file = { .leaves = leaves + first, .name = leaves[first].location.file };
+	for (size_t first = 0, end; first < a->profile->sample_count; first = end) {
+		struct row file = { .leaves = leaves + first, .name = leaves[first].at->source.file };
 
 		for (end = first;
-		     end < a->profile->leaf_count && leaves[end].location.file == file.name;
+		     end < a->profile->sample_count && leaves[end].at->source.file == file.name;
 		     end++) {
 			file.all_samples += leaves[end].count;
-			file.samples += leaves[end].class->index == 0 ? leaves[end].count : 0;
+			file.samples += leaves[end].context->class->index == 0 ? leaves[end].count : 0;
 		}
 		file.count = end - first;
 		if (!file.name)
@@ -153,7 +153,7 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 		margin_heading(stdout, a, l->about);
 	for (const struct row *file = files->items;
 	     result == 0 && file < files->items + files->count; file++) {
-		const struct source_file *source = sources_read(a, file->name, file->leaves->image);
+		const struct source_file *source = sources_read(a, file->name, file->leaves->at->image);
 
 		if (!a->output_dir) {
 			print_file_comment(stdout, a, file);
@@ -168,33 +168,33 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 /* The busiest of those whose binary is missing; else the busiest of all, if its debug file is. */
 static const struct image *busiest_missing(const struct profile *p)
 {
-	const struct leaf *best = p->leaves;
+	const struct sample *best = p->samples;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
-		if (image_is_missing(leaf->image) != image_is_missing(best->image)
-			    ? image_is_missing(leaf->image)
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++)
+		if (image_is_missing(leaf->at->image) != image_is_missing(best->at->image)
+			    ? image_is_missing(leaf->at->image)
 			    : leaf->count > best->count)
 			best = leaf;
-	return image_is_missing(best->image) || (best->image->object && !best->image->debug &&
-						 debugfile_link(best->image->object, NULL))
-		       ? best->image
+	return image_is_missing(best->at->image) || (best->at->image->object && !best->at->image->debug &&
+						 debugfile_link(best->at->image->object, NULL))
+		       ? best->at->image
 		       : NULL;
 }
 
 int annotate_source(const struct annotation *a, struct errmsg *err)
 {
 	const struct profile *p = a->profile;
-	struct leaf *leaves = memcpy(memory_zeroed(p->leaf_count, sizeof(*leaves)), p->leaves,
-				     p->leaf_count * sizeof(*leaves));
+	struct sample *leaves = memcpy(memory_zeroed(p->sample_count, sizeof(*leaves)), p->samples,
+				     p->sample_count * sizeof(*leaves));
 	struct listing l = { a,
-			     rows_split(p->leaves, p->leaf_count, LEVEL_SYMBOL, a->demangle),
+			     rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, a->demangle),
 			     { "Source files, with the samples of each line" } };
 	const struct image *missing;
 	uint64_t nowhere = 0;
 	struct rows files;
 	int result;
 
-	array_sort(leaves, p->leaf_count, sizeof(*leaves), compare_leaves);
+	array_sort(leaves, p->sample_count, sizeof(*leaves), compare_leaves);
 	array_sort(l.functions.items, l.functions.count, sizeof(struct row), compare_functions);
 	files = split_files(a, leaves, &nowhere);
 	rows_apply_threshold(&files, p->classes[0]->total, a->threshold);
@@ -204,7 +204,7 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 			"%" PRIu64
 			" samples are in code with no line information, and are not shown",
 			nowhere);
-	missing = leaves->location.file ? NULL : busiest_missing(p);
+	missing = leaves->at->source.file ? NULL : busiest_missing(p);
 	if (missing && missing->object)
 		result =
 			errmsg_set(err, -ENODATA,
@@ -216,7 +216,7 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 				    "the build of %s that ran has been replaced or removed; put it "
 				    "under --image-path, or profile again",
 				    missing->name);
-	else if (!leaves->location.file)
+	else if (!leaves->at->source.file)
 		result = errmsg_set(
 			err, -ENODATA,
 			"none of the sampled code has line information; build it with -g, "

@@ -13,14 +13,13 @@
 #define MAX_SOURCE_SIZE (256 << 20)
 
 struct entry {
-	struct hnode node;
 	const char *name;
 	struct source_file file;
 };
 
-static struct htable entries;
+static struct intern_set entries;
 
-int sources_compare(struct location a, struct location b)
+int sources_compare(struct source_line a, struct source_line b)
 {
 	if (a.file != b.file)
 		return !a.file || !b.file ? COMPARE(!a.file, !b.file) : strcmp(a.file, b.file);
@@ -112,8 +111,8 @@ static const char *find(const struct annotation *a, const char *name)
 
 static void check_unique(const char *path, const char *name)
 {
-	htable_for_each(node, &entries) {
-		const struct entry *other = container_of(node, struct entry, node);
+	for (uint32_t i = 0; i < intern_count(&entries); i++) {
+		const struct entry *other = intern_item(&entries, i);
 
 		if (other->file.path == path) {
 			say("warning: %s is taken for both %s and %s; give --search-dirs the top "
@@ -154,16 +153,12 @@ static void read_lines(struct source_file *file, const char *path, const struct 
 const struct source_file *sources_read(const struct annotation *a, const char *name,
 				       const struct image *image)
 {
-	uint64_t hash = hash_mix((uintptr_t)name);
-	struct entry *entry;
+	uint32_t known = intern_count(&entries);
+	struct entry key = { .name = name }, *entry = UNIQUE(&entries, key, file);
 	const char *path;
 
-	htable_for_each_match(node, &entries, hash)
-		if (container_of(node, struct entry, node)->name == name)
-			return &container_of(node, struct entry, node)->file;
-	entry = memory_zeroed(1, sizeof(*entry));
-	entry->name = name;
-	htable_insert(&entries, &entry->node, hash);
+	if (intern_count(&entries) == known)
+		return &entry->file;
 	path = find(a, name);
 	if (path && path != name)
 		check_unique(path, name);

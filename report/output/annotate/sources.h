@@ -11,7 +11,7 @@ struct source_file {
 };
 
 /* By file and then by line, with those that have no file last. */
-int sources_compare(struct location a, struct location b);
+int sources_compare(struct source_line a, struct source_line b);
 
 /* Whether --include-file and --exclude-file let the file through. */
 bool sources_wanted(const struct annotation *a, const char *name);

@@ -17,12 +17,12 @@ static const unsigned char page[] = {
 
 /* What the page takes as one function: a name in an image, or with no image a mere heading. */
 struct entry {
-	struct hnode node;
+	size_t label;
 	const char *name;
 	const struct function *function;
 	size_t index;
-	struct leaf *leaves; /* its own samples, on the new side */
-	size_t leaf_count;
+	struct sample *leaves; /* its own samples, on the new side */
+	size_t sample_count;
 	uint64_t samples;
 };
 
@@ -30,7 +30,7 @@ struct writer {
 	FILE *out;
 	const struct profile *profile;
 	struct tree tree;
-	struct htable table;
+	struct intern_set table;
 	struct entry **entries;
 	size_t entry_count;
 };
@@ -60,30 +60,30 @@ static void write_list(FILE *out, const char *key, struct strlist list)
 
 static struct entry *entry_for(struct writer *w, const char *name, const struct function *function)
 {
-	uint64_t hash = hash_mix((uintptr_t)name);
-	struct entry *entry;
+	struct entry key = { .label = tree_label(&w->tree, name, function),
+			     .name = name,
+			     .function = function,
+			     .index = w->entry_count };
+	struct entry *entry = UNIQUE(&w->table, key, name);
 
-	htable_for_each_match(node, &w->table, hash) {
-		entry = container_of(node, struct entry, node);
-		if (entry->name == name && tree_is_same_image(entry->function, function))
-			return entry;
-	}
-	entry = memory_lasting(sizeof(*entry));
-	*entry = (struct entry){ .name = name, .function = function, .index = w->entry_count };
-	htable_insert(&w->table, &entry->node, hash);
-	return *APPEND(w->entries, w->entry_count) = entry;
+	if (intern_count(&w->table) > w->entry_count)
+		*APPEND(w->entries, w->entry_count) = entry;
+	return entry;
 }
 
 /* In preorder: function, number of children, own samples, and in a differential the old ones. */
 static void write_nodes(struct writer *w, const struct tree_node *node)
 {
-	fprintf(w->out, "%s%zu,%zu,%" PRIu64, node->parent ? "," : "",
-		entry_for(w, node->name, node->function)->index, node->child_count,
-		node->self[TREE_NEW]);
+	struct tree_node *children;
+	size_t count = tree_children(&w->tree, node, false, &children);
+
+	fprintf(w->out, "%s%zu,%zu,%" PRIu64, node->prefix_size ? "," : "",
+		entry_for(w, node->name, node->function)->index, count, node->self[TREE_NEW]);
 	if (w->profile->baseline)
 		fprintf(w->out, ",%" PRIu64, node->self[TREE_OLD]);
-	for (size_t i = 0; i < node->child_count; i++)
-		write_nodes(w, node->children[i]);
+	for (size_t i = 0; i < count; i++)
+		write_nodes(w, &children[i]);
+	free(children);
 }
 
 static void write_functions(const struct writer *w)
@@ -127,7 +127,7 @@ static int compare_images(const void *left, const void *right)
 {
 	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
-	return COMPARE(a->leaves->image->serial, b->leaves->image->serial);
+	return COMPARE(a->leaves->at->image->serial, b->leaves->at->image->serial);
 }
 
 /*
@@ -139,23 +139,26 @@ static size_t choose_annotated(struct writer *w)
 	const struct profile *p = w->profile;
 	size_t count = 0;
 
-	for (const struct leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
+	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
 		struct entry *entry;
 
-		if (leaf->class->index >= p->class_count)
+		struct location whole = { .image = leaf->at->image, .symbol = leaf->at->symbol };
+
+		if (profile_is_old(p, leaf))
 			continue;
 		stack_expand(&w->tree.stack,
-			     &(struct leaf){ .image = leaf->image, .symbol = leaf->symbol });
+			     &(struct sample){ .at = &whole, .context = leaf->context });
 		entry = entry_for(w, w->tree.stack.steps->function->name,
 				  w->tree.stack.steps->function);
-		if (entry->leaves &&
-		    (entry->leaves->symbol != leaf->symbol || entry->leaves->image != leaf->image))
+		if (entry->leaves && (entry->leaves->at->symbol != leaf->at->symbol ||
+				      entry->leaves->at->image != leaf->at->image))
 			continue;
 		entry->samples += leaf->count;
-		if (entry->leaves && entry->leaves[entry->leaf_count - 1].address == leaf->address)
-			entry->leaves[entry->leaf_count - 1].count += leaf->count;
+		if (entry->leaves &&
+		    entry->leaves[entry->sample_count - 1].at->address == leaf->at->address)
+			entry->leaves[entry->sample_count - 1].count += leaf->count;
 		else
-			*APPEND(entry->leaves, entry->leaf_count) = *leaf;
+			*APPEND(entry->leaves, entry->sample_count) = *leaf;
 	}
 	array_sort(w->entries, w->entry_count, sizeof(struct entry *), compare_samples);
 	while (count < MIN(w->entry_count, MAX_ANNOTATED) && w->entries[count]->samples)
@@ -174,15 +177,15 @@ static void write_listings(struct writer *w, const struct annotation *annotation
 		const struct entry *e = w->entries[i];
 
 		say_progress("annotating", e->name, i, count);
-		if (!i || e->leaves->image != w->entries[i - 1]->leaves->image) {
+		if (!i || e->leaves->at->image != w->entries[i - 1]->leaves->at->image) {
 			dwarf_close(dwarf);
-			dwarf = dwarf_open(e->leaves->image);
+			dwarf = dwarf_open(e->leaves->at->image);
 		}
 		fprintf(w->out, "%s\"%zu\": {", i ? ",\n" : "", e->index);
 		write_excerpt(w->out, "source",
-			      excerpt_source(annotation, e->leaves, e->leaf_count, dwarf));
+			      excerpt_source(annotation, e->leaves, e->sample_count, dwarf));
 		fputs(", ", w->out);
-		write_excerpt(w->out, "assembly", excerpt_assembly(e->leaves, e->leaf_count));
+		write_excerpt(w->out, "assembly", excerpt_assembly(e->leaves, e->sample_count));
 		putc('}', w->out);
 	}
 	dwarf_close(dwarf);
@@ -217,7 +220,7 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 	for (size_t i = 0; i < w.entry_count; i++)
 		free(w.entries[i]->leaves);
 	free(w.entries);
-	htable_clear(&w.table, NULL);
+	intern_clear(&w.table);
 	tree_free(&w.tree);
 }
 

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The samples of one window while they are in memory, and their way to the session's files. */
+#ifndef TALLY_DAEMON_COLLECT_BATCH_H
+#define TALLY_DAEMON_COLLECT_BATCH_H
+
+#include "daemon/images/image.h"
+#include "libdb/aggregate/stacks.h"
+#include "libdb/session/writer.h"
+
+#define BATCH_MAX_CONTEXTS (1 << 15)
+#define BATCH_MAX_CPUS 8191
+
+struct batch {
+	struct list images;	    /* least recently used first */
+	struct intern_set contexts; /* encoded, without their CPUs */
+	size_t bytes;		    /* of the images and their tables */
+	struct stacks stacks;	    /* the image of each place is a pointer, and a reference */
+	struct buf calls;	    /* encoded records */
+	struct db_window window;
+};
+
+/* Packs all that a row is of into one word.  event indexes the run's events; cpu may be DB_NONE. */
+static inline uint32_t batch_tag(uint32_t context, uint32_t event, uint32_t cpu)
+{
+	return context << 17 | event << 13 | (cpu < BATCH_MAX_CPUS ? cpu + 1 : 0);
+}
+
+struct batch_stack {
+	const struct frame *frames; /* innermost first */
+	size_t depth;
+	enum db_stack_end end;
+	uint32_t tgid;	  /* of its anonymous regions... */
+	uint64_t jit_key; /* ...and the key of their JIT map */
+	struct stack_weight weight;
+};
+
+/* False if memory runs out. */
+bool batch_add_stack(struct batch *b, const struct db_run *run, uint32_t tag,
+		     const struct batch_stack *stack);
+bool batch_has_provisional_frames(const struct batch *b);
+void batch_clear_stacks(struct batch *b);
+
+/* Where a batch goes. */
+struct batch_target {
+	struct db_writer *writer;
+	const struct session *session;
+	const struct db_run *run;
+};
+
+/* These append blocks with the batch's stamp, and commit nothing. */
+int batch_write_counts(const struct batch *b, struct image *image, const struct intmap *rows,
+		       const struct batch_target *to, struct errmsg *err);
+int batch_write_stacks(const struct batch *b, const struct batch_target *to, struct errmsg *err);
+int batch_write_calls(const struct batch *b, const struct batch_target *to, struct errmsg *err);
+
+#endif

@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The half of the sink that takes samples.  Each is attributed at once, while its mapping is still
+ * known; goes through --image; gets its context; and is counted.
+ */
+#include "daemon/collect/collector.h"
+#include "daemon/tasks/scan.h"
+#include "libutil/os/clock.h"
+
+/*
+ * Fast path.  Caches where a sample went, so that the next samples of the same thread in the same
+ * mapping need no lookup.  It holds only within one call of sink_samples().
+ */
+struct fast_path {
+	uint64_t start, size; /* of the addresses; size is 0 if there is none */
+	uint64_t bias;	      /* from an address to its offset */
+	uint32_t tag;
+	struct image_counts *counts;
+};
+
+/* A sample on its way. */
+struct delivery {
+	struct collector *c;
+	const struct sample *sample;
+	struct thread *thread;
+	struct fast_path fast;
+};
+
+void sink_count(struct sink *sink, enum stat_id id, uint64_t amount)
+{
+	store_books(&collector_of(sink)->store)->n[id] += amount;
+}
+
+void sink_lost(struct sink *sink, enum stat_id cause, uint64_t samples)
+{
+	sink_count(sink, STAT_TAKEN, samples);
+	sink_count(sink, cause, samples);
+}
+
+void sink_expect(struct sink *sink, size_t samples)
+{
+	store_expect(&collector_of(sink)->store, samples);
+}
+
+static inline void enter(const struct delivery *d, enum stat_id id)
+{
+	store_books(&d->c->store)->n[id] += d->sample->count;
+}
+
+/* Enters the sample as filtered if it is. */
+static inline bool is_filtered(const struct delivery *d, bool listed, bool under_app)
+{
+	const struct binary *app = d->thread->process->app;
+
+	if (!d->c->filter.count || listed || (under_app && app && app->listed))
+		return false;
+	enter(d, STAT_FILTERED);
+	return true;
+}
+
+/* Gives each attribute its value, but for the CPU.  A thread's context is cached until it changes.
+ */
+static NOINLINE int make_context(const struct delivery *d, bool under_app,
+				 const struct mapping *region)
+{
+	struct db_context context = d->sample->attributes ? *d->sample->attributes : DB_NO_CONTEXT;
+	struct thread *thread = d->thread;
+	struct process *process = thread->process;
+	int number;
+
+	if (under_app && process->app)
+		context.app = process->app->path;
+	/* A thread that is being reaped has no number left, and goes with the idle task. */
+	if (d->c->separate & SEPARATE_THREAD) {
+		context.tgid = process->tgid == DB_NONE ? 0 : process->tgid;
+		context.tid = thread->tid == DB_NONE ? context.tgid : thread->tid;
+		context.thread = thread->comm;
+	}
+	if (region) {
+		context.region_tgid = process->tgid;
+		context.region_start = region->start;
+		context.region_end = region->end;
+		context.region_key = jitmaps_key(&d->c->jitmaps, process);
+	}
+	number = store_context(&d->c->store, &context);
+	if (number >= 0 && !region && !d->sample->attributes) {
+		thread->context[under_app] = (uint32_t)number;
+		thread->context_epoch[under_app] = d->c->store.epoch;
+	}
+	return number;
+}
+
+/* region is the mapping, for anonymous code only.  True if the sample was recorded. */
+static inline bool count(struct delivery *d, bool under_app, const struct mapping *region,
+			 struct image *image, uint64_t offset)
+{
+	const struct sample *s = d->sample;
+	struct collector *c = d->c;
+	int context = (int)d->thread->context[under_app];
+
+	if (unlikely(region || s->attributes ||
+		     d->thread->context_epoch[under_app] != c->store.epoch))
+		context = make_context(d, under_app, region);
+	if (unlikely(context < 0 || !image)) {
+		enter(d, STAT_LOST_MEMORY);
+		return false;
+	}
+	d->fast.tag = batch_tag((uint32_t)context, s->event,
+				c->separate & SEPARATE_CPU ? s->cpu : DB_NONE);
+	if (!store_count(&c->store, image, d->fast.tag, offset, s->count, s->value))
+		return false;
+	if (unlikely(c->watchers.count) && s->event == 0)
+		watchers_tell(&c->watchers, d->thread->process, maps_frame(region, image, offset),
+			      s->count);
+	if (unlikely(s->callers))
+		callgraph_count(&c->callgraph, s, d->thread, d->fast.tag,
+				maps_frame(region, image, offset));
+	return true;
+}
+
+static NOINLINE void count_unknown(struct delivery *d)
+{
+	const struct binary *app = d->thread->process->app;
+
+	/* After lost sideband, the filter cannot tell whether the user wants this sample. */
+	if (d->c->filter.count && !(app && app->listed) && d->sample->mode == SAMPLE_USER &&
+	    d->sample->time < d->c->tasks.doubt_until)
+		enter(d, STAT_LOST_NEWS);
+	else if (!is_filtered(d, false, true) && count(d, true, NULL, d->c->unknown, 0))
+		enter(d, STAT_UNATTRIBUTED);
+}
+
+static NOINLINE void count_kernel(struct delivery *d)
+{
+	struct kernel_place place =
+		kernel_place(&d->c->kernel, d->sample->address, d->sample->time);
+	bool under_app = d->c->separate & SEPARATE_KERNEL;
+
+	if (!is_filtered(d, place.listed, under_app))
+		count(d, under_app, NULL,
+		      kernel_image_of(&d->c->kernel, place, d->c->store.session), place.offset);
+}
+
+static inline void count_mapped(struct delivery *d, struct mapping *m)
+{
+	const struct sample *s = d->sample;
+	enum db_image_kind kind = m->binary->kind;
+	bool under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
+
+	if (!is_filtered(d, m->binary->listed, under_app) &&
+	    count(d, under_app, kind == DB_IMAGE_ANON ? m : NULL, maps_image(m, s->tid, s->time),
+		  maps_offset(m, s->address)) &&
+	    !d->c->watchers.count && !m->asked_at)
+		d->fast = (struct fast_path){ m->start, m->end - m->start, maps_offset(m, 0),
+					      d->fast.tag, &m->image->live };
+}
+
+/* Reading /proc for every stray sample would cost more than they are worth. */
+static NOINLINE struct mapping *find_in_proc(const struct delivery *d)
+{
+	struct process *process = d->thread->process;
+
+	if (process->probed_at && d->sample->time < process->probed_at + NS_PER_SEC / 4)
+		return NULL;
+	process->probed_at = d->sample->time;
+	survey_gaps(&d->c->tasks, d->thread);
+	return maps_find(&process->maps, d->sample->address);
+}
+
+static inline struct mapping *find_mapping(const struct delivery *d)
+{
+	struct mapping *m = maps_find(&d->thread->process->maps, d->sample->address);
+
+	if (unlikely(!m))
+		m = find_in_proc(d);
+	return likely(m && d->sample->time >= m->doubt_until) ? m : NULL;
+}
+
+/* Enters "times" such samples as taken, and finds their thread.  False if they are lost. */
+static inline bool begin(struct delivery *d, struct sink *sink, const struct sample *s,
+			 uint64_t times)
+{
+	assert(s->count && s->event < collector_of(sink)->store.run->event_count);
+	*d = (struct delivery){ .c = collector_of(sink), .sample = s };
+	sink_count(sink, STAT_TAKEN, times * s->count);
+	sink_count(sink, STAT_PACED, s->event ? 0 : times * s->count);
+	d->thread = tasks_thread(&d->c->tasks, s->tgid, s->tid);
+	if (unlikely(!d->thread))
+		sink_count(sink, STAT_LOST_MEMORY, times * s->count);
+	return d->thread;
+}
+
+static inline void deliver(struct delivery *d)
+{
+	enum sample_mode mode = d->sample->mode;
+	struct mapping *m;
+
+	if (unlikely(d->thread->process->known_at < d->c->tasks.doubt_until) &&
+	    (mode != SAMPLE_KERNEL || (d->c->separate & SEPARATE_KERNEL)))
+		survey_again(&d->c->tasks, d->thread);
+	if (mode == SAMPLE_KERNEL)
+		count_kernel(d);
+	else if (likely(mode == SAMPLE_USER && (m = find_mapping(d))))
+		count_mapped(d, m);
+	else
+		count_unknown(d);
+}
+
+void sink_samples(struct sink *sink, struct sample *s, const uint64_t *address,
+		  const uint64_t *time, size_t stride, size_t count)
+{
+	const size_t step = stride / sizeof(*address), end = count * step;
+	struct delivery d;
+
+	assert(count == 1 || (s->count == 1 && !s->value && !s->callers));
+	for (size_t at = begin(&d, sink, s, count) ? 0 : end; at < end;) {
+		struct intmap rows; /* a copy, which can stay in registers */
+		struct fast_path fast;
+		size_t first;
+
+		s->address = address[at];
+		s->time = time ? time[at] : s->time;
+		d.fast.size = 0;
+		deliver(&d);
+		if ((first = at += step) == end || !d.fast.size)
+			continue;
+		fast = d.fast;
+		rows = fast.counts->rows;
+		while (at < end && address[at] - fast.start < fast.size &&
+		       intmap_count(&rows, address[at] + fast.bias, fast.tag, 1))
+			at += step;
+		fast.counts->rows.room = rows.room;
+		fast.counts->samples += (at - first) / step;
+		sink_count(sink, STAT_RECORDED, (at - first) / step);
+	}
+}
+
+void sink_sample(struct sink *sink, const struct sample *sample)
+{
+	struct sample copy = *sample;
+
+	sink_samples(sink, &copy, &sample->address, NULL, sizeof(sample->address), 1);
+}
+
+void sink_sample_in(struct sink *sink, const struct sample *sample, struct mapping *m)
+{
+	struct delivery d;
+
+	/* A sampler that knows a mapping's bounds saw it at the time of the sample. */
+	if (m && m->end)
+		m->made_at = sample->time;
+	if (begin(&d, sink, sample, 1) && m && m->binary)
+		count_mapped(&d, m);
+	else if (d.thread)
+		count_unknown(&d);
+}
+
+void sink_sample_without_file(struct sink *sink, const struct sample *sample)
+{
+	struct delivery d;
+	struct mapping *m;
+
+	if (!begin(&d, sink, sample, 1))
+		return;
+	m = find_mapping(&d);
+	if (m && m->binary->kind != DB_IMAGE_FILE) {
+		count_mapped(&d, m);
+		return;
+	}
+	if (m)
+		maps_clear(&d.thread->process->maps);
+	count_unknown(&d);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/output/by.h"
+
+#include "report/base/memory.h"
+
+#define NUMBER_WIDTH 9
+#define TEXT_WIDTH 25
+
+int by_check(const struct profile *p, const struct view *view, struct errmsg *err)
+{
+	for (const unsigned *a = view->by; a < view->by + view->by_count; a++) {
+		size_t i = 0;
+
+		while (i < p->class_count &&
+		       !db_context_get(p->classes[i]->attributes, *a).is_present)
+			i++;
+		if (i == p->class_count)
+			return errmsg_set(err, -ENODATA,
+					  "the %s of these samples was not recorded; see "
+					  "--separate in tallyctl(1)",
+					  db_attributes[*a].name);
+	}
+	return 0;
+}
+
+/* The samples of one attribute set, in one function or in all. */
+struct cell {
+	const struct attribute_set *class;
+	const struct row *function;
+	uint64_t samples;
+};
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+
+	if (a->samples != b->samples)
+		return COMPARE(b->samples, a->samples);
+	return a->class != b->class ? COMPARE(a->class->index, b->class->index)
+				    : COMPARE(a->function, b->function);
+}
+
+void by_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
+{
+	struct rows functions =
+		rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, view->demangle);
+	struct intern_set set = { 0 };
+	struct cell *cells;
+
+	for (const struct row *row = functions.items; row < functions.items + functions.count;
+	     row++) {
+		for (size_t i = 0; i < row->count; i++) {
+			struct cell key = { row->leaves[i].context->class,
+					    view->symbols ? row : functions.items, 0 };
+
+			((struct cell *)memory_check(
+				 intern_add(&set, &key, 2 * sizeof(void *), sizeof(key))))
+				->samples += row->leaves[i].count;
+		}
+	}
+	cells = memory_zeroed(intern_count(&set), sizeof(*cells));
+	for (uint32_t i = 0; i < intern_count(&set); i++)
+		cells[i] = *(struct cell *)intern_item(&set, i);
+	array_sort(cells, intern_count(&set), sizeof(*cells), compare_cells);
+	for (size_t i = 0, number = 0; i <= intern_count(&set); i++) {
+		const struct cell *cell = &cells[i ? i - 1 : 0];
+		double percent = rows_percent(cell->samples, cell->class->event->total);
+		struct record r;
+
+		r.count = 0;
+		records_add_number(&r, "samples", cell->samples, true);
+		records_add_fraction(&r, "percent", percent, true);
+		if (p->event_count > 1)
+			records_add_text(&r, "event", cell->class->event->label);
+		for (size_t a = 0; a < view->by_count; a++)
+			records_add_attribute(&r, cell->class->attributes, view->by[a]);
+		if (view->symbols) {
+			records_add_text(&r, "image", cell->function->leaves->at->image->name);
+			records_add_text(&r, "symbol", cell->function->name);
+		}
+		if (i ? percent >= view->threshold : true)
+			emit(out, &r, number++);
+	}
+	intern_clear(&set);
+	free(cells);
+	free(functions.items);
+}
+
+static void print_record(FILE *out, const struct record *record, size_t number)
+{
+	for (const struct field *f = record->fields; f < record->fields + record->count; f++) {
+		const char *text = !number ? f->name : f->text ? f->text : "-";
+		size_t width = f->is_number ? NUMBER_WIDTH : TEXT_WIDTH;
+		size_t written = text_print(
+			out, strcmp(f->name, "image") == 0 ? rows_short_name(text) : text);
+
+		if (f + 1 < record->fields + record->count)
+			fprintf(out, "%*s", (int)(written < width ? width - written : 1), "");
+	}
+	putc('\n', out);
+}
+
+static void print_row(FILE *out, const struct record *record, size_t number)
+{
+	if (number)
+		print_record(out, record, number);
+}
+
+void by_print(FILE *out, const struct profile *p, const struct view *view)
+{
+	by_emit(out, p, view, view->no_header ? print_row : print_record);
+}
