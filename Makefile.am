@@ -56,6 +56,7 @@ libdb_a_SOURCES = \
 	libdb/aggregate/stack_tree.h \
 	libdb/aggregate/stacks.c libdb/aggregate/stacks.h \
 	libdb/cache/kept.c libdb/cache/kept.h \
+	libdb/cache/owned.c libdb/cache/owned.h \
 	libdb/cache/quota.c \
 	libdb/cache/sweep.c \
 	libdb/cache/symfile.c libdb/cache/symfile.h \
@@ -67,12 +68,12 @@ libdb_a_SOURCES = \
 	libdb/format/commit.c libdb/format/commit.h \
 	libdb/format/context.c libdb/format/context.h \
 	libdb/format/counts.c libdb/format/counts.h \
+	libdb/format/layout.h \
 	libdb/format/live.c libdb/format/live.h \
 	libdb/format/record.c libdb/format/record.h \
 	libdb/format/timeline.c libdb/format/timeline.h \
 	libdb/session/client.c libdb/session/client.h \
 	libdb/session/folder.c libdb/session/folder.h \
-	libdb/session/owned.c libdb/session/owned.h \
 	libdb/session/reader.c libdb/session/reader.h \
 	libdb/session/session.c libdb/session/session.h \
 	libdb/session/writer.c libdb/session/writer.h
@@ -81,8 +82,9 @@ libdaemon_a_SOURCES = \
 	daemon/collect/batch.c daemon/collect/batch.h \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
+	daemon/collect/deliver.c \
 	daemon/collect/sideband.c \
-	daemon/collect/sink.c daemon/collect/sink.h \
+	daemon/collect/sink.h \
 	daemon/collect/store.c daemon/collect/store.h \
 	daemon/collect/watchers.c daemon/collect/watchers.h \
 	daemon/ftrace/counter.c daemon/ftrace/counter.h \
@@ -230,16 +232,17 @@ libreport_a_SOURCES = \
 	report/model/select/stacks.c \
 	report/model/select/when.c report/model/select/when.h \
 	report/model/select/windows.c \
-	report/output/by.c report/output/by.h \
-	report/output/callgraph.c report/output/callgraph.h \
+	report/output/by.c \
+	report/output/callgraph.c \
 	report/output/callgrind.c \
-	report/output/calls.c report/output/calls.h \
+	report/output/calls.c \
 	report/output/csv.c \
 	report/output/folded.c \
 	report/output/format.c report/output/format.h \
 	report/output/gmon.c \
 	report/output/header.c report/output/header.h \
 	report/output/json.c \
+	report/output/layouts.h \
 	report/output/metadata.c report/output/metadata.h \
 	report/output/pprof.c \
 	report/output/records.c report/output/records.h \
@@ -247,7 +250,7 @@ libreport_a_SOURCES = \
 	report/output/svg.c \
 	report/output/table.c report/output/table.h \
 	report/output/text.c \
-	report/output/timeline.c report/output/timeline.h \
+	report/output/timeline.c \
 	report/output/xml.c \
 	report/output/annotate/annotate.h \
 	report/output/annotate/assembly.c \
@@ -273,6 +276,7 @@ libreport_a_SOURCES = \
 	report/symbols/lineprog.c report/symbols/lineprog.h \
 	report/symbols/lines.c \
 	report/symbols/listed.c report/symbols/listed.h \
+	report/symbols/loading.c report/symbols/loading.h \
 	report/symbols/locate.c report/symbols/locate.h \
 	report/symbols/module.c report/symbols/module.h \
 	report/symbols/object.c report/symbols/object.h \
@@ -391,6 +395,7 @@ bench: all $(BENCHMARKS)
 	tests/bench/ring cpus || status=1; \
 	tests/bench/year || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/growth.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/large.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 
@@ -405,5 +410,5 @@ check-install: all
 EXTRA_DIST = $(PAGE) build.sh packaging daemon/kmod tests/run.py tests/lint.sh tests/layers.sh \
 	tests/support/browser.py tests/support/harness.py tests/support/replayed.py \
 	tests/support/stackcheck.py tests/bench/beside_perf.py tests/bench/growth.py \
-	tests/bench/measure.py tests/bench/workload.cc tests/fuzz/found tests/fuzz/run.sh \
+	tests/bench/large.py tests/bench/measure.py tests/bench/workload.cc tests/fuzz/found tests/fuzz/run.sh \
 	tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web

@@ -99,9 +99,9 @@ static int save(struct job *job)
 	int result = change_samples(job, CONTROL_SAVE);
 
 	if (result == 0)
-		say("there are no samples in %s to save", job->session.path);
+		log_line("there are no samples in %s to save", job->session.path);
 	else if (result > 0)
-		say("saved; reports read it as session:%s", job->orders->save_name);
+		log_line("saved; reports read it as session:%s", job->orders->save_name);
 	return result;
 }
 
@@ -130,8 +130,9 @@ static int start_collector(struct job *job, enum control_op op)
 	if (result == 0 && (result = take_turn(job)) == 0)
 		result = request(job, op);
 	for (size_t i = 0; result > 0 && i < job->orders->arguments.count; i++)
-		say("warning: %s is ignored, as the collector was running already; add --shutdown",
-		    job->orders->arguments.items[i]);
+		log_line("warning: %s is ignored, as the collector was running already; add "
+			 "--shutdown",
+			 job->orders->arguments.items[i]);
 	if (result != 0)
 		return result;
 	if (op != CONTROL_START && !strlist_add(&job->orders->arguments, "--paused"))
@@ -238,10 +239,11 @@ static int store_settings(struct job *job)
 	if (result < 0)
 		return result;
 	if (job->orders->settings_changed && !job->started && session_collector_in(dir))
-		say("the running collector keeps its old settings; apply the new ones with "
-		    "tallyctl --shutdown --start");
+		log_line("the running collector keeps its old settings; apply the new ones with "
+			 "tallyctl --shutdown --start");
 	if (former && strcmp(former, dir) != 0 && session_collector_in(former))
-		say("a collector is still running for %s; give --session-dir to reach it", former);
+		log_line("a collector is still running for %s; give --session-dir to reach it",
+			 former);
 	return 0;
 }
 

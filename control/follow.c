@@ -63,18 +63,19 @@ static void summarize(const struct config *config)
 
 	if (session_open(&session, dir, false, &ignored) == 0 &&
 	    session_totals(&session, &totals, &ignored) == 0)
-		say("%" PRIu64 " samples recorded, %" PRIu64 " filtered and %" PRIu64
-		    " lost in %s; see them with %s -l",
-		    totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
-		    strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport" : "tallyreport");
+		log_line("%" PRIu64 " samples recorded, %" PRIu64 " filtered and %" PRIu64
+			 " lost in %s; see them with %s -l",
+			 totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
+			 strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport"
+								       : "tallyreport");
 	strlist_join(&config->settings.images, &filter);
 	/* Any program has a few samples in the kernel and in libraries, which are meant to go. */
 	surprising = config->stored_filter && totals.n[STAT_FILTERED] > totals.n[STAT_TAKEN] / 10;
 	if (totals.n[STAT_FILTERED] && filter.size)
-		say("%sthe %simage filter (%s) dropped %" PRIu64 " of %" PRIu64
-		    " samples; --image=all records everything",
-		    surprising ? "warning: " : "", config->stored_filter ? "stored " : "",
-		    buf_text(&filter), totals.n[STAT_FILTERED], totals.n[STAT_TAKEN]);
+		log_line("%sthe %simage filter (%s) dropped %" PRIu64 " of %" PRIu64
+			 " samples; --image=all records everything",
+			 surprising ? "warning: " : "", config->stored_filter ? "stored " : "",
+			 buf_text(&filter), totals.n[STAT_FILTERED], totals.n[STAT_TAKEN]);
 	buf_free(&filter);
 	session_close(&session);
 }
@@ -124,7 +125,7 @@ int follow_process(const struct config *config, struct strlist *arguments, const
 	if (result < 0)
 		return result;
 	if (isatty(STDERR_FILENO))
-		say("sampling; press Ctrl-C to stop");
+		log_line("sampling; press Ctrl-C to stop");
 	while ((number < 0 || number == SIGCHLD || number == SIGWINCH) &&
 	       !has_exited(collector.pid))
 		number = sigwaitinfo(&signals, NULL);
@@ -143,7 +144,7 @@ static _Noreturn void become_command(const char *const *command, int gate)
 	if (write(gate, "", 1) != 1 || read(gate, &byte, 1) != 1)
 		_exit(0);
 	execvp(command[0], (char *const *)(uintptr_t)command);
-	say("cannot run %s: %s", command[0], strerror(errno));
+	log_line("cannot run %s: %s", command[0], strerror(errno));
 	_exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 

@@ -116,7 +116,7 @@ static _Noreturn void become_tallyd(char **argv, int keep)
 		fcntl(keep, F_SETFD, 0);
 	}
 	execv(argv[0], argv);
-	say("cannot run %s: %s; install Tally again", argv[0], strerror(errno));
+	log_line("cannot run %s: %s; install Tally again", argv[0], strerror(errno));
 	_exit(1);
 }
 

@@ -28,7 +28,7 @@ enum {
 	ACTION
 };
 
-struct request {
+struct ctl_options {
 	struct settings given;
 	struct orders orders;
 	unsigned flags; /* a bit for each of the options below ACTION */
@@ -36,7 +36,7 @@ struct request {
 	uint64_t duration_ms;
 };
 
-static bool has(const struct request *r, int option)
+static bool has(const struct ctl_options *r, int option)
 {
 	return r->flags >> option & 1;
 }
@@ -49,7 +49,7 @@ static int keep_text(char **field, const char *text, struct errmsg *err)
 }
 
 /* For the options that are the collector's to carry out. */
-static int pass_on(struct request *r, const char *option, const char *value, struct errmsg *err)
+static int pass_on(struct ctl_options *r, const char *option, const char *value, struct errmsg *err)
 {
 	struct strlist *arguments = &r->orders.arguments;
 	bool ok = value ? launch_add_option(arguments, option + 2, value)
@@ -60,7 +60,7 @@ static int pass_on(struct request *r, const char *option, const char *value, str
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
-	struct request *r = state;
+	struct ctl_options *r = state;
 
 	if (option >= OPTION_SETTING)
 		return options_set(&r->given, option, argument, err);
@@ -97,7 +97,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 }
 
 /* Returns what is wrong with the combination, or NULL. */
-static const char *find_conflict(const struct request *r, bool has_command)
+static const char *find_conflict(const struct ctl_options *r, bool has_command)
 {
 	const unsigned alone = 1U << RUN | 1U << PID | 1U << TOP | 1U << CHECK | 1U << LIST_EVENTS;
 	unsigned tasks =
@@ -127,7 +127,8 @@ static const char *find_conflict(const struct request *r, bool has_command)
 	return NULL;
 }
 
-static int carry_out(struct request *r, const char *const *command, int *status, struct errmsg *err)
+static int carry_out(struct ctl_options *r, const char *const *command, int *status,
+		     struct errmsg *err)
 {
 	const char *conflict = find_conflict(r, command);
 	struct orders *orders = &r->orders;
@@ -203,7 +204,7 @@ int main(int argc, char **argv)
 					      POPT_TABLEEND };
 	poptContext context = options_open(PROGRAM, argc, argv, options, POPT_CONTEXT_POSIXMEHARDER,
 					   "[OPTION...] [--run -- COMMAND...]");
-	struct request r = { 0 };
+	struct ctl_options r = { 0 };
 	struct errmsg err;
 	int result, status = 0;
 
@@ -218,8 +219,9 @@ int main(int argc, char **argv)
 
 	if (result == 0 && argc == 2 && strcmp(argv[1], "-h") == 0 &&
 	    !options_is_oprofiles(argv[0]))
-		say("-h is --shutdown, as in opcontrol, and has ended the collector if there was "
-		    "one; for help, give --help");
+		log_line("-h is --shutdown, as in opcontrol, and has ended the collector if there "
+			 "was "
+			 "one; for help, give --help");
 	poptFreeContext(context);
 	settings_free(&r.given);
 	strlist_free(&r.orders.arguments);

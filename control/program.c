@@ -19,7 +19,7 @@ void program_start(const char *name, const char *argv0)
 	sigemptyset(&set);
 	sigaddset(&set, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &set, &inherited_mask);
-	say_as(name);
+	log_as(name);
 	file_reserve_standard_fds();
 	launch_set_argv0(argv0);
 }
@@ -35,7 +35,7 @@ int program_finish(int result, const struct errmsg *err, int status)
 	sigset_t set;
 
 	if (result != LAUNCH_ALREADY_SAID)
-		say_result(result, err);
+		log_result(result, err);
 	if (!WIFSIGNALED(status))
 		return status ? WEXITSTATUS(status) : result < 0;
 	/* If there is to be a core dump, it is the command's. */

@@ -36,14 +36,14 @@ enum {
 	DEINIT
 };
 
-struct request {
+struct daemon_options {
 	struct settings given;
 	struct service_options service;
 	unsigned flags; /* a bit for each of our own options */
 	char *replay;
 };
 
-static bool has(const struct request *r, int option)
+static bool has(const struct daemon_options *r, int option)
 {
 	return r->flags >> option & 1;
 }
@@ -65,7 +65,7 @@ static int take_target(struct target *target, enum db_scope scope, const char *t
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
-	struct request *r = state;
+	struct daemon_options *r = state;
 	uint64_t fd = 0;
 	int result;
 
@@ -97,7 +97,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	}
 }
 
-static int parse(int argc, char **argv, struct request *r, struct errmsg *err)
+static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg *err)
 {
 	const struct poptOption own[] = {
 		OPTIONS_FLAG("foreground", 0, FOREGROUND,
@@ -140,7 +140,7 @@ static int parse(int argc, char **argv, struct request *r, struct errmsg *err)
 	return result;
 }
 
-static int run(struct request *r, struct errmsg *err)
+static int run(struct daemon_options *r, struct errmsg *err)
 {
 	struct config config = { .settings = r->given, .session_dir = r->given.session_dir };
 	bool stored = !has(r, NO_STORED) || !r->given.session_dir;
@@ -179,11 +179,11 @@ static int run(struct request *r, struct errmsg *err)
 
 int main(int argc, char **argv)
 {
-	struct request r = { .service.lifeline = -1 };
+	struct daemon_options r = { .service.lifeline = -1 };
 	struct errmsg err;
 	int result;
 
-	say_as(PROGRAM);
+	log_as(PROGRAM);
 	file_reserve_standard_fds();
 	result = parse(argc, argv, &r, &err);
 	if (result == 0 && has(&r, LIST_EVENTS))
@@ -192,5 +192,5 @@ int main(int argc, char **argv)
 		result = run(&r, &err);
 	settings_free(&r.given);
 	free(r.replay);
-	return say_result(result, &err);
+	return log_result(result, &err);
 }

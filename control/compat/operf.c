@@ -40,7 +40,7 @@ static const struct poptOption options[] = {
 	POPT_TABLEEND
 };
 
-struct request {
+struct operf_options {
 	struct config config;
 	struct strlist arguments; /* for the collector */
 	char *pid;
@@ -49,7 +49,7 @@ struct request {
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
-	struct request *r = state;
+	struct operf_options *r = state;
 	struct settings *settings = &r->config.settings;
 	bool ok = true;
 
@@ -82,7 +82,8 @@ static int take_option(void *state, int option, const char *argument, struct err
 	return ok ? 0 : errmsg_nomem(err);
 }
 
-static int follow(struct request *r, const char *const *command, int *status, struct errmsg *err)
+static int follow(struct operf_options *r, const char *const *command, int *status,
+		  struct errmsg *err)
 {
 	const char *dir = r->config.settings.session_dir;
 
@@ -103,7 +104,7 @@ int main(int argc, char **argv)
 {
 	poptContext context = options_open(PROGRAM, argc, argv, options, POPT_CONTEXT_POSIXMEHARDER,
 					   "[OPTION...] COMMAND... | --pid=PID | --system-wide");
-	struct request r = { 0 };
+	struct operf_options r = { 0 };
 	struct errmsg err;
 	int result, status = 0;
 

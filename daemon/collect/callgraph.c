@@ -110,7 +110,7 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 	size_t in_kernel;
 
 	if (s->callers->dropped) {
-		store_books(g->store)->n[STAT_STACKS_DROPPED] += s->count;
+		store_stats(g->store)->n[STAT_STACKS_DROPPED] += s->count;
 		return;
 	}
 	w.frames[0] = leaf;
@@ -125,7 +125,7 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 	for (size_t i = 0; i < w.count && !stack.jit_key; i++)
 		if (w.frames[i].region_end)
 			stack.jit_key = jitmaps_key(g->jitmaps, thread->process);
-	store_books(g->store)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
+	store_stats(g->store)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
 	store_count_stack(g->store, tag, &stack);
 	for (size_t i = 0; i < w.count; i++)
 		if (i < in_kernel || w.frames[i].function)

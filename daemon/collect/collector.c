@@ -41,7 +41,7 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 
 void collector_work(struct collector *c, struct db_pause pause)
 {
-	keeper_work(&c->binaries.keeper, pause);
+	buildid_cache_work(&c->binaries.cache, pause);
 	hasher_work(&c->binaries.hasher, pause);
 	jitmaps_work(&c->jitmaps, pause);
 }
@@ -50,7 +50,7 @@ void collector_keep(struct collector *c, struct db_pause pause)
 {
 	collector_work(c, pause);
 	kernel_keep(&c->kernel, c->store.session, pause);
-	keeper_look(&c->binaries.keeper, pause);
+	buildid_cache_check(&c->binaries.cache, pause);
 	/* Second, as making room for a binary takes any map whose samples are all unwritten. */
 	jitmaps_look(&c->jitmaps, &c->binaries, pause);
 	if (c->callgraph.depth)

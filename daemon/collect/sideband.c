@@ -29,7 +29,7 @@ static void take_stop(struct tasks *tasks, const struct sideband *r)
 		thread ? maps_find(&thread->process->maps, r->region.start) : NULL;
 
 	if (thread && !(m && is_still_mapped(thread, m)))
-		survey_again(tasks, thread);
+		scan_again(tasks, thread);
 	tasks_rename(tasks, r->tgid, r->tid, r->name);
 }
 
@@ -82,9 +82,9 @@ void sink_sideband(struct sink *sink, const struct sideband *r)
 	else if (r->type == SIDEBAND_EXIT)
 		tasks_exit(tasks, r->tid, r->time);
 	else if (r->type == SIDEBAND_LOST)
-		tasks_doubt(tasks, r->time);
+		tasks_invalidate(tasks, r->time);
 	else if (r->type == SIDEBAND_SCAN)
-		survey_existing(tasks, r->tgid);
+		scan_existing(tasks, r->tgid);
 	else if (r->type == SIDEBAND_TASK)
 		tasks_describe(tasks, r->tgid, r->tid, r->name,
 			       r->mapping ? r->mapping->binary : NULL);
@@ -148,7 +148,8 @@ struct sink_status sink_status(struct sink *sink)
 {
 	const struct collector *c = collector_of(sink);
 
-	return (struct sink_status){ c->tasks.doubt_until, c->binaries.met, c->binaries.has_fresh };
+	return (struct sink_status){ c->tasks.invalid_until, c->binaries.met,
+				     c->binaries.has_fresh };
 }
 
 uint64_t sink_exit_time(struct sink *sink, uint32_t tgid, uint32_t tid)
@@ -165,5 +166,5 @@ void sink_check_mappings(struct sink *sink, struct db_pause pause)
 
 	if (thread && thread->process->maps.count && !thread->exited_at)
 		sink_count(sink, STAT_MOVED_MAPPINGS,
-			   survey_moved(tasks, thread->process->tgid, thread->tid, pause));
+			   scan_moved(tasks, thread->process->tgid, thread->tid, pause));
 }

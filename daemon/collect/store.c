@@ -50,7 +50,7 @@ static void next_epoch(struct store *s)
 
 static void number_window(struct store *s, struct db_window *window)
 {
-	window->stamp.first_flush = window->stamp.last_flush = db_writer_next_flush(s->writer);
+	window->stamp.first_window = window->stamp.last_window = db_writer_next_flush(s->writer);
 }
 
 static void end_window(struct store *s)
@@ -159,10 +159,10 @@ void store_expect(const struct store *s, size_t samples)
 bool store_make_room(struct store *s, struct image *image)
 {
 	struct image_counts *live = &image->live;
-	size_t budget = s->limits.memory / 4 * 3, before;
+	size_t limit = s->limits.memory / 4 * 3, before;
 
-	if (s->live.bytes + intmap_growth(&live->rows) > budget && !evict(s, budget / 4) &&
-	    s->live.bytes + intmap_growth(&live->rows) > 2 * budget)
+	if (s->live.bytes + intmap_growth(&live->rows) > limit && !evict(s, limit / 4) &&
+	    s->live.bytes + intmap_growth(&live->rows) > 2 * limit)
 		return false;
 	before = live->rows.slots ? resident_bytes(image, live) : 0;
 	if (!intmap_grow(&live->rows))
@@ -191,10 +191,10 @@ void store_count_stack(struct store *s, uint32_t tag, const struct batch_stack *
 			evict_stacks(s);
 
 	if (has_room && batch_add_stack(&s->live, s->run, tag, stack)) {
-		store_books(s)->n[STAT_STACKS_WHOLE + stack->end] += stack->weight.count;
+		store_stats(s)->n[STAT_STACKS_WHOLE + stack->end] += stack->weight.count;
 	} else {
-		store_books(s)->n[STAT_STACKS_DROPPED] += stack->weight.count;
-		store_books(s)->n[STAT_STACKS_UNSTORED] += stack->weight.count;
+		store_stats(s)->n[STAT_STACKS_DROPPED] += stack->weight.count;
+		store_stats(s)->n[STAT_STACKS_UNSTORED] += stack->weight.count;
 	}
 }
 
@@ -273,7 +273,7 @@ int store_flush(struct store *s, struct db_pause pause, struct errmsg *err)
 	if (result < 0)
 		return result;
 	/* Once a session exists, a window in which nothing happened is not worth a write. */
-	if (!store_books(s)->n[STAT_TAKEN] && !s->live.calls.size &&
+	if (!store_stats(s)->n[STAT_TAKEN] && !s->live.calls.size &&
 	    db_writer_next_flush(s->writer) > 1) {
 		store_pass_time(s);
 		return 0;
@@ -287,16 +287,16 @@ void store_pass_time(struct store *s)
 	s->began_ms = s->clock.uptime_ms();
 }
 
-bool store_is_settled(const struct store *s)
+bool store_is_committed(const struct store *s)
 {
-	return s->writer && !s->has_sealed && db_writer_is_settled(s->writer);
+	return s->writer && !s->has_sealed && db_writer_is_committed(s->writer);
 }
 
-bool store_has_news(const struct store *s)
+bool store_has_pending(const struct store *s)
 {
-	const struct stats *books = &s->live.window.stats;
+	const struct stats *stats = &s->live.window.stats;
 
-	return s->has_sealed || s->live.calls.size || books->n[STAT_RECORDED] || stats_lost(books);
+	return s->has_sealed || s->live.calls.size || stats->n[STAT_RECORDED] || stats_lost(stats);
 }
 
 static void discard_all(struct store *s)
@@ -309,7 +309,7 @@ static void discard_all(struct store *s)
 
 int store_reopen(struct store *s, bool discard, struct errmsg *err)
 {
-	struct stats *books;
+	struct stats *stats;
 
 	if (discard)
 		discard_all(s);
@@ -319,12 +319,12 @@ int store_reopen(struct store *s, bool discard, struct errmsg *err)
 	if (!s->writer)
 		return -EIO;
 	/* A commit that failed in its last sync is in the session after all. */
-	if (s->has_sealed && s->sealed.window.stamp.last_flush &&
-	    db_writer_next_flush(s->writer) == s->sealed.window.stamp.last_flush + 1)
+	if (s->has_sealed && s->sealed.window.stamp.last_window &&
+	    db_writer_next_flush(s->writer) == s->sealed.window.stamp.last_window + 1)
 		forget_sealed(s);
-	books = s->has_sealed ? &s->sealed.window.stats : store_books(s);
-	books->n[STAT_RECORDED] -= s->evicted;
-	books->n[STAT_LOST_STORAGE] += s->evicted;
+	stats = s->has_sealed ? &s->sealed.window.stats : store_stats(s);
+	stats->n[STAT_RECORDED] -= s->evicted;
+	stats->n[STAT_LOST_STORAGE] += s->evicted;
 	s->evicted = 0;
 	s->cannot_evict = false;
 	return 0;

@@ -2,11 +2,11 @@
 /*
  * Counts samples in bounded memory, and writes them to the session.
  *
- * Samples go into the live batch.  When that outgrows its budget, the tables of the least recently
- * used images are evicted: appended to their files, but not committed.  A flush seals the batch,
- * writes it and commits it, while a new live batch goes on counting.  If the flush fails the sealed
- * batch stays, to be tried first next time; then nothing can be evicted, and samples that would
- * take the live batch past twice its budget are counted as lost.
+ * Samples go into the live batch.  When that outgrows its memory limit, the tables of the least
+ * recently used images are evicted: appended to their files, but not committed.  A flush seals the
+ * batch, writes it and commits it, while a new live batch goes on counting.  If the flush fails the
+ * sealed batch stays, to be tried first next time; then nothing can be evicted, and samples that
+ * would take the live batch past twice its memory limit are counted as lost.
  */
 #ifndef TALLY_DAEMON_COLLECT_STORE_H
 #define TALLY_DAEMON_COLLECT_STORE_H
@@ -41,7 +41,7 @@ struct store {
 	uint64_t evicted; /* samples in the files and not yet committed */
 };
 
-/* Makes the books usable, and store_close() safe. */
+/* Makes the statistics usable, and store_close() safe. */
 void store_init(struct store *s, struct store_clock clock);
 
 /* Needed before the first sample. */
@@ -51,8 +51,8 @@ int store_open(struct store *s, struct session *session, const struct db_run *ru
 /* Drops what has not been flushed. */
 void store_close(struct store *s);
 
-/* The books for what is being counted now.  The address stays the same. */
-static inline struct stats *store_books(struct store *s)
+/* The statistics for what is being counted now.  The address stays the same. */
+static inline struct stats *store_stats(struct store *s)
 {
 	return &s->live.window.stats;
 }
@@ -82,7 +82,7 @@ static inline bool store_count(struct store *s, struct image *image, uint32_t ta
 	while (unlikely(!live->rows.slots ||
 			!(row = intmap_count(&live->rows, offset, tag, count)))) {
 		if (!store_make_room(s, image)) {
-			store_books(s)->n[STAT_LOST_MEMORY] += count;
+			store_stats(s)->n[STAT_LOST_MEMORY] += count;
 			return false;
 		}
 	}
@@ -91,7 +91,7 @@ static inline bool store_count(struct store *s, struct image *image, uint32_t ta
 	if (s->live.images.prev != &live->link)
 		list_move_last(&s->live.images, &live->link);
 	live->samples += count;
-	store_books(s)->n[STAT_RECORDED] += count;
+	store_stats(s)->n[STAT_RECORDED] += count;
 	return true;
 }
 
@@ -111,10 +111,10 @@ void store_pass_time(struct store *s);
 void store_mark_written(struct store *s);
 
 /* Whether the files hold only what is committed, and no flush waits to be tried again. */
-bool store_is_settled(const struct store *s);
+bool store_is_committed(const struct store *s);
 
 /* Whether a flush would write any sample or report any loss. */
-bool store_has_news(const struct store *s);
+bool store_has_pending(const struct store *s);
 
 /*
  * Starts on whatever the current session now is.  With "discard" what is in memory is dropped;
@@ -122,7 +122,7 @@ bool store_has_news(const struct store *s);
  */
 int store_reopen(struct store *s, bool discard, struct errmsg *err);
 
-/* The books of the current session, written or not. */
+/* The statistics of the current session, written or not. */
 struct stats store_totals(const struct store *s);
 
 #endif

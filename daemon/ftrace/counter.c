@@ -102,9 +102,10 @@ int counter_open(struct counter *c, const struct settings *settings, struct errm
 	if (result == 0 && !for_all)
 		result = tracefs_set_filter(&c->tracefs, "set_ftrace_filter", globs, err);
 	if (result == 0 && !for_all && !callers && count_chosen(c) > FEW_FUNCTIONS)
-		say("over %d functions match, so their callers are not counted; choose some with "
-		    "--count-callers",
-		    FEW_FUNCTIONS);
+		log_line("over %d functions match, so their callers are not counted; choose some "
+			 "with "
+			 "--count-callers",
+			 FEW_FUNCTIONS);
 	else if (!for_all && !callers)
 		callers = globs;
 	if (result == 0 && callers && strcmp(callers, "none") != 0)
@@ -283,7 +284,7 @@ static void complete_names(struct counter *c)
 	lines_close(&lines);
 }
 
-static void encode_news(struct tally *function, struct buf *out)
+static void encode_increase(struct tally *function, struct buf *out)
 {
 	struct db_call call = { DB_CALLS_OF, function->whole_name, "",
 				function->count - function->stored_count,
@@ -313,7 +314,7 @@ static void collect_totals(struct counter *c, struct buf *out)
 	read_totals(c);
 	if (c->functions.count > known)
 		complete_names(c);
-	/* What was stored under a name that has gone is not news under its new one. */
+	/* What was stored under a name that has gone is not new under its new one. */
 	unloaded = find(&c->functions, UNLOADED, strlen(UNLOADED), false);
 	htable_for_each(node, &c->functions) {
 		const struct tally *function = container_of(node, struct tally, node);
@@ -326,7 +327,7 @@ static void collect_totals(struct counter *c, struct buf *out)
 		}
 	}
 	htable_for_each(node, &c->functions)
-		encode_news(container_of(node, struct tally, node), out);
+		encode_increase(container_of(node, struct tally, node), out);
 	/* The kernel keeps its totals by address, so the next module there would inherit them. */
 	if (unloaded) {
 		struct errmsg ignored;

@@ -94,7 +94,7 @@ static bool put_back(const struct tracefs *t)
 static void recover(const struct tracefs *t)
 {
 	if (faccessat(t->dir, TRACEFS_OURS, F_OK, 0) == 0 && put_back(t))
-		say("put back the tracing settings that a killed collector had left");
+		log_line("put back the tracing settings that a killed collector had left");
 }
 
 static int open_at(const char *path)

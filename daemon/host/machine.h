@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Facts about this machine, and the limits that follow from them. */
+/* This machine, and the limits that follow from them. */
 #ifndef TALLY_DAEMON_HOST_MACHINE_H
 #define TALLY_DAEMON_HOST_MACHINE_H
 
@@ -21,7 +21,7 @@ void machine_describe(struct machine *machine, struct db_run *run);
 /* One more than the highest number that a CPU can have. */
 size_t machine_cpu_limit(void);
 
-/* The budget for counts on a machine that has plenty of memory. */
+/* The memory for counts on a machine that has plenty of memory. */
 size_t machine_count_memory(size_t cpus);
 
 /* Raises the limit on descriptors as far as it goes, and says how many are free, up to "enough". */

@@ -23,7 +23,8 @@ static _Noreturn void wait_for_start(pid_t child, int fd)
 		_exit(0);
 	waitpid(child, &status, 0);
 	if (WIFSIGNALED(status))
-		say("the collector was killed while starting: %s", strsignal(WTERMSIG(status)));
+		log_line("the collector was killed while starting: %s",
+			 strsignal(WTERMSIG(status)));
 	_exit(1);
 }
 
@@ -75,7 +76,7 @@ void process_log_to(const struct session *session)
 	}
 	dup2(fd, STDERR_FILENO);
 	close(fd);
-	say_with_time();
+	log_with_time();
 }
 
 static void send_byte(int fd)

@@ -14,7 +14,7 @@ void binaries_init(struct binaries *set, struct htable *images, const struct str
 {
 	*set = (struct binaries){ .images = images, .filter = filter };
 	list_init(&set->idle);
-	keeper_init(&set->keeper);
+	buildid_cache_init(&set->cache);
 }
 
 static void forget_oldest(struct binaries *set)
@@ -30,7 +30,7 @@ static void forget_oldest(struct binaries *set)
 void binaries_free(struct binaries *set)
 {
 	hasher_close(&set->hasher);
-	keeper_close(&set->keeper);
+	buildid_cache_close(&set->cache);
 	while (set->idle_count)
 		forget_oldest(set);
 	htable_clear(&set->table, NULL);
@@ -167,7 +167,7 @@ static uint64_t time_grain(const struct stat *st)
  * Brings what is known of the contents up to date.  A file that has changed is known only from then
  * on, even if it holds what it did before: another build may have come and gone in between.
  */
-static void examine(struct binary *binary, const struct reached *file, uint64_t now)
+static void examine(struct binary *binary, const struct mapped_file *file, uint64_t now)
 {
 	uint64_t changed_at = monotonic_time(file->st.st_ctim, now), grain = time_grain(&file->st);
 	struct image *before = binary->image;
@@ -186,7 +186,7 @@ static void examine(struct binary *binary, const struct reached *file, uint64_t 
 			    before && !file->is_mapped ? MIN(changed_at + grain, now) : 0);
 		binary->set->met += before != NULL;
 		binary->set->has_fresh |=
-			before || keeper_is_fresh(&binary->set->keeper, &file->st);
+			before || buildid_cache_is_fresh(&binary->set->cache, &file->st);
 	}
 	binary->is_racy = changed_at && now < changed_at + grain;
 	binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);
@@ -218,30 +218,31 @@ bool binary_may_hold(const struct binary *binary, const struct image *image)
 	       (image == binary->image && !binary->is_racy && is_unchanged(binary, &st));
 }
 
-static bool reach_binary(const struct binary *binary, const struct sighting *seen,
-			 struct reached *file)
+static bool open_mapped(const struct binary *binary, const struct mapping_use *seen,
+			struct mapped_file *file)
 {
 	struct file_ref ref = { binary->path, binary->device, binary->inode, binary->generation };
 
-	return reach_file(&ref, binary->set->local ? seen->tid : 0, seen->start, seen->end, file);
+	return mapped_file_open(&ref, binary->set->local ? seen->tid : 0, seen->start, seen->end,
+				file);
 }
 
 /*
  * A new link, a new mode and a removal change a file's ctime too.  Its mtime counts instead where
  * nobody can have used "cp -p" on it, or where it is still mapped and still the same image.
  */
-static bool only_mtime_counts(const struct binary *binary, const struct reached *file,
+static bool only_mtime_counts(const struct binary *binary, const struct mapped_file *file,
 			      const struct image *before)
 {
 	return file->certain && (file->is_program || !file->st.st_nlink ||
 				 (file->is_mapped && binary->image == before));
 }
 
-static struct image *file_image(struct binary *binary, struct sighting *seen)
+static struct image *file_image(struct binary *binary, struct mapping_use *seen)
 {
 	const struct image *before = binary->image;
 	uint64_t ran_at = seen->sampled_at;
-	struct reached file;
+	struct mapped_file file;
 
 	if (!before || ran_at > binary->checked_at || ran_at < binary->unsure_from) {
 		uint64_t now = clock_ns();
@@ -250,10 +251,10 @@ static struct image *file_image(struct binary *binary, struct sighting *seen)
 		if (seen->mapped_at >= binary->valid_from && before && before->held &&
 		    binary_surely_holds(binary, before)) {
 			binary->checked_at = now;
-		} else if (reach_binary(binary, seen, &file)) {
+		} else if (open_mapped(binary, seen, &file)) {
 			examine(binary, &file, now);
 			if (binary->image && !file.is_remote)
-				keeper_hold(&binary->set->keeper, binary->image, file.fd);
+				buildid_cache_hold(&binary->set->cache, binary->image, file.fd);
 			close(file.fd);
 			if (only_mtime_counts(binary, &file, before) &&
 			    ran_at >= monotonic_time(file.st.st_mtim, now))
@@ -270,7 +271,7 @@ static struct image *file_image(struct binary *binary, struct sighting *seen)
 	return binary_image_unidentified(binary);
 }
 
-struct image *binary_image(struct binary *binary, struct sighting *seen)
+struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 {
 	if (binary->kind == DB_IMAGE_FILE)
 		return file_image(binary, seen);
@@ -280,7 +281,7 @@ struct image *binary_image(struct binary *binary, struct sighting *seen)
 }
 
 /* A file that would take long to hash is taken to be the same if it has not been written. */
-static bool still_holds(const struct binary *binary, const struct reached *file)
+static bool still_holds(const struct binary *binary, const struct mapped_file *file)
 {
 	struct elfid id, wanted = image_describe(binary->image).id;
 
@@ -293,15 +294,14 @@ static bool still_holds(const struct binary *binary, const struct reached *file)
 }
 
 bool binary_open(const struct binary *binary, const struct image *image,
-		 const struct sighting *seen, struct rawelf *elf)
+		 const struct mapping_use *seen, struct rawelf *elf)
 {
-	struct reached file;
+	struct mapped_file file;
 
 	*elf = (struct rawelf){ .fd = -1 };
 	if (binary->kind == DB_IMAGE_VDSO)
 		return vdso_copy(image, seen->tid, seen->start, seen->end, elf);
-	if (!binary->image || image->key != binary->image->key ||
-	    !reach_binary(binary, seen, &file))
+	if (!binary->image || image->key != binary->image->key || !open_mapped(binary, seen, &file))
 		return false;
 	if (still_holds(binary, &file))
 		elf->fd = file.fd;

@@ -26,7 +26,7 @@ struct binaries {
 	struct hasher hasher;
 	struct htable *images;
 	const struct strlist *filter;
-	struct keeper keeper;
+	struct buildid_cache cache;
 };
 
 struct binary {
@@ -53,7 +53,7 @@ struct binary {
 };
 
 /* Where and when a binary was seen to run. */
-struct sighting {
+struct mapping_use {
 	uint32_t tid;
 	uint64_t start, end; /* of the mapping; 0 if not known */
 	uint64_t mapped_at, sampled_at;
@@ -65,7 +65,7 @@ void binaries_free(struct binaries *set);
 
 /* These return a new reference, or NULL when memory runs out. */
 struct binary *binary_find(struct binaries *set, const struct file_ref *file);
-struct image *binary_image(struct binary *binary, struct sighting *seen);
+struct image *binary_image(struct binary *binary, struct mapping_use *seen);
 
 /* The image, for a file that is known to have this ctime; NULL if it would have to be read. */
 struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns);
@@ -79,7 +79,7 @@ struct image *binary_image_unidentified(const struct binary *binary);
 
 /* Sets the descriptor, or the memory from malloc(), from which an image of it can be read. */
 bool binary_open(const struct binary *binary, const struct image *image,
-		 const struct sighting *seen, struct rawelf *elf);
+		 const struct mapping_use *seen, struct rawelf *elf);
 
 /* These take NULL. */
 struct binary *binary_get(struct binary *binary);

@@ -25,15 +25,15 @@ struct held {
 	uint64_t sampled_at;
 };
 
-void keeper_init(struct keeper *k)
+void buildid_cache_init(struct buildid_cache *k)
 {
-	*k = (struct keeper){ 0 };
+	*k = (struct buildid_cache){ 0 };
 	list_init(&k->arrived);
 	list_init(&k->held);
 }
 
-void keeper_open(struct keeper *k, const struct session *session, size_t max_open, bool keeps_all,
-		 bool wears)
+void buildid_cache_open(struct buildid_cache *k, const struct session *session, size_t max_open,
+			bool keeps_all, bool wears)
 {
 	k->session = session;
 	k->keeps_all = keeps_all && !wears;
@@ -49,7 +49,7 @@ static bool is_recent(time_t then)
 }
 
 /* "cp -p" leaves only the ctime new; but so does every installation of a package. */
-bool keeper_is_fresh(const struct keeper *k, const struct stat *st)
+bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st)
 {
 	return is_recent(st->st_mtime) || (k->keeps_all && is_recent(st->st_ctime));
 }
@@ -78,7 +78,7 @@ static bool is_at_its_path(struct held *h, const struct db_image *image, struct 
 	return found;
 }
 
-void keeper_sweep(const struct keeper *k, const struct htable *images)
+void buildid_cache_sweep(const struct buildid_cache *k, const struct htable *images)
 {
 	struct elfid *in_use = k->session ? calloc(images->count, sizeof(*in_use)) : NULL;
 	size_t count = 0;
@@ -91,23 +91,24 @@ void keeper_sweep(const struct keeper *k, const struct htable *images)
 	free(in_use);
 }
 
-bool keeper_make_room(struct keeper *k, const struct htable *images)
+bool buildid_cache_make_room(struct buildid_cache *k, const struct htable *images)
 {
 	uint64_t now = clock_ns();
 
 	if (k->swept_at && now - k->swept_at <= SWEEP_NS)
 		return false;
 	k->swept_at = now;
-	keeper_sweep(k, images);
+	buildid_cache_sweep(k, images);
 	return true;
 }
 
-static bool has_room(struct keeper *k, const struct held *h, uint64_t to_spare)
+static bool has_room(struct buildid_cache *k, const struct held *h, uint64_t to_spare)
 {
 	uint64_t size = (uint64_t)h->st.st_size + to_spare;
 
 	return size <= kept_room(k->session, KEPT_BINARY) ||
-	       (keeper_make_room(k, h->image->table) && size <= kept_room(k->session, KEPT_BINARY));
+	       (buildid_cache_make_room(k, h->image->table) &&
+		size <= kept_room(k->session, KEPT_BINARY));
 }
 
 /* With "syncs", each slice is written out as it goes, so that the sync at the end is short. */
@@ -127,7 +128,7 @@ static int copy_file(int from, int to, uint64_t size, bool syncs, struct db_paus
 }
 
 /* A stripped file has the identity of the whole one, which is the better to have. */
-static bool is_kept(const struct keeper *k, const struct held *h, const struct elfid *id)
+static bool is_kept(const struct buildid_cache *k, const struct held *h, const struct elfid *id)
 {
 	struct stat st;
 
@@ -139,8 +140,8 @@ static bool is_kept(const struct keeper *k, const struct held *h, const struct e
  * An old file that is still at its path is the least likely to be needed.  It gets only what leaves
  * half of the quota free, and goes without a word if that is too little.
  */
-static void keep(struct keeper *k, struct held *h, const struct db_image *image, bool has_gone,
-		 struct db_pause pause)
+static void keep(struct buildid_cache *k, struct held *h, const struct db_image *image,
+		 bool has_gone, struct db_pause pause)
 {
 	bool matters = has_gone || is_recent(h->st.st_mtime);
 	struct kept_writer copy;
@@ -158,15 +159,15 @@ static void keep(struct keeper *k, struct held *h, const struct db_image *image,
 	}
 	h->did_not_fit = result < 0;
 	if (result < 0 && matters && !k->said_full)
-		say("cannot keep a copy of %s, which %s: %s", image->name,
-		    has_gone ? "is not at that path any more"
-			     : "will lose its names if it is rebuilt",
-		    result == -EDQUOT ? KEEPER_QUOTA_USED_UP : strerror(-result));
+		log_line("cannot keep a copy of %s, which %s: %s", image->name,
+			 has_gone ? "is not at that path any more"
+				  : "will lose its names if it is rebuilt",
+			 result == -EDQUOT ? BUILDID_CACHE_FULL : strerror(-result));
 	k->said_full = matters ? result < 0 : k->said_full;
 }
 
 /* Returns whether it still needs watching. */
-static bool look_at(struct keeper *k, struct held *h, struct db_pause pause)
+static bool look_at(struct buildid_cache *k, struct held *h, struct db_pause pause)
 {
 	struct db_image image = image_describe(h->image);
 	bool stays;
@@ -179,7 +180,7 @@ static bool look_at(struct keeper *k, struct held *h, struct db_pause pause)
 	return stays;
 }
 
-static void let_go(struct keeper *k, struct held *h)
+static void let_go(struct buildid_cache *k, struct held *h)
 {
 	list_remove(&h->link);
 	k->count--;
@@ -190,13 +191,13 @@ static void let_go(struct keeper *k, struct held *h)
 	free(h);
 }
 
-static void make_spare(struct keeper *k, struct held *h, struct db_pause pause)
+static void make_spare(struct buildid_cache *k, struct held *h, struct db_pause pause)
 {
 	uint64_t size = (uint64_t)h->st.st_size;
 	struct db_image image = image_describe(h->image);
 	int spare;
 
-	if (!keeper_is_fresh(k, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
+	if (!buildid_cache_is_fresh(k, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
 	    k->spare_bytes + size > k->max_spare_bytes || is_kept(k, h, &image.id))
 		return;
 	spare = path_open(k->session->dir, ".", O_RDWR | O_TMPFILE, 0600);
@@ -215,7 +216,7 @@ static bool is_on_device_of(int dir, const char *path, const struct stat *file)
 	return fstatat(dir, path, &st, 0) == 0 && st.st_dev == file->st_dev;
 }
 
-void keeper_hold(struct keeper *k, struct image *image, int fd)
+void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd)
 {
 	struct held *h;
 
@@ -241,7 +242,7 @@ static struct held *first_of(struct list *list)
 	return container_of(list_pop(list), struct held, link);
 }
 
-void keeper_work(struct keeper *k, struct db_pause pause)
+void buildid_cache_work(struct buildid_cache *k, struct db_pause pause)
 {
 	while (!list_empty(&k->arrived)) {
 		struct held *h = first_of(&k->arrived);
@@ -259,14 +260,14 @@ void keeper_work(struct keeper *k, struct db_pause pause)
 	}
 }
 
-void keeper_look(struct keeper *k, struct db_pause pause)
+void buildid_cache_check(struct buildid_cache *k, struct db_pause pause)
 {
 	uint64_t now = clock_ns();
 	struct list stay[2]; /* those that have not been sampled lately, and those that have */
 
 	list_init(&stay[0]);
 	list_init(&stay[1]);
-	keeper_work(k, pause);
+	buildid_cache_work(k, pause);
 	while (!list_empty(&k->held)) {
 		struct held *h = first_of(&k->held);
 
@@ -282,7 +283,7 @@ void keeper_look(struct keeper *k, struct db_pause pause)
 			list_append(&k->held, list_pop(&stay[i]));
 }
 
-void keeper_close(struct keeper *k)
+void buildid_cache_close(struct buildid_cache *k)
 {
 	while (!list_empty(&k->arrived))
 		let_go(k, first_of(&k->arrived));

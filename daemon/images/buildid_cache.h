@@ -16,13 +16,13 @@
 #include "daemon/images/image.h"
 #include "libdb/session/writer.h"
 
-#define KEEPER_QUOTA_USED_UP                                                                       \
+#define BUILDID_CACHE_FULL                                                                         \
 	"the quota for kept files is used up; remove saved sessions, or raise --max-size"
 
-struct keeper {
+struct buildid_cache {
 	const struct session *session; /* NULL to keep nothing */
 	bool keeps_all;
-	struct list arrived; /* since keeper_work() */
+	struct list arrived; /* since buildid_cache_work() */
 	struct list held;    /* least recently sampled first */
 	size_t count, max_count;
 	uint64_t spare_bytes, max_spare_bytes; /* in nameless copies */
@@ -30,30 +30,30 @@ struct keeper {
 	bool said_full;
 };
 
-void keeper_init(struct keeper *k);
+void buildid_cache_init(struct buildid_cache *k);
 
 /* With "wears", the session is on flash, and nothing is copied in case. */
-void keeper_open(struct keeper *k, const struct session *session, size_t max_open, bool keeps_all,
-		 bool wears);
+void buildid_cache_open(struct buildid_cache *k, const struct session *session, size_t max_open,
+			bool keeps_all, bool wears);
 
 /* Whether a file was written within the last day. */
-bool keeper_is_fresh(const struct keeper *k, const struct stat *st);
+bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st);
 
 /* For a file that has just been identified as the image.  Borrows fd, and copies nothing. */
-void keeper_hold(struct keeper *k, struct image *image, int fd);
+void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd);
 
 /* After each drain: makes the nameless copies, and room to hold more files. */
-void keeper_work(struct keeper *k, struct db_pause pause);
+void buildid_cache_work(struct buildid_cache *k, struct db_pause pause);
 
 /* Before each flush: copies what is to be kept, and lets go of what is no longer sampled. */
-void keeper_look(struct keeper *k, struct db_pause pause);
+void buildid_cache_check(struct buildid_cache *k, struct db_pause pause);
 
 /* Removes the kept files that neither a session nor an image in this table needs. */
-void keeper_sweep(const struct keeper *k, const struct htable *images);
+void buildid_cache_sweep(const struct buildid_cache *k, const struct htable *images);
 
 /* Sweeps, unless that was done a moment ago.  Returns whether it has. */
-bool keeper_make_room(struct keeper *k, const struct htable *images);
+bool buildid_cache_make_room(struct buildid_cache *k, const struct htable *images);
 
-void keeper_close(struct keeper *k);
+void buildid_cache_close(struct buildid_cache *k);
 
 #endif

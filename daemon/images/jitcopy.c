@@ -6,7 +6,7 @@
 
 #define CHUNK (64 << 10)    /* and the longest line */
 #define MAX_KNOWN (1 << 19) /* lines that are recognised again */
-#define SETTLED_SECONDS 2   /* after which any write would change a file's times */
+#define STABLE_SECONDS 2    /* after which any write would change a file's times */
 
 struct update {
 	struct jitcopy *copy;
@@ -122,7 +122,7 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 	struct stat source, st;
 	struct update *u;
 	struct elfid id;
-	bool fits, settled;
+	bool fits, is_stable;
 	int out;
 
 	elfid_of_hash(key, &id);
@@ -143,12 +143,12 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 		       c->size + kept_room(session, KEPT_TEXT_MAP));
 	u->limit = MAX(u->limit, c->size);
 	u->fits = true;
-	settled = source.st_ctime + SETTLED_SECONDS < time(NULL);
+	is_stable = source.st_ctime + STABLE_SECONDS < time(NULL);
 
 	take_new_lines(u, map, (uint64_t)MIN(source.st_size, JITCOPY_MAX_SIZE),
-		       is_final || settled);
+		       is_final || is_stable);
 	fits = u->fits && source.st_size <= JITCOPY_MAX_SIZE;
-	c->seen_ctime_ns = settled ? clock_timespec_ns(source.st_ctim) : 0;
+	c->seen_ctime_ns = is_stable ? clock_timespec_ns(source.st_ctim) : 0;
 	if (!fits)
 		mark_behind(u, session, &id);
 	fdatasync(out);

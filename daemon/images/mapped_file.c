@@ -47,7 +47,7 @@ static bool same_generation(int fd, uint32_t generation)
 }
 
 /* Takes over fd, which may be an error.  With "by_name" the inode's number need not agree. */
-static bool try_file(const struct file_ref *file, int fd, bool by_name, struct reached *out)
+static bool try_file(const struct file_ref *file, int fd, bool by_name, struct mapped_file *out)
 {
 	bool same_inode;
 
@@ -68,13 +68,13 @@ static bool try_file(const struct file_ref *file, int fd, bool by_name, struct r
 }
 
 static bool try_link(const struct file_ref *file, uint32_t tid, const char *leaf,
-		     struct reached *out)
+		     struct mapped_file *out)
 {
 	return try_file(file, file_open_regular(AT_FDCWD, procfs_path(tid, leaf).text, &out->st),
 			false, out);
 }
 
-static bool try_in_root(const struct file_ref *file, uint32_t tid, struct reached *out)
+static bool try_in_root(const struct file_ref *file, uint32_t tid, struct mapped_file *out)
 {
 	int root = path_open(AT_FDCWD, procfs_path(tid, "root").text, O_PATH | O_DIRECTORY, 0), fd;
 
@@ -103,7 +103,7 @@ static void note_own_mapping(void *context, const struct region *region)
  * tell, we map the file too and see what the kernel calls it.  Some kernels name a file of an
  * overlay by the layer that has it, which is then a real device.
  */
-static bool is_no_namesake(const struct file_ref *file, const struct reached *found)
+static bool is_no_namesake(const struct file_ref *file, const struct mapped_file *found)
 {
 	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, found->fd, 0);
 	struct own_mapping own = { .start = (uintptr_t)page };
@@ -128,7 +128,7 @@ static bool may_be_program(const struct file_ref *file, uint32_t tid)
 }
 
 static bool try_all(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
-		    struct reached *out)
+		    struct mapped_file *out)
 {
 	bool by_inode = tid && file->inode;
 	char leaf[48];
@@ -160,15 +160,15 @@ struct trial {
 static void rehearse(const void *context)
 {
 	const struct trial *t = context;
-	struct reached file;
+	struct mapped_file file;
 	struct elfid id;
 
 	if (try_all(t->file, t->tid, t->start, t->end, &file))
 		elfid_of_file_quickly(file.fd, &id);
 }
 
-bool reach_file(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
-		struct reached *out)
+bool mapped_file_open(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
+		      struct mapped_file *out)
 {
 	out->is_remote = remote_is(file->device, tid);
 	return (!out->is_remote ||

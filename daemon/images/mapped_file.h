@@ -5,7 +5,7 @@
 
 #include "libutil/os/procfs.h"
 
-struct reached {
+struct mapped_file {
 	int fd; /* for the caller to close */
 	struct stat st;
 	bool certain;	 /* false where the file system's inode numbers cannot be checked */
@@ -15,11 +15,11 @@ struct reached {
 };
 
 /*
- * start and end are those of the mapping, or 0.  False if the file is out of reach.  A tid of 0
+ * start and end are those of the mapping, or 0.  False if the file cannot be opened.  A tid of 0
  * says that the path is the user's own word, as in a replay.  No other path may have a symbolic
  * link.
  */
-bool reach_file(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
-		struct reached *out);
+bool mapped_file_open(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,
+		      struct mapped_file *out);
 
 #endif

@@ -107,8 +107,9 @@ bool remote_answers(uint64_t device, void (*trial)(const void *context), const v
 	} else if (child > 0) {
 		kill(child, SIGKILL);
 		*slot = (struct stalled_device){ device, clock_ms() + SHUN_MS, child };
-		say("file system 0:%u does not answer, so for now its programs go without names",
-		    minor(device));
+		log_line("file system 0:%u does not answer, so for now its programs go without "
+			 "names",
+			 minor(device));
 	}
 	return ready > 0;
 }

@@ -180,10 +180,10 @@ void timer_stop(void)
 
 static u32 news_of(u32 *counted, u32 *seen)
 {
-	u32 news = READ_ONCE(*counted) - *seen;
+	u32 increase = READ_ONCE(*counted) - *seen;
 
-	*seen += news;
-	return news;
+	*seen += increase;
+	return increase;
 }
 
 void timer_take(void (*take)(struct entry *entry, unsigned int cpu), struct tally_status *totals)

@@ -3,13 +3,8 @@
 #ifndef TALLY_DAEMON_SAMPLER_EVENTS_H
 #define TALLY_DAEMON_SAMPLER_EVENTS_H
 
+#include "daemon/sampler/perf/open.h"
 #include "libutil/config/eventspec.h"
-
-struct event_code {
-	uint32_t type;
-	uint64_t config[3];
-	const char *description; /* lasts for ever */
-};
 
 /* Tries the generic names, OProfile's, rNNN and then libpfm4's.  Does not ask the kernel. */
 int events_look_up(const struct eventspec *spec, struct event_code *code, struct errmsg *err);
@@ -25,19 +20,6 @@ bool events_is_cycles(const struct event_code *code);
 bool events_available(const struct event_code *code);
 
 #define EVENTS_TIMER_LINE "Using timer interrupt."
-#define EVENTS_MAX_MASKS 64
-
-struct event_listing {
-	const char *name, *description;
-	const char *aliases; /* each after a space */
-	unsigned min_count;
-	size_t mask_count;
-	struct {
-		uint64_t code;
-		const char *name, *description;
-	} masks[EVENTS_MAX_MASKS];
-};
-
 /* Those that can be sampled here. */
 void events_for_each(void (*each)(void *context, const struct event_listing *), void *context);
 void events_list(FILE *out);

@@ -286,8 +286,8 @@ static void note_tick(struct sampler *s, uint32_t hz)
 	s->run->source = "kernel tick";
 	s->run->blind = SAMPLER_TICK_BLIND;
 	s->run->frequency = MIN(s->run->frequency, hz);
-	say("this kernel has no high-resolution timers; sampling at the tick, %u Hz",
-	    s->run->frequency);
+	log_line("this kernel has no high-resolution timers; sampling at the tick, %u Hz",
+		 s->run->frequency);
 }
 
 static int open_device(struct sampler *s)

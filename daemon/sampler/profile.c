@@ -90,7 +90,8 @@ static void take_differences(struct sampler *s)
 			deliver(s, after.items[i].index, ticks);
 	}
 	if (p->read_at)
-		sink_count(s->sink, STAT_OBSERVED_US, (now - p->read_at) / 1000 * s->run->cpu_count);
+		sink_count(s->sink, STAT_OBSERVED_US,
+			   (now - p->read_at) / 1000 * s->run->cpu_count);
 	free(p->before.items);
 	p->before = after;
 	p->read_at = now;
@@ -146,7 +147,7 @@ static int open_profile(struct sampler *s, struct errmsg *err)
 		result = file_write_text(SWITCH_PATH, "2");
 		if (result < 0)
 			return errmsg_file(err, result, "cannot switch on " PROFILE_PATH);
-		say("switched on " PROFILE_PATH ", which lasts until the next boot");
+		log_line("switched on " PROFILE_PATH ", which lasts until the next boot");
 	}
 	p = s->state = calloc(1, sizeof(*p));
 	if (!p || !sink_kernel_base(s->sink, &p->base))

@@ -249,8 +249,8 @@ static void drain_replay(struct sampler *s, UNUSED bool all)
 				line += strlen(LINES_UTF8_MARK);
 			if (play_line(s, line, time))
 				continue;
-			say("%s:%lu: not a record that can be replayed; see tallyd(8)",
-			    s->target.replay, r->line);
+			log_line("%s:%lu: not a record that can be replayed; see tallyd(8)",
+				 s->target.replay, r->line);
 			sink_lost(s->sink, STAT_LOST_MALFORMED, 1);
 		}
 		r->filled = (size_t)(end - line) % MAX_LINE;

@@ -112,7 +112,7 @@ int sampler_open(struct sampler *s, struct errmsg *err)
 	int result = choose(s, open_step, &passed_over, err);
 
 	if (result == 0 && *passed_over.text)
-		say("using the %s sampler.%s", s->ops->name, passed_over.text);
+		log_line("using the %s sampler.%s", s->ops->name, passed_over.text);
 	return result;
 }
 

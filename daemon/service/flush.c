@@ -15,7 +15,7 @@ void flush_begin(struct state *s, const struct settings *settings, bool on_flash
 {
 	s->spares_flash = on_flash && !settings->flush_interval_ms;
 	if (s->spares_flash)
-		s->flush_interval_ms = budget_flash_interval_ms(&s->collector.store);
+		s->flush_interval_ms = retention_flash_interval_ms(&s->collector.store);
 	else if (settings->flush_interval_ms)
 		s->flush_interval_ms = settings->flush_interval_ms;
 	else
@@ -66,10 +66,11 @@ int flush_follow_session(struct state *s, struct errmsg *err)
 
 static void log_tables(const struct collector *c)
 {
-	say("tables: %u processes, %u threads, %u binaries, %u images, %u contexts, %zu bytes of "
-	    "counts",
-	    c->tasks.processes.count, c->tasks.threads.count, c->binaries.table.count,
-	    c->images.count, intern_count(&c->store.live.contexts), c->store.live.bytes);
+	log_line("tables: %u processes, %u threads, %u binaries, %u images, %u contexts, %zu bytes "
+		 "of "
+		 "counts",
+		 c->tasks.processes.count, c->tasks.threads.count, c->binaries.table.count,
+		 c->images.count, intern_count(&c->store.live.contexts), c->store.live.bytes);
 }
 
 int flush_now(struct state *s, struct errmsg *err)
@@ -86,25 +87,25 @@ int flush_now(struct state *s, struct errmsg *err)
 	if (result == 0)
 		result = store_flush(&s->collector.store, state_pause(s), err);
 	if (s->spares_flash)
-		s->flush_interval_ms = budget_flash_interval_ms(&s->collector.store);
-	s->budget_due = true;
+		s->flush_interval_ms = retention_flash_interval_ms(&s->collector.store);
+	s->retention_due = true;
 	s->flushed_ms = clock_ms();
 	s->next_flush_ms = s->flushed_ms + s->flush_interval_ms;
 	s->busy_at_flush_ms = machine_busy_ms();
 	return result;
 }
 
-void flush_keep_budget(struct state *s)
+void flush_enforce_retention(struct state *s)
 {
 	struct collector *c = &s->collector;
 	struct errmsg err;
-	int result = budget_keep(&s->budget, &c->store, &c->tasks, state_pause(s), &err);
+	int result = retention_enforce(&s->retention, &c->store, &c->tasks, state_pause(s), &err);
 
-	s->budget_due = false;
+	s->retention_due = false;
 	if (result < 0)
-		say("%s", err.text);
+		log_line("%s", err.text);
 	if (result > 0)
-		keeper_sweep(&c->binaries.keeper, &c->images);
+		buildid_cache_sweep(&c->binaries.cache, &c->images);
 }
 
 /* An idle machine is sampled too, but that can wait until it has done some work, or for long. */
@@ -121,20 +122,20 @@ static bool is_idle(const struct state *s)
 void flush_in_turn(struct state *s)
 {
 	struct errmsg err;
-	bool has_news, failed = false;
+	bool has_pending, failed = false;
 
 	state_drain(s, true);
-	has_news = store_has_news(&s->collector.store) || (s->sampling && s->counter.started);
-	if (has_news && !is_idle(s))
+	has_pending = store_has_pending(&s->collector.store) || (s->sampling && s->counter.started);
+	if (has_pending && !is_idle(s))
 		failed = flush_now(s, &err) < 0;
 	else
 		collector_keep(&s->collector, state_pause(s));
-	if (!has_news)
+	if (!has_pending)
 		store_pass_time(&s->collector.store);
 
 	/* Once for each spell of trouble. */
 	if (failed != s->failing)
-		say("%s", failed ? err.text : "samples are being written again");
+		log_line("%s", failed ? err.text : "samples are being written again");
 	s->failing = failed;
 	s->next_flush_ms = clock_ms() + s->flush_interval_ms;
 	if (s->options->log_to_file)

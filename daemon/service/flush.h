@@ -15,7 +15,7 @@ int flush_now(struct state *s, struct errmsg *err);
 void flush_in_turn(struct state *s);
 
 /* Keeps to --max-size.  It is no part of a flush, so that whoever asked for that need not wait. */
-void flush_keep_budget(struct state *s);
+void flush_enforce_retention(struct state *s);
 
 /* Makes the session directory again if it has been removed. */
 int flush_keep_session(struct state *s, struct errmsg *err);

@@ -34,7 +34,7 @@ static int save(struct state *s, const char *name, struct errmsg *err)
 
 	if (result == 0)
 		result = session_save(&s->session, name, err);
-	s->budget = (struct budget){ 0 };
+	s->retention = (struct retention){ 0 };
 	return result < 0 ? result : store_reopen(&s->collector.store, false, err);
 }
 
@@ -46,8 +46,8 @@ static int reset(struct state *s, struct errmsg *err)
 	state_drain(s, true);
 	if (result == 0)
 		result = session_reset(&s->session, err);
-	s->collector.binaries.keeper.swept_at = 0;
-	s->budget = (struct budget){ 0 };
+	s->collector.binaries.cache.swept_at = 0;
+	s->retention = (struct retention){ 0 };
 	return result < 0 ? result : store_reopen(&s->collector.store, true, err);
 }
 

@@ -3,6 +3,7 @@
 
 #include <sys/statvfs.h>
 
+#include "libdb/cache/kept.h"
 #include "libdb/compact/rewrite.h"
 #include "libutil/os/file.h"
 
@@ -12,14 +13,14 @@
 #define WINDOW_MEMORY 192   /* about what a window takes while a history is planned */
 #define MAX_UNIT 4096	    /* file systems that claim more pack small files */
 
-#define STEP_AFTER_THINNING 3 /* the first to try in a session that has had to give up detail */
+#define STEP_AFTER_LOSS 3 /* the first to try in a session that has had to give up detail */
 
 #define MINUTE_MS (60 * UINT64_C(1000))
 #define FLASH_BYTES_A_MINUTE 2200 /* 3.2 MB a day; merging may write nearly twice that */
 
 #define NO_STACKS DB_WINDOW_NO_STACKS
 #define NO_THREADS (NO_STACKS | DB_WINDOW_NO_THREADS)
-#define EXPIRED DB_WINDOW_THINNED
+#define EXPIRED DB_WINDOW_REDUCED
 
 /*
  * From the mildest on.  A step that is the last resort before some loss names that loss.
@@ -69,11 +70,11 @@ static struct weight weigh(const struct commit *session, uint64_t unit)
 }
 
 /* Takes the first that gets down to half the allowance; for a last resort, to three quarters. */
-static int take_step(struct budget *b, struct rewrite_job *job, uint64_t allowance,
+static int take_step(struct retention *b, struct rewrite_job *job, uint64_t allowance,
 		     size_t most_windows)
 {
 	/* Each try reads the whole session, so those that were far from enough are left out. */
-	size_t first = steps[b->step].plan.thin ? STEP_AFTER_THINNING : b->step - MIN(b->step, 1);
+	size_t first = steps[b->step].plan.drops ? STEP_AFTER_LOSS : b->step - MIN(b->step, 1);
 
 	for (size_t i = first; i < ARRAY_SIZE(steps); i++) {
 		const struct step *step = &steps[i];
@@ -100,7 +101,7 @@ static int take_step(struct budget *b, struct rewrite_job *job, uint64_t allowan
 	return rewrite_commit(job);
 }
 
-static uint64_t allowance_of(struct budget *b, const struct session *session, uint64_t flush,
+static uint64_t allowance_of(struct retention *b, const struct session *session, uint64_t flush,
 			     uint64_t unit)
 {
 	uint64_t most = session_max_size(session), others;
@@ -113,11 +114,11 @@ static uint64_t allowance_of(struct budget *b, const struct session *session, ui
 	return MAX(most - MIN(others, most), most / 4);
 }
 
-int budget_keep(struct budget *b, struct store *store, const struct tasks *tasks,
-		struct db_pause pause, struct errmsg *err)
+int retention_enforce(struct retention *b, struct store *store, const struct tasks *tasks,
+		      struct db_pause pause, struct errmsg *err)
 {
 	struct rewrite_job job = { .writer = store->writer,
-				   .census = { lives, tasks },
+				   .liveness = { lives, tasks },
 				   .pause = pause,
 				   .memory = store->limits.memory * 2,
 				   .unit = MAX_UNIT };
@@ -128,7 +129,7 @@ int budget_keep(struct budget *b, struct store *store, const struct tasks *tasks
 	struct statvfs fs;
 	int result;
 
-	if (!store_is_settled(store) || db_writer_next_flush(store->writer) < b->next_flush)
+	if (!store_is_committed(store) || db_writer_next_flush(store->writer) < b->next_flush)
 		return 0;
 	if (fstatvfs(store->session->dir, &fs) == 0 && fs.f_frsize)
 		job.unit = MIN(fs.f_frsize, MAX_UNIT);
@@ -158,7 +159,7 @@ int budget_keep(struct budget *b, struct store *store, const struct tasks *tasks
 			   store->session->path);
 }
 
-uint64_t budget_flash_interval_ms(const struct store *store)
+uint64_t retention_flash_interval_ms(const struct store *store)
 {
 	return MIN(MAX(store->flush_cost / FLASH_BYTES_A_MINUTE, 5), 60) * MINUTE_MS;
 }

@@ -13,8 +13,8 @@
 #include "daemon/collect/store.h"
 #include "daemon/tasks/tasks.h"
 
-/* A zeroed budget is ready. */
-struct budget {
+/* A zeroed retention is ready. */
+struct retention {
 	size_t step;	       /* the one that last made room */
 	uint64_t journal_left; /* the journal's length after that */
 	uint64_t next_flush;   /* before which a failure is not tried again */
@@ -23,10 +23,10 @@ struct budget {
 };
 
 /* The wait for the next flush on flash: 5 to 60 minutes, the longer the more the last wrote. */
-uint64_t budget_flash_interval_ms(const struct store *store);
+uint64_t retention_flash_interval_ms(const struct store *store);
 
 /* After a flush.  Returns 1 if it made room, 0 if there was no need, or an error. */
-int budget_keep(struct budget *b, struct store *store, const struct tasks *tasks,
-		struct db_pause pause, struct errmsg *err);
+int retention_enforce(struct retention *b, struct store *store, const struct tasks *tasks,
+		      struct db_pause pause, struct errmsg *err);
 
 #endif

@@ -79,8 +79,8 @@ static void serve(struct state *s)
 		requests_answer(s);
 		if (!s->done && s->drained_ms >= s->next_flush_ms)
 			flush_in_turn(s);
-		if (!s->done && s->budget_due)
-			flush_keep_budget(s);
+		if (!s->done && s->retention_due)
+			flush_enforce_retention(s);
 		if (s->drained_ms >= s->next_watch_ms)
 			watch(s);
 		s->done |= s->drained_ms >= s->end_ms;
@@ -159,9 +159,9 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 	s->own_fds[WAKE_LIFELINE] = (struct pollfd){ .fd = s->options->lifeline, .events = POLLIN };
 	on_flash = machine_is_flash(&s->session);
 	if (!sampler_is_foreign(settings)) {
-		keeper_open(&s->collector.binaries.keeper, &s->session,
-			    2 * s->collector.store.limits.open_files,
-			    s->run.scope != DB_SCOPE_SYSTEM, on_flash);
+		buildid_cache_open(&s->collector.binaries.cache, &s->session,
+				   2 * s->collector.store.limits.open_files,
+				   s->run.scope != DB_SCOPE_SYSTEM, on_flash);
 		s->collector.kernel.uses_cache = !on_flash;
 		s->collector.jitmaps.session = &s->session;
 		validate_images(&settings->images);
@@ -177,14 +177,14 @@ static void announce(struct state *s)
 {
 	/* Holding no directory, we keep no file system from being unmounted. */
 	if (*s->session.path == '/' && chdir("/") < 0)
-		say("warning: cannot leave the working directory");
+		log_line("warning: cannot leave the working directory");
 	if (s->options->log_to_file)
 		process_log_to(&s->session);
 	privilege_drop(&s->sampler, s->counter.started);
 	process_ready(s->options->lifeline);
 	if (s->options->lifeline < 0)
-		say("started as pid %d with the %s sampler (%s)", (int)getpid(), s->run.sampler,
-		    s->run.source);
+		log_line("started as pid %d with the %s sampler (%s)", (int)getpid(),
+			 s->run.sampler, s->run.source);
 }
 
 /* Whoever asked for the end is answered when a new collector could start. */
@@ -200,11 +200,11 @@ static int finish(struct state *s, struct errmsg *err)
 			   "could not write",
 			   answer.note.text);
 	*err = answer.note;
-	flush_keep_budget(s);
+	flush_enforce_retention(s);
 	if (s->options->lifeline < 0)
-		say("ending; the session has %" PRIu64 " samples recorded, %" PRIu64
-		    " filtered and %" PRIu64 " lost",
-		    totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals));
+		log_line("ending; the session has %" PRIu64 " samples recorded, %" PRIu64
+			 " filtered and %" PRIu64 " lost",
+			 totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals));
 	counter_close(&s->counter);
 	sampler_close(&s->sampler);
 	server_stop_listening(&s->server);

@@ -6,9 +6,19 @@
 #include "daemon/collect/collector.h"
 #include "daemon/ftrace/counter.h"
 #include "daemon/host/machine.h"
+#include "daemon/sampler/sampler.h"
 #include "daemon/service/retention.h"
 #include "daemon/service/server.h"
-#include "daemon/service/service.h"
+
+struct service_options {
+	struct target target;
+	bool paused; /* start with sampling off */
+	bool fresh;  /* keep the current session as "previous", and start a new one */
+	bool verbose;
+	bool log_to_file;     /* once started, rather than to standard error */
+	int lifeline;	      /* gets a byte when we have started; we end when it closes; or -1 */
+	uint64_t duration_ms; /* or 0 */
+};
 
 struct state {
 	const struct service_options *options;
@@ -16,9 +26,9 @@ struct state {
 	int last_client; /* who asked us to shut down, or -1 */
 
 	/* For flush.c.  Times are on the monotonic clock. */
-	bool failing;	   /* the last flush that nobody waited for */
-	bool budget_due;   /* there has been a flush since the budget was kept */
-	bool spares_flash; /* so the interval follows what a flush costs */
+	bool failing;	    /* the last flush that nobody waited for */
+	bool retention_due; /* there has been a flush since retention was enforced */
+	bool spares_flash;  /* so the interval follows what a flush costs */
 	uint64_t flush_interval_ms, flushed_ms, next_flush_ms;
 	uint64_t busy_at_flush_ms;
 
@@ -32,7 +42,7 @@ struct state {
 	char *filter, *labels; /* which the run borrows */
 	struct session session;
 	struct sampler sampler;
-	struct budget budget;
+	struct retention retention;
 	struct server server;
 	struct counter counter;
 	struct collector collector;

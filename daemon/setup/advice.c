@@ -82,6 +82,6 @@ bool advice_print(const struct config *config)
 		       geteuid() == 0 ? "build tally.ko as doc/boards.md describes"
 				      : "run as root");
 	else
-		puts("Next: mend what one of the samplers above lacks.");
+		puts("Next: supply what one of the samplers above lacks.");
 	return for_command;
 }

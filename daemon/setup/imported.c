@@ -28,12 +28,13 @@ static void adapt_events(struct settings *settings, const struct target *target)
 	settings->event_count = 1;
 	if (in_both || !can_sample(settings, target))
 		settings->event_count = 0;
-	say("OProfile's settings ask for the event %s%s, which cannot be sampled here; sampling by "
-	    "time instead%s",
-	    first.name, count > 1 ? " and others" : "",
-	    !settings->event_count ? ""
-	    : first.user	   ? ", in user code only"
-				   : ", in the kernel only");
+	log_line("OProfile's settings ask for the event %s%s, which cannot be sampled here; "
+		 "sampling by "
+		 "time instead%s",
+		 first.name, count > 1 ? " and others" : "",
+		 !settings->event_count ? ""
+		 : first.user		? ", in user code only"
+					: ", in the kernel only");
 }
 
 void imported_adapt(struct settings *settings, const struct target *target)
@@ -44,9 +45,10 @@ void imported_adapt(struct settings *settings, const struct target *target)
 	if (settings_imported(settings, SETTING_VMLINUX) && settings->vmlinux) {
 		running_kernel_read(&kernel);
 		if (vmlinux_check(settings->vmlinux, &kernel, &why) < 0) {
-			say("OProfile's settings name a vmlinux that will not do, so names come "
-			    "from the running kernel (%s)",
-			    why.text);
+			log_line("OProfile's settings name a vmlinux that will not do, so names "
+				 "come "
+				 "from the running kernel (%s)",
+				 why.text);
 			settings_set(settings, SETTING_VMLINUX, "auto", &why);
 		}
 	}

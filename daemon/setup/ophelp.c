@@ -2,6 +2,7 @@
 /* ophelp, for OProfile's scripts: what the collector knows of events. */
 
 #include "daemon/host/machine.h"
+#include "daemon/sampler/events.h"
 #include "daemon/sampler/perf/open.h"
 #include "libutil/config/options.h"
 #include "libutil/os/log.h"
@@ -34,14 +35,14 @@ static const struct poptOption options[] = {
 	POPT_TABLEEND
 };
 
-struct request {
+struct ophelp_options {
 	int action;
 	bool timer_only;
 };
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
-	struct request *r = state;
+	struct ophelp_options *r = state;
 
 	if (option == CPU_TYPE && strcmp(argument, "timer") != 0)
 		return errmsg_set(
@@ -110,7 +111,7 @@ static int describe_events(int action, const char *const *specs, struct errmsg *
 	return 0;
 }
 
-static int answer(const struct request *r, const char *const *specs, struct errmsg *err)
+static int answer(const struct ophelp_options *r, const char *const *specs, struct errmsg *err)
 {
 	struct db_run run = { 0 };
 	struct machine machine;
@@ -141,15 +142,15 @@ int main(int argc, char **argv)
 {
 	poptContext context = poptGetContext(PROGRAM, argc, (const char **)(void *)argv, options,
 					     POPT_CONTEXT_NO_EXEC);
-	struct request r = { 0 };
+	struct ophelp_options r = { 0 };
 	struct errmsg err;
 	int result;
 
-	say_as(PROGRAM);
+	log_as(PROGRAM);
 	poptSetOtherOptionHelp(context, "[OPTION...] [EVENT...]");
 	result = options_parse(context, PROGRAM, take_option, &r, &err);
 	if (result == 0)
 		result = answer(&r, poptGetArgs(context), &err);
 	poptFreeContext(context);
-	return say_result(result, &err);
+	return log_result(result, &err);
 }

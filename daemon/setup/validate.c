@@ -28,14 +28,16 @@ void validate_images(const struct strlist *images)
 		int fd = *path == '/' ? file_open_regular(AT_FDCWD, path, &st) : -EPERM;
 
 		if (fd == -ENOENT)
-			say("warning: the image %s does not exist; check the path, unless it is a "
-			    "module or yet to be made",
-			    path);
+			log_line("warning: the image %s does not exist; check the path, unless it "
+				 "is a "
+				 "module or yet to be made",
+				 path);
 		else if (fd == -EISDIR ||
 			 (fd >= 0 && !strstr(path, ".ko") && elfid_of_file(fd, &id) < 0))
-			say("warning: the image %s is no program or library; for a script, give "
-			    "its interpreter",
-			    path);
+			log_line("warning: the image %s is no program or library; for a script, "
+				 "give "
+				 "its interpreter",
+				 path);
 		if (fd >= 0)
 			close(fd);
 	}

@@ -143,9 +143,9 @@ void jitmaps_look(struct jitmaps *j, struct binaries *binaries, struct db_pause 
 	/* Making room may take the copies that have only unwritten samples, so all are tried again.
 	 */
 	fit = copy_all(j, pause) ||
-	      (keeper_make_room(&binaries->keeper, binaries->images) && copy_all(j, pause));
+	      (buildid_cache_make_room(&binaries->cache, binaries->images) && copy_all(j, pause));
 	if (!fit && !j->said_full)
-		say("cannot keep a JIT map: %s", KEEPER_QUOTA_USED_UP);
+		log_line("cannot keep a JIT map: %s", BUILDID_CACHE_FULL);
 	j->said_full = !fit;
 	for (size_t i = j->count; i--;)
 		if (j->items[i].quiet_looks >= MAX_QUIET_LOOKS)

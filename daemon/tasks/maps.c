@@ -87,7 +87,7 @@ void maps_insert(struct maps *maps, const struct mapping *m)
 
 void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
 {
-	struct sighting seen = { tid, m->start, m->end, m->made_at, time, false };
+	struct mapping_use seen = { tid, m->start, m->end, m->made_at, time, false };
 	struct image *image;
 
 	/* The frames of one sample borrow the image, so it stays for as long as the time does. */

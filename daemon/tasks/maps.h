@@ -8,12 +8,12 @@
 
 struct mapping {
 	uint64_t start, end;
-	uint64_t offset;       /* in the binary, of start */
-	uint64_t made_at;      /* on the monotonic clock */
-	uint64_t doubt_until;  /* something else may have been here for samples before this time */
-	struct binary *binary; /* a reference */
-	uint64_t asked_at;     /* the only time for which the image holds; 0 if it always does */
-	struct image *image;   /* a reference; NULL until it is first sampled */
+	uint64_t offset;	/* in the binary, of start */
+	uint64_t made_at;	/* on the monotonic clock */
+	uint64_t invalid_until; /* something else may have been here for samples before this time */
+	struct binary *binary;	/* a reference */
+	uint64_t asked_at;	/* the only time for which the image holds; 0 if it always does */
+	struct image *image;	/* a reference; NULL until it is first sampled */
 };
 
 /* A zeroed set is empty. */

@@ -4,17 +4,17 @@
 #include "libutil/os/clock.h"
 #include "libutil/os/path.h"
 
-struct survey {
+struct scan {
 	struct tasks *tasks;
 	struct process *process;
 	struct maps old;
 	uint64_t time;
-	uint64_t doubt_until; /* for mappings that are new to us */
+	uint64_t invalid_until; /* for mappings that are new to us */
 	char *exe;
 	struct binary *app; /* a reference */
 };
 
-static struct mapping mapping_for(const struct survey *s, const struct region *region)
+static struct mapping mapping_for(const struct scan *s, const struct region *region)
 {
 	return (struct mapping){
 		.start = region->start,
@@ -34,18 +34,18 @@ static bool agree(const struct mapping *a, const struct mapping *b)
 
 static void take_region(void *context, const struct region *region)
 {
-	struct survey *s = context;
+	struct scan *s = context;
 	struct mapping mapping = mapping_for(s, region);
 
 	if (!mapping.binary)
 		return;
-	mapping.doubt_until = s->doubt_until;
+	mapping.invalid_until = s->invalid_until;
 	for (const struct mapping *old = maps_search(&s->old, mapping.start);
 	     old && old->start < mapping.end; old = maps_search(&s->old, old->end)) {
-		mapping.doubt_until = agree(old, &mapping) ? old->doubt_until : s->time;
-		if (mapping.doubt_until)
+		mapping.invalid_until = agree(old, &mapping) ? old->invalid_until : s->time;
+		if (mapping.invalid_until)
 			break;
-		if (!s->doubt_until && old->binary == mapping.binary &&
+		if (!s->invalid_until && old->binary == mapping.binary &&
 		    binary_may_hold(old->binary, old->image))
 			mapping.image = old->image;
 	}
@@ -60,14 +60,14 @@ static void take_region(void *context, const struct region *region)
 /* Returns whether the thread showed any mappings, which one that has exited does not. */
 static bool read_process(struct tasks *t, struct process *process, uint32_t tid)
 {
-	struct survey s = {
+	struct scan s = {
 		.tasks = t, .process = process, .old = process->maps, .time = clock_ns()
 	};
 	bool found;
 
-	/* While news was being lost, it may have been another program altogether. */
-	s.doubt_until =
-		process->known_at < t->doubt_until && t->doubt_until > 1 ? t->doubt_until : 0;
+	/* While sideband was being lost, it may have been another program altogether. */
+	s.invalid_until =
+		process->known_at < t->invalid_until && t->invalid_until > 1 ? t->invalid_until : 0;
 	process->awaits_app = false;
 	process->maps = (struct maps){ 0 };
 	s.exe = path_read_link(procfs_path(tid, "exe").text);
@@ -83,7 +83,7 @@ static bool read_process(struct tasks *t, struct process *process, uint32_t tid)
 	return found;
 }
 
-void survey_again(struct tasks *t, struct thread *thread)
+void scan_again(struct tasks *t, struct thread *thread)
 {
 	struct process *process = thread->process;
 
@@ -98,7 +98,7 @@ void survey_again(struct tasks *t, struct thread *thread)
 		maps_clear(&process->maps);
 		tasks_set_app(process, NULL);
 	}
-	process->known_at = MAX(process->known_at, t->doubt_until);
+	process->known_at = MAX(process->known_at, t->invalid_until);
 }
 
 static void add_process(struct tasks *t, uint32_t tgid)
@@ -118,7 +118,7 @@ static void add_process(struct tasks *t, uint32_t tgid)
 	free(tids);
 }
 
-void survey_existing(struct tasks *t, uint32_t tgid)
+void scan_existing(struct tasks *t, uint32_t tgid)
 {
 	uint32_t *tgids;
 	size_t count;
@@ -135,11 +135,12 @@ void survey_existing(struct tasks *t, uint32_t tgid)
 
 static void fill_gap(void *context, const struct region *region)
 {
-	struct survey *s = context;
+	struct scan *s = context;
 	const struct mapping *next = maps_search(&s->process->maps, region->start);
 	struct mapping mapping;
 
-	/* Anonymous memory may have grown.  A file that overlaps another is news yet to come. */
+	/* Anonymous memory may have grown.  A file that overlaps another is sideband yet to come.
+	 */
 	if (next && next->start < region->end &&
 	    (region->file.inode || next->binary->kind != DB_IMAGE_ANON))
 		return;
@@ -148,9 +149,9 @@ static void fill_gap(void *context, const struct region *region)
 	binary_put(mapping.binary);
 }
 
-void survey_gaps(struct tasks *t, struct thread *thread)
+void scan_gaps(struct tasks *t, struct thread *thread)
 {
-	struct survey s = { .tasks = t, .process = thread->process, .time = clock_ns() };
+	struct scan s = { .tasks = t, .process = thread->process, .time = clock_ns() };
 
 	if (!t->use_proc || !thread->process->tgid)
 		return;
@@ -161,7 +162,7 @@ void survey_gaps(struct tasks *t, struct thread *thread)
 }
 
 struct sighted {
-	struct survey survey;
+	struct scan scan;
 	struct mapping *items;
 	size_t count;
 };
@@ -171,7 +172,7 @@ static void note_region(void *context, const struct region *region)
 	struct sighted *s = context;
 
 	if (ARRAY_RESERVE(s->items, s->count))
-		s->items[s->count++] = mapping_for(&s->survey, region);
+		s->items[s->count++] = mapping_for(&s->scan, region);
 }
 
 /* /proc and the kernel's records may give one file different paths, or different inodes. */
@@ -200,9 +201,9 @@ static bool has_moved(const struct maps *known, const struct mapping *now)
 	return differs;
 }
 
-bool survey_moved(struct tasks *t, uint32_t tgid, uint32_t tid, struct db_pause pause)
+bool scan_moved(struct tasks *t, uint32_t tgid, uint32_t tid, struct db_pause pause)
 {
-	struct sighted s = { .survey = { .tasks = t, .time = clock_ns() } };
+	struct sighted s = { .scan = { .tasks = t, .time = clock_ns() } };
 	const struct thread *thread;
 	bool found = false;
 

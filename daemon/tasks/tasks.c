@@ -7,8 +7,8 @@
 
 void tasks_init(struct tasks *t, struct binaries *binaries)
 {
-	/* A process of which nothing is known has a known_at of 0, and so is in doubt. */
-	*t = (struct tasks){ .binaries = binaries, .doubt_until = 1 };
+	/* A process of which nothing is known has a known_at of 0, and so has to be scanned. */
+	*t = (struct tasks){ .binaries = binaries, .invalid_until = 1 };
 	list_init(&t->passing);
 }
 
@@ -194,7 +194,7 @@ void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *co
 	process->known_at = UINT64_MAX;
 }
 
-static bool is_old_news(const struct tasks *t, uint32_t tgid, uint64_t time)
+static bool is_outdated(const struct tasks *t, uint32_t tgid, uint64_t time)
 {
 	const struct process *process = find_process(t, tgid);
 
@@ -209,7 +209,7 @@ void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint
 	const struct thread *creator;
 	struct thread *thread;
 
-	if (is_old_news(t, tgid, time)) {
+	if (is_outdated(t, tgid, time)) {
 		if (tgid)
 			tasks_hold(t, tgid, tid);
 		return;
@@ -235,7 +235,7 @@ void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 {
 	struct thread *thread;
 
-	if (is_old_news(t, tgid, time))
+	if (is_outdated(t, tgid, time))
 		return;
 	remove_process(t, tgid);
 	thread = add_thread(t, tgid, tgid);
@@ -248,7 +248,7 @@ void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 
 /*
  * An old kernel reports an exec and a new name for the first thread alike.  Forget the mappings:
- * after an exec news of others follows, and otherwise /proc fills the gaps.
+ * after an exec sideband of others follows, and otherwise /proc fills the gaps.
  */
 void tasks_maybe_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 {
@@ -281,7 +281,7 @@ void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint
 	struct process *process = find_process(t, tgid);
 
 	/* A process that is not known will be read in full if it is ever sampled. */
-	if (!process || is_old_news(t, tgid, time))
+	if (!process || is_outdated(t, tgid, time))
 		return;
 	if (region->file.path)
 		mapping.binary = binary_find(t->binaries, &region->file);
@@ -305,10 +305,10 @@ void tasks_exit(struct tasks *t, uint32_t tid, uint64_t time)
 	}
 }
 
-void tasks_doubt(struct tasks *t, uint64_t time)
+void tasks_invalidate(struct tasks *t, uint64_t time)
 {
-	t->doubt_until = MAX(t->doubt_until, time);
-	/* Exits may be among the lost news. */
+	t->invalid_until = MAX(t->invalid_until, time);
+	/* Exits may be among the lost sideband. */
 	htable_for_each(node, &t->threads) {
 		struct thread *thread = container_of(node, struct thread, node);
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The threads and processes that exist, as the sampler's news and /proc describe them.
+ * The threads and processes that exist, as the sampler's sideband and /proc describe them.
  *
  * A thread is held until its exit is reported.  One whose exit has been reported, or may never be,
  * is "passing": only the latest TASKS_MAX_PASSING of those are kept, for the samples that the
  * kernel takes on its way out.  A process goes with its last thread.  So the state is bounded by
  * what is alive, however much has come and gone.
  *
- * News must come in order of time, on the monotonic clock.
+ * Sideband must come in order of time, on the monotonic clock.
  */
 #ifndef TALLY_DAEMON_TASKS_TASKS_H
 #define TALLY_DAEMON_TASKS_TASKS_H
@@ -23,7 +23,7 @@ struct process {
 	struct binary *app; /* NULL for kernel threads, and in the middle of an exec */
 	struct maps maps;
 	uint64_t known_at; /* when its state was last known in full */
-	uint64_t read_at;  /* when it was read from /proc, which takes in all older news */
+	uint64_t read_at;  /* when it was read from /proc, which takes in all older sideband */
 	uint64_t probed_at;
 	uint64_t jit_key; /* see jitmaps.h; 0 until it runs anonymous code */
 	bool awaits_app;  /* an exec has begun, and the next file to be mapped is the program */
@@ -49,9 +49,9 @@ struct tasks {
 	struct thread *last;
 
 	struct binaries *binaries;
-	bool use_proc;	      /* false if these are not this machine's processes */
-	bool want_names;      /* of threads */
-	uint64_t doubt_until; /* news older than this may be incomplete */
+	bool use_proc;		/* false if these are not this machine's processes */
+	bool want_names;	/* of threads */
+	uint64_t invalid_until; /* sideband older than this may be incomplete */
 };
 
 void tasks_init(struct tasks *t, struct binaries *binaries);
@@ -72,7 +72,7 @@ static inline struct thread *tasks_thread(struct tasks *t, uint32_t tgid, uint32
 		       : tasks_look_up(t, tgid, tid);
 }
 
-/* News. */
+/* Sideband. */
 void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint32_t tgid,
 		uint32_t tid, uint64_t time);
 void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time);
@@ -81,10 +81,10 @@ void tasks_rename(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm
 void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint64_t time);
 void tasks_exit(struct tasks *t, uint32_t tid, uint64_t time);
 
-/* Some news up to this time has been lost. */
-void tasks_doubt(struct tasks *t, uint64_t time);
+/* Some sideband up to this time has been lost. */
+void tasks_invalidate(struct tasks *t, uint64_t time);
 
-/* For samplers that bring no news, but name the task with its samples.  comm may be NULL. */
+/* For samplers that bring no sideband, but name the task with its samples.  comm may be NULL. */
 void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm,
 		    struct binary *app);
 void tasks_set_app(struct process *process, struct binary *app);

@@ -71,7 +71,7 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 	}
 	if (!(b = malloc(sizeof(*b))) ||
 	    !binary_open(m->binary, m->image,
-			 &(struct sighting){ tid, m->start, m->end, 0, 0, false }, &elf)) {
+			 &(struct mapping_use){ tid, m->start, m->end, 0, 0, false }, &elf)) {
 		free(b);
 		return NULL;
 	}

@@ -41,7 +41,7 @@ static struct mapping *place(const struct walk *w, struct mapping *m, uint64_t a
 {
 	if (!m)
 		m = maps_find(w->maps, address);
-	if (!m || w->time < m->doubt_until)
+	if (!m || w->time < m->invalid_until)
 		return NULL;
 	return maps_image(m, w->tid, w->time) ? m : NULL;
 }

@@ -6,7 +6,7 @@
 #ifndef TALLY_LIBDB_CACHE_KEPT_H
 #define TALLY_LIBDB_CACHE_KEPT_H
 
-#include "libdb/session/session.h"
+#include "libdb/format/layout.h"
 #include "libutil/elf/elfid.h"
 #include "libutil/os/file.h"
 
@@ -53,5 +53,12 @@ void kept_add_bytes(struct kept_writer *w, const void *data, size_t size);
 
 /* A negative result abandons the file. */
 int kept_finish(struct kept_writer *w, int result);
+
+/* The room that the directory may take: by default 256 MB, or a quarter of its file system. */
+uint64_t session_max_size(const struct session *s);
+
+/* The room that saved sessions take, and all that is no session; with files rounded up to units. */
+uint64_t session_room_of_saved(const struct session *s, uint64_t unit);
+uint64_t session_room_of_rest(const struct session *s, uint64_t unit);
 
 #endif

@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "libdb/cache/kept.h"
-#include "libdb/session/owned.h"
+#include "libdb/cache/owned.h"
 
 #define DEFAULT_MAX_SIZE (256 << 20)
 #define USUAL_BLOCK 4096

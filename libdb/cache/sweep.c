@@ -3,9 +3,9 @@
 
 #include "libdb/aggregate/stacks.h"
 #include "libdb/cache/kept.h"
+#include "libdb/cache/owned.h"
 #include "libdb/format/block.h"
 #include "libdb/format/record.h"
-#include "libdb/session/owned.h"
 #include "libutil/os/path.h"
 
 struct sweep {

@@ -40,14 +40,13 @@ static bool add_window(struct history *h, struct cursor payload)
 
 	if (!db_window_decode(&window, payload))
 		return h->damaged = true;
-	if (h->old_count && window.stamp.first_flush <= h->old[h->old_count - 1].stamp.last_flush)
+	if (h->old_count && window.stamp.first_window <= h->old[h->old_count - 1].stamp.last_window)
 		return h->damaged = true;
 	if (!ARRAY_RESERVE(h->old, h->old_count) || !ARRAY_RESERVE(h->payloads, h->old_count))
 		return false;
 	h->flags |= window.flags;
 	h->payloads[h->old_count] = payload;
-	h->old[h->old_count++] =
-		db_moment_of(&window, h->run_count ? h->runs[run].boot_id : "", run);
+	h->old[h->old_count++] = db_span_of(&window, h->run_count ? h->runs[run].boot_id : "", run);
 	return true;
 }
 
@@ -67,14 +66,14 @@ bool history_finish(struct history *h)
 		    (type == BLOCK_WINDOW && !add_window(h, payload)))
 			return false;
 	}
-	db_moments_repair(h->old, h->old_count);
+	db_spans_repair(h->old, h->old_count);
 	h->windows = calloc(h->old_count + 1, sizeof(*h->windows));
 	return h->windows && !h->journal.failed;
 }
 
-static bool may_merge(const struct history *h, const struct db_moment *a, const struct db_moment *b)
+static bool may_merge(const struct history *h, const struct db_span *a, const struct db_span *b)
 {
-	if ((a->flags ^ b->flags) & DB_WINDOW_THINNED)
+	if ((a->flags ^ b->flags) & DB_WINDOW_REDUCED)
 		return false;
 	if (a->run >= h->run_count || b->run >= h->run_count)
 		return a->run == b->run;
@@ -86,17 +85,17 @@ static bool may_merge(const struct history *h, const struct db_moment *a, const 
 /* From the newest back, each window takes in those before it for as long as it may. */
 static void merge(struct history *h, int width)
 {
-	struct db_moment *end = h->windows + h->count, *m = end;
+	struct db_span *end = h->windows + h->count, *m = end;
 
 	for (size_t i = h->count; i--;) {
-		struct db_moment earlier = h->windows[i];
-		uint64_t age = m < end ? end[-1].stamp.last_flush - m->stamp.last_flush + 1 : 0;
+		struct db_span earlier = h->windows[i];
+		uint64_t age = m < end ? end[-1].stamp.last_window - m->stamp.last_window + 1 : 0;
 		uint64_t most = width < 0 ? age >> -width : age << width;
 
 		if (m < end && may_merge(h, &earlier, m) &&
 		    (width == HISTORY_ANY_WIDTH || (earlier.flags & DB_WINDOW_EXPIRED) ||
-		     m->stamp.last_flush - earlier.stamp.first_flush < most)) {
-			m->stamp.first_flush = earlier.stamp.first_flush;
+		     m->stamp.last_window - earlier.stamp.first_window < most)) {
+			m->stamp.first_window = earlier.stamp.first_window;
 			m->stamp.start_ms = MIN(earlier.stamp.start_ms, m->stamp.start_ms);
 			m->flags |= earlier.flags | DB_WINDOW_MERGED;
 		} else {
@@ -112,10 +111,10 @@ void history_plan(struct history *h, const struct coarseness *coarseness)
 	for (h->count = 0; h->count < h->old_count; h->count++)
 		h->windows[h->count] = h->old[h->count];
 	merge(h, coarseness->width);
-	if (!coarseness->thin)
+	if (!coarseness->drops)
 		return;
 	for (size_t i = 0; i < h->count - h->count * coarseness->spared / 8; i++)
-		h->windows[i].flags |= coarseness->thin;
+		h->windows[i].flags |= coarseness->drops;
 	merge(h, coarseness->width);
 }
 
@@ -123,7 +122,7 @@ void history_encode(const struct history *h, struct buf *out)
 {
 	size_t old = 0, block;
 
-	for (const struct db_moment *m = h->windows; m < h->windows + h->count; m++) {
+	for (const struct db_span *m = h->windows; m < h->windows + h->count; m++) {
 		struct db_window part,
 			sum = { .stamp = m->stamp, .uptime_ms = m->uptime_ms, .flags = m->flags };
 
@@ -132,7 +131,7 @@ void history_encode(const struct history *h, struct buf *out)
 			buf_add(out, h->runs[m->run].payload.at, h->runs[m->run].payload.left);
 			block_end(out, block);
 		}
-		for (; old < h->old_count && h->old[old].stamp.last_flush <= m->stamp.last_flush;
+		for (; old < h->old_count && h->old[old].stamp.last_window <= m->stamp.last_window;
 		     old++) {
 			db_window_decode(&part, h->payloads[old]);
 			stats_add(&sum.stats, &part.stats);

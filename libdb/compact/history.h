@@ -14,8 +14,8 @@
 #define HISTORY_ANY_WIDTH 63
 
 struct coarseness {
-	int width;     /* a window may be 2 to this power times as wide as it is old, in flushes */
-	uint32_t thin; /* DB_WINDOW_THINNED flags for all windows but... */
+	int width;	/* a window may be 2 to this power times as wide as it is old, in flushes */
+	uint32_t drops; /* DB_WINDOW_REDUCED flags for all windows but... */
 	unsigned spared; /* ...this many eighths of them, the newest */
 };
 
@@ -26,11 +26,11 @@ struct history {
 
 	struct history_run *runs;
 	size_t run_count;
-	struct db_moment *old;
+	struct db_span *old;
 	struct cursor *payloads; /* of the old ones */
 	size_t old_count;
 
-	struct db_moment *windows; /* as planned */
+	struct db_span *windows; /* as planned */
 	size_t count;
 };
 

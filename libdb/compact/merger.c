@@ -43,7 +43,7 @@ static bool add_row(struct merger *m, uint32_t group, uint64_t offset, uint64_t 
 	return !value || intmap_add_sum(&m->rows, slot, value);
 }
 
-static int add_counts(struct merger *m, struct db_samples block, const struct census *census,
+static int add_counts(struct merger *m, struct db_samples block, const struct liveness *liveness,
 		      bool only_totals)
 {
 	struct db_counts counts = { .block = block };
@@ -53,11 +53,11 @@ static int add_counts(struct merger *m, struct db_samples block, const struct ce
 		uint32_t process = (uint32_t)c.region_tgid;
 		/* Addresses in the generated code of a process mean nothing without it. */
 		bool loses_addresses =
-			only_totals || (census && c.region_end &&
-					!census->lives(census->context, process, process));
+			only_totals || (liveness && c.region_end &&
+					!liveness->lives(liveness->context, process, process));
 		int group;
 
-		if (census && !census->lives(census->context, c.tgid, c.tid))
+		if (liveness && !liveness->lives(liveness->context, c.tgid, c.tid))
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_THREAD));
 		if (loses_addresses)
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_FRAME));
@@ -90,10 +90,10 @@ static int add_calls(struct merger *m, struct cursor in)
 	return in.bad ? -EILSEQ : 0;
 }
 
-int merger_add(struct merger *m, struct db_samples block, const struct census *census)
+int merger_add(struct merger *m, struct db_samples block, const struct liveness *liveness)
 {
 	if (block.type == BLOCK_COUNTS)
-		return add_counts(m, block, census, false);
+		return add_counts(m, block, liveness, false);
 	return block.type == BLOCK_STACKS ? stacks_decode(&m->stacks, block.in)
 					  : add_calls(m, block.in);
 }

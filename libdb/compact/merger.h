@@ -9,7 +9,7 @@
 #include "libdb/format/calls.h"
 
 /* Whether a thread may still be running. */
-struct census {
+struct liveness {
 	bool (*lives)(const void *context, uint32_t tgid, uint32_t tid);
 	const void *context;
 };
@@ -25,7 +25,7 @@ struct merger {
 };
 
 /* These return 0, -EILSEQ or -ENOMEM.  With a census, the threads that have exited become one. */
-int merger_add(struct merger *m, struct db_samples block, const struct census *census);
+int merger_add(struct merger *m, struct db_samples block, const struct liveness *liveness);
 
 /* Adds a block of counts with only their events, and no context or address. */
 int merger_add_totals(struct merger *m, struct db_samples block);

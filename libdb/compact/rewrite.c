@@ -70,7 +70,7 @@ static void close_expired(struct pass *p)
 static int take_block(struct pass *p, struct db_samples block)
 {
 	const struct history *h = &p->job->history;
-	size_t window = db_moments_find(h->windows, h->count, block.stamp.first_flush);
+	size_t window = db_spans_find(h->windows, h->count, block.stamp.first_window);
 	struct db_stamp stamp = window < h->count ? h->windows[window].stamp : block.stamp;
 	uint32_t flags = window < h->count ? h->windows[window].flags : 0;
 	int type = p->key == COMMIT_STACKS_KEY	? BLOCK_STACKS
@@ -88,12 +88,13 @@ static int take_block(struct pass *p, struct db_samples block)
 		p->expired_window = window;
 		return merger_add_totals(&p->expired, block);
 	}
-	if (stamp.first_flush != p->stamp.first_flush || merger_bytes(&p->merger) > p->job->memory)
+	if (stamp.first_window != p->stamp.first_window ||
+	    merger_bytes(&p->merger) > p->job->memory)
 		result = emit_merged(p);
 	p->stamp = stamp;
 	return result < 0 ? result
 			  : merger_add(&p->merger, block,
-				       flags & DB_WINDOW_NO_THREADS ? &p->job->census : NULL);
+				       flags & DB_WINDOW_NO_THREADS ? &p->job->liveness : NULL);
 }
 
 /*
@@ -199,13 +200,13 @@ static int rewrite_key(struct pass *p, const struct commit_file *files, size_t c
 	if (result == 0 && (p->damaged || (p->has_image && is_framed(p, p->key))))
 		result = emit(p);
 	if (result == 0 && p->damaged && p->writes)
-		db_writer_scar(p->job->writer, p->key);
+		db_writer_mark_damaged(p->job->writer, p->key);
 	p->length += p->damaged;
 	return result;
 }
 
 /* Samples that expire leave their images and come to DB_EXPIRED in one commit. */
-static int settle(struct pass *p)
+static int commit_batch(struct pass *p)
 {
 	struct errmsg ignored;
 	int result = 0;
@@ -215,7 +216,7 @@ static int settle(struct pass *p)
 		result = db_writer_append(p->job->writer, &p->expired_image, &p->expired_blocks,
 					  &ignored);
 	buf_clear(&p->expired_blocks);
-	return result < 0 ? result : db_writer_settle(p->job->writer, p->job->pause);
+	return result < 0 ? result : db_writer_commit_rewrite(p->job->writer, p->job->pause);
 }
 
 static int begin_pass(struct pass *p, struct rewrite_job *job, bool writes)
@@ -272,7 +273,7 @@ int rewrite_commit(struct rewrite_job *job)
 		    files->key > COMMIT_STACKS_KEY)
 			continue;
 		if (pending.all && pending.all + job->lengths[i] > job->batch) {
-			result = settle(&p);
+			result = commit_batch(&p);
 			pending.all = 0;
 		}
 		if (result == 0)
@@ -280,7 +281,7 @@ int rewrite_commit(struct rewrite_job *job)
 		weight_add(&pending, p.length, job->unit);
 	}
 	if (result == 0)
-		result = settle(&p);
+		result = commit_batch(&p);
 	end_pass(&p);
 	return result;
 }

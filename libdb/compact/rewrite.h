@@ -22,7 +22,7 @@ struct weight {
 
 struct rewrite_job {
 	struct db_writer *writer;
-	struct census census;
+	struct liveness liveness;
 	struct db_pause pause;
 	size_t memory;	/* for adding up; beyond it a window gets several blocks */
 	uint64_t unit;	/* of the file system */

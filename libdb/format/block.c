@@ -50,16 +50,16 @@ void block_end(struct buf *out, size_t begun)
 
 void db_stamp_encode(const struct db_stamp *stamp, struct buf *out)
 {
-	buf_add_varint(out, stamp->first_flush);
-	buf_add_varint(out, stamp->last_flush - stamp->first_flush);
+	buf_add_varint(out, stamp->first_window);
+	buf_add_varint(out, stamp->last_window - stamp->first_window);
 	buf_add_varint(out, stamp->start_ms);
 	buf_add_varint(out, stamp->end_ms - stamp->start_ms);
 }
 
 void db_stamp_decode(struct db_stamp *stamp, struct cursor *in)
 {
-	stamp->first_flush = cursor_varint(in);
-	stamp->last_flush = stamp->first_flush + cursor_varint(in);
+	stamp->first_window = cursor_varint(in);
+	stamp->last_window = stamp->first_window + cursor_varint(in);
 	stamp->start_ms = cursor_varint(in);
 	stamp->end_ms = stamp->start_ms + cursor_varint(in);
 }

@@ -28,7 +28,7 @@ enum block_type {
  * of a board cannot.  A block has more than one only where several have been merged.
  */
 struct db_stamp {
-	uint64_t first_flush, last_flush;
+	uint64_t first_window, last_window;
 	uint64_t start_ms, end_ms; /* since 1970 */
 };
 

@@ -2,7 +2,7 @@
 #include "libdb/format/commit.h"
 
 #include "libdb/format/block.h"
-#include "libdb/session/session.h"
+#include "libdb/format/layout.h"
 #include "libutil/os/file.h"
 
 #define MAX_COMMIT_SIZE (64 << 20)

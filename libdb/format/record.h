@@ -108,12 +108,12 @@ enum db_window_flag {
 	DB_WINDOW_NO_THREADS = 4, /* samples of those that had exited have none */
 	DB_WINDOW_NO_STACKS = 8,
 	DB_WINDOW_EXPIRED = 16, /* its samples are only a number, under the image DB_EXPIRED */
-	DB_WINDOW_THINNED = DB_WINDOW_NO_THREADS | DB_WINDOW_NO_STACKS | DB_WINDOW_EXPIRED,
+	DB_WINDOW_REDUCED = DB_WINDOW_NO_THREADS | DB_WINDOW_NO_STACKS | DB_WINDOW_EXPIRED,
 };
 
 #define DB_EXPIRED "[expired]"
 
-/* The books for the time between two flushes, which belongs to the run recorded before it. */
+/* The statistics for the time between two flushes, which belongs to the run recorded before it. */
 struct db_window {
 	struct db_stamp stamp;
 	uint64_t uptime_ms; /* at its end: with the run's boot_id, a clock that never steps */

@@ -3,27 +3,27 @@
 
 #define SLACK_MS 1000 /* by which two clocks may seem to differ without a step */
 
-struct db_moment db_moment_of(const struct db_window *window, const char *boot_id, uint32_t run)
+struct db_span db_span_of(const struct db_window *window, const char *boot_id, uint32_t run)
 {
-	return (struct db_moment){ window->stamp, window->uptime_ms,
-				   (uint32_t)hash_string(0, boot_id), window->flags, run };
+	return (struct db_span){ window->stamp, window->uptime_ms,
+				 (uint32_t)hash_string(0, boot_id), window->flags, run };
 }
 
-static bool in_one_boot(const struct db_moment *earlier, const struct db_moment *later)
+static bool in_one_boot(const struct db_span *earlier, const struct db_span *later)
 {
 	return earlier->boot == later->boot && earlier->uptime_ms <= later->uptime_ms;
 }
 
-static void end_at(struct db_moment *m, uint64_t end_ms)
+static void end_at(struct db_span *m, uint64_t end_ms)
 {
 	m->stamp.start_ms = end_ms - MIN(m->stamp.end_ms - m->stamp.start_ms, end_ms);
 	m->stamp.end_ms = end_ms;
 }
 
-void db_moments_repair(struct db_moment *moments, size_t count)
+void db_spans_repair(struct db_span *spans, size_t count)
 {
 	for (size_t i = count; i-- > 1;) {
-		struct db_moment *m = &moments[i - 1], *next = m + 1;
+		struct db_span *m = &spans[i - 1], *next = m + 1;
 		uint64_t end_ms = next->stamp.end_ms - (next->uptime_ms - m->uptime_ms);
 
 		if (in_one_boot(m, next) && next->stamp.end_ms >= DB_PLAUSIBLE_MS &&
@@ -35,7 +35,7 @@ void db_moments_repair(struct db_moment *moments, size_t count)
 		}
 	}
 	for (size_t i = 1; i < count; i++) {
-		struct db_moment *m = &moments[i], *last = m - 1;
+		struct db_span *m = &spans[i], *last = m - 1;
 
 		if (m->stamp.end_ms >= last->stamp.end_ms)
 			continue;
@@ -46,17 +46,17 @@ void db_moments_repair(struct db_moment *moments, size_t count)
 	}
 }
 
-size_t db_moments_find(const struct db_moment *moments, size_t count, uint64_t flush)
+size_t db_spans_find(const struct db_span *spans, size_t count, uint64_t flush)
 {
 	size_t low = 0, high = count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (moments[middle].stamp.last_flush < flush)
+		if (spans[middle].stamp.last_window < flush)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low < count && moments[low].stamp.first_flush <= flush ? low : count;
+	return low < count && spans[low].stamp.first_window <= flush ? low : count;
 }

@@ -12,7 +12,7 @@
 /* A clock that shows a time before this has not been set. */
 #define DB_PLAUSIBLE_MS UINT64_C(1000000000000)
 
-struct db_moment {
+struct db_span {
 	struct db_stamp stamp;
 	uint64_t uptime_ms;
 	uint32_t boot;	/* a hash of its id */
@@ -20,16 +20,16 @@ struct db_moment {
 	uint32_t run;	/* for the caller */
 };
 
-struct db_moment db_moment_of(const struct db_window *window, const char *boot_id, uint32_t run);
+struct db_span db_span_of(const struct db_window *window, const char *boot_id, uint32_t run);
 
 /*
  * Where a clock was later set, or stepped back, earlier times of that boot follow from the uptime.
  * What would then still end before the window before it is put just after that, and is marked as
  * DB_WINDOW_GUESSED.
  */
-void db_moments_repair(struct db_moment *moments, size_t count);
+void db_spans_repair(struct db_span *spans, size_t count);
 
 /* The index of the one that has this flush, or "count". */
-size_t db_moments_find(const struct db_moment *moments, size_t count, uint64_t flush);
+size_t db_spans_find(const struct db_span *spans, size_t count, uint64_t flush);
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/session/folder.h"
 
-#include "libdb/session/owned.h"
-#include "libdb/session/session.h"
+#include "libdb/cache/owned.h"
+#include "libdb/format/layout.h"
 #include "libutil/os/file.h"
 #include "libutil/os/path.h"
 

@@ -193,8 +193,8 @@ static int salvage(struct db_snapshot *s, struct commit *commit, const struct er
 
 static int compare_windows(const void *left, const void *right)
 {
-	return COMPARE(((const struct db_window *)left)->stamp.last_flush,
-		       ((const struct db_window *)right)->stamp.last_flush);
+	return COMPARE(((const struct db_window *)left)->stamp.last_window,
+		       ((const struct db_window *)right)->stamp.last_window);
 }
 
 static int read_files(struct db_snapshot *s, const struct commit *commit, bool images)
@@ -289,19 +289,19 @@ const struct db_file *db_snapshot_find(const struct db_snapshot *s, uint64_t key
 	return NULL;
 }
 
-struct db_moment *db_snapshot_moments(const struct db_snapshot *s)
+struct db_span *db_snapshot_spans(const struct db_snapshot *s)
 {
-	struct db_moment *moments = calloc(s->window_count + 1, sizeof(*moments));
+	struct db_span *spans = calloc(s->window_count + 1, sizeof(*spans));
 
-	for (size_t i = 0; moments && i < s->window_count; i++) {
+	for (size_t i = 0; spans && i < s->window_count; i++) {
 		uint32_t run = s->windows[i].run;
 
-		moments[i] = db_moment_of(&s->windows[i],
-					  run < s->run_count ? s->runs[run].boot_id : "", run);
+		spans[i] = db_span_of(&s->windows[i],
+				      run < s->run_count ? s->runs[run].boot_id : "", run);
 	}
-	if (moments)
-		db_moments_repair(moments, s->window_count);
-	return moments;
+	if (spans)
+		db_spans_repair(spans, s->window_count);
+	return spans;
 }
 
 void db_snapshot_close(struct db_snapshot *s)

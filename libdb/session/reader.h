@@ -68,6 +68,6 @@ const struct db_file *db_snapshot_find(const struct db_snapshot *s, uint64_t key
 bool db_snapshot_is_stale(const struct db_snapshot *s);
 
 /* One for each window, repaired, for the caller to free; NULL if memory runs out. */
-struct db_moment *db_snapshot_moments(const struct db_snapshot *s);
+struct db_span *db_snapshot_spans(const struct db_snapshot *s);
 
 #endif

@@ -38,17 +38,6 @@ void session_close(struct session *s)
 	s->dir = s->lock = -1;
 }
 
-int session_make_folder(int dir, const char *name)
-{
-	int result = 0;
-
-	if (mkdirat(dir, name, SESSION_DIR_MODE) == 0)
-		result = file_sync_dir(dir);
-	else if (errno != EEXIST)
-		result = -errno;
-	return result < 0 ? result : path_open(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
-}
-
 static struct flock lock_byte(int byte)
 {
 	return (struct flock){

@@ -7,33 +7,13 @@
 #ifndef TALLY_LIBDB_SESSION_SESSION_H
 #define TALLY_LIBDB_SESSION_SESSION_H
 
+#include "libdb/format/layout.h"
+
 #include "libutil/ipc/stats.h"
-
-#define SESSION_SAMPLES "samples"
-#define SESSION_IMAGES "images"
-#define SESSION_LOG "tallyd.log"
-#define SESSION_LOCK "lock"
-#define SESSION_CURRENT "current"
-#define SESSION_CURRENT_PATH SESSION_SAMPLES "/" SESSION_CURRENT
-#define SESSION_PREVIOUS "previous"
-
-/* Samples reveal kernel addresses and what others run.  The directory itself is made 0700. */
-#define SESSION_FILE_MODE 0640
-#define SESSION_DIR_MODE 0750
-
-struct session {
-	const char *path; /* borrowed */
-	int dir;
-	int lock;	   /* -1 unless this process holds it */
-	uint64_t max_size; /* as the user gave it; 0 for the default */
-};
 
 /* Without "create", a missing directory gives -ENOENT.  session_close() is safe after a failure. */
 int session_open(struct session *s, const char *path, bool create, struct errmsg *err);
 void session_close(struct session *s);
-
-/* Opens a folder in dir, making it durably if need be.  Follows no link.  Descriptor or -errno. */
-int session_make_folder(int dir, const char *name);
 
 /*
  * Only the holder of the lock changes samples.  It is an fcntl() lock, so it dies with its holder.
@@ -53,13 +33,6 @@ pid_t session_collector_in(const char *path);
 
 /* Whether the directory and its lock are still where they were. */
 bool session_is_intact(const struct session *s);
-
-/* The room that the directory may take: by default 256 MB, or a quarter of its file system. */
-uint64_t session_max_size(const struct session *s);
-
-/* The room that saved sessions take, and all that is no session; with files rounded up to units. */
-uint64_t session_room_of_saved(const struct session *s, uint64_t unit);
-uint64_t session_room_of_rest(const struct session *s, uint64_t unit);
 
 /* Checks a name to save under. */
 int session_check_name(const char *name, struct errmsg *err);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/session/writer.h"
 
+#include "libdb/cache/owned.h"
 #include "libdb/format/block.h"
 #include "libdb/format/commit.h"
-#include "libdb/session/owned.h"
 #include "libutil/os/file.h"
 #include "libutil/os/path.h"
 
@@ -182,7 +182,7 @@ static int write_more(struct db_writer *w, struct sample_file *file, const struc
 }
 
 /* A file begins by saying what it is.  One that has been cut short says so again. */
-static int introduce(struct db_writer *w, struct sample_file *file, const struct buf *image)
+static int write_file_header(struct db_writer *w, struct sample_file *file, const struct buf *image)
 {
 	struct buf head = { 0 };
 	struct stat st;
@@ -211,7 +211,7 @@ static int append(struct db_writer *w, uint64_t key, const struct buf *image,
 	int result = open_key(w, key, &file);
 
 	if (result == 0)
-		result = introduce(w, file, image);
+		result = write_file_header(w, file, image);
 	return result < 0 ? result : write_more(w, file, blocks);
 }
 
@@ -320,8 +320,8 @@ int db_writer_list(const struct db_writer *w, struct commit *commit)
 	return 0;
 }
 
-/* With "books", this is a new flush. */
-static int publish(struct db_writer *w, const struct stats *books, struct db_pause pause)
+/* With "stats", this is a new flush. */
+static int publish(struct db_writer *w, const struct stats *stats, struct db_pause pause)
 {
 	struct commit record;
 	int result = db_writer_list(w, &record);
@@ -332,9 +332,9 @@ static int publish(struct db_writer *w, const struct stats *books, struct db_pau
 		commit_free(&record);
 		return result;
 	}
-	if (books) {
+	if (stats) {
 		record.flush++;
-		stats_add(&record.totals, books);
+		stats_add(&record.totals, stats);
 	}
 	result = for_dirty_files(w, fdatasync, pause);
 	if (result == 0 && w->names_changed)
@@ -362,7 +362,7 @@ int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct
 {
 	int result = append_journal(w, run, window);
 
-	assert(window->stamp.last_flush == w->flush + 1);
+	assert(window->stamp.last_window == w->flush + 1);
 
 	if (result == 0)
 		result = publish(w, &window->stats, pause);
@@ -424,12 +424,12 @@ int db_writer_extend(struct db_writer *w, uint64_t key, const struct buf *bytes)
 	return result < 0 ? result : write_more(w, file, bytes);
 }
 
-void db_writer_scar(struct db_writer *w, uint64_t key)
+void db_writer_mark_damaged(struct db_writer *w, uint64_t key)
 {
 	find_file(w, key)->entry.length++;
 }
 
-int db_writer_settle(struct db_writer *w, struct db_pause pause)
+int db_writer_commit_rewrite(struct db_writer *w, struct db_pause pause)
 {
 	int result = publish(w, NULL, pause);
 	struct list empty;
@@ -543,7 +543,7 @@ size_t db_writer_open_files(const struct db_writer *w)
 	return w->open_count;
 }
 
-bool db_writer_is_settled(const struct db_writer *w)
+bool db_writer_is_committed(const struct db_writer *w)
 {
 	return w->flush && list_empty(&w->dirty) && db_writer_is_intact(w);
 }

@@ -59,19 +59,20 @@ int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct
 
 /*
  * Rewriting, when all has been committed.  db_writer_restart() gives a key a new, empty file.  Its
- * old ones stay in the session until they are dropped, and can be read until db_writer_settle()
- * commits the change.  A file that is then empty leaves the session.  db_writer_read() brings the
- * length that was listed up to date.  Functions return 0, a descriptor or -errno.
+ * old ones stay in the session until they are dropped, and can be read until
+ * db_writer_commit_rewrite() commits the change.  A file that is then empty leaves the session.
+ * db_writer_read() brings the length that was listed up to date.  Functions return 0, a descriptor
+ * or -errno.
  */
 int db_writer_list(const struct db_writer *w, struct commit *commit);
 int db_writer_restart(struct db_writer *w, uint64_t key);
 void db_writer_drop(struct db_writer *w, const struct commit_file *file);
 int db_writer_read(const struct db_writer *w, struct commit_file *file, struct stat *st);
 int db_writer_extend(struct db_writer *w, uint64_t key, const struct buf *bytes);
-int db_writer_settle(struct db_writer *w, struct db_pause pause);
+int db_writer_commit_rewrite(struct db_writer *w, struct db_pause pause);
 
 /* Makes a rewritten file seem cut short: readers warn, and it will say again what it is. */
-void db_writer_scar(struct db_writer *w, uint64_t key);
+void db_writer_mark_damaged(struct db_writer *w, uint64_t key);
 
 /* The number for the stamps of the next commit. */
 uint64_t db_writer_next_flush(const struct db_writer *w);
@@ -83,7 +84,7 @@ size_t db_writer_open_files(const struct db_writer *w);
 uint64_t db_writer_written(const struct db_writer *w);
 
 /* Whether there is a session, all of it committed. */
-bool db_writer_is_settled(const struct db_writer *w);
+bool db_writer_is_committed(const struct db_writer *w);
 
 /* False once a sync has failed, or someone has removed or moved the session. */
 bool db_writer_is_intact(const struct db_writer *w);

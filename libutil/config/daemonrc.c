@@ -92,11 +92,12 @@ static void warn_of_key(const struct reader *r, const char *key)
 		spelling_consider_as(&nearest, settings_table[id].option, settings_table[id].key);
 	}
 	if (r->path && nearest.best)
-		say("warning: %s:%lu: the key %s is unknown, and ignored; did you mean %s?",
-		    r->path, r->lines.number, key, nearest.best);
+		log_line("warning: %s:%lu: the key %s is unknown, and ignored; did you mean %s?",
+			 r->path, r->lines.number, key, nearest.best);
 	else if (r->path && !r->settings->imported)
-		say("warning: %s:%lu: the key %s is unknown, and ignored; see tally-daemonrc(5)",
-		    r->path, r->lines.number, key);
+		log_line("warning: %s:%lu: the key %s is unknown, and ignored; see "
+			 "tally-daemonrc(5)",
+			 r->path, r->lines.number, key);
 }
 
 static int set_key(struct reader *r, const char *key, const char *value, struct errmsg *err)

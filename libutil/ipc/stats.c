@@ -10,8 +10,8 @@ const struct loss_cause stats_loss_causes[] = {
 	  "the collector could neither hold nor write them; see tallyd.log" },
 	{ STAT_LOST_STORAGE, "storage",
 	  "the session was removed under the collector, or its disk failed" },
-	{ STAT_LOST_NEWS, "news",
-	  "the kernel gave no news of their processes; unless those are setuid, raise "
+	{ STAT_LOST_SIDEBAND, "sideband",
+	  "the kernel gave no sideband records of their processes; unless those are setuid, raise "
 	  "--cpu-buffer-size" },
 	{ STAT_COUNT, NULL, NULL },
 };
@@ -73,6 +73,8 @@ void stats_print_json(const struct stats *stats, FILE *out)
 	for (const struct loss_cause *cause = stats_loss_causes; cause->key; cause++)
 		fprintf(out, "%s\"%s\": %" PRIu64, cause == stats_loss_causes ? "" : ", ",
 			cause->key, stats->n[cause->id]);
+	/* The name that the first release gave to "sideband". */
+	fprintf(out, ", \"news\": %" PRIu64, stats->n[STAT_LOST_SIDEBAND]);
 	fprintf(out,
 		"}, \"unattributed\": %" PRIu64 ", \"throttles\": %" PRIu64
 		", \"resyncs\": %" PRIu64,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The collector's books.  Every sample is taken once, and then recorded, filtered or lost:
+ * The collector's statistics.  Every sample is taken once, and then recorded, filtered or lost:
  *
  *	taken = recorded + filtered + the sum of the losses
  */
@@ -17,10 +17,10 @@ enum stat_id {
 	STAT_LOST_MALFORMED,
 	STAT_LOST_MEMORY,
 	STAT_LOST_STORAGE,
-	STAT_LOST_NEWS,
+	STAT_LOST_SIDEBAND,
 	STAT_UNATTRIBUTED, /* recorded, but under no known image */
 	STAT_THROTTLES,	   /* times that the kernel paused sampling */
-	STAT_RESYNCS,	   /* times that news of processes was lost */
+	STAT_RESYNCS,	   /* times that sideband was lost */
 	STAT_PACED,	   /* samples taken for the first event... */
 	STAT_OBSERVED_US,  /* ...and the CPU time during which it was being sampled */
 	STAT_STACKS_WHOLE, /* recorded samples, by how their stacks end */

@@ -11,7 +11,7 @@ static const char *speaker = "tally";
 static uint64_t next_progress_ms;
 static bool shows_progress;
 
-void say_as(const char *program)
+void log_as(const char *program)
 {
 	static char buffer[512];
 
@@ -21,7 +21,7 @@ void say_as(const char *program)
 	next_progress_ms = clock_ms() + QUIET_MS;
 }
 
-void say_with_time(void)
+void log_with_time(void)
 {
 	speaker = NULL;
 }
@@ -43,7 +43,7 @@ static void erase_progress(void)
 	shows_progress = false;
 }
 
-void say_progress(const char *doing, const char *what, size_t done, size_t all)
+void log_progress(const char *doing, const char *what, size_t done, size_t all)
 {
 	char brief[32];
 
@@ -62,7 +62,7 @@ void say_progress(const char *doing, const char *what, size_t done, size_t all)
 	fflush(stderr);
 }
 
-void say(const char *format, ...)
+void log_line(const char *format, ...)
 {
 	int saved_errno = errno;
 	struct errmsg message;
@@ -81,10 +81,10 @@ void say(const char *format, ...)
 	errno = saved_errno;
 }
 
-int say_result(int code, const struct errmsg *err)
+int log_result(int code, const struct errmsg *err)
 {
 	if (code >= 0)
 		return 0;
-	say("%s", err->text);
+	log_line("%s", err->text);
 	return 1;
 }

@@ -8,7 +8,7 @@
 
 void memory_exhausted(void)
 {
-	say("out of memory; select fewer images, merge threads and CPUs, or raise ulimit -v");
+	log_line("out of memory; select fewer images, merge threads and CPUs, or raise ulimit -v");
 	exit(1);
 }
 
@@ -60,7 +60,7 @@ const char *memory_path(const char *typed)
 	char *path = path_expand(typed, &err);
 
 	if (!path)
-		exit(say_result(-1, &err));
+		exit(log_result(-1, &err));
 	return memory_intern_taken(path);
 }
 

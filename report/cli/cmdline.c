@@ -170,7 +170,7 @@ static void take_image_path(struct strlist *dirs, const char *list)
 	memory_add_paths(dirs, list);
 	for (size_t i = first; i < dirs->count; i++)
 		if (take_path(&dir, "--image-path folder", dirs->items[i], O_DIRECTORY, &err) < 0)
-			say("warning: %s", err.text);
+			log_line("warning: %s", err.text);
 }
 
 /* popt would take --since and --until in braces for both sides.  Returns the new argc. */
@@ -291,7 +291,7 @@ int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err)
 	poptContext context;
 	int result;
 
-	say_as(c->program);
+	log_as(c->program);
 	signal(SIGPIPE, SIG_IGN);
 	c->query->as_oprofile = options_is_oprofiles(argv[0]);
 	argc = tag_times_in_braces(argc, argv);

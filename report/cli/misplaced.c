@@ -13,7 +13,7 @@ static const struct {
 	  " -l --symbols --details -g --debug-info --inline --total -c --callgraph --top-down "
 	  "--bottom-up --calls --timeline --interval -w --show-address --accumulated --sort -r "
 	  "--reverse-sort -% --global-percent -f --long-filenames -n --no-header --output-file "
-	  "--format -X --xml --label --top --list-sessions --verify --archive " },
+	  "--by --format -X --xml --label --top --list-sessions --verify --archive " },
 	{ "tallyannotate", " --source --assembly --output-dir -b --base-dirs --include-file "
 			   "--exclude-file --objdump-params --color " },
 	{ "tallyctl", " --setup --start --start-daemon --dump --stop --shutdown --reset --save "

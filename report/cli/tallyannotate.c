@@ -26,7 +26,7 @@ enum {
 	COLOUR_NEVER
 };
 
-struct request {
+struct annotate_options {
 	struct query query;
 	struct annotation annotation;
 	int colour;
@@ -74,21 +74,22 @@ static void take_objdump_params(struct annotation *a, const char *text)
 				before ? memory_intern_printf("%s,%s", before, value)
 				       : memory_intern(value);
 		else if (!value && *word)
-			say("warning: of objdump's options only -M has a meaning here; ignoring %s",
-			    word);
+			log_line("warning: of objdump's options only -M has a meaning here; "
+				 "ignoring %s",
+				 word);
 	}
 	free(copy);
 }
 
 static void take_colour(void *context, int index)
 {
-	((struct request *)context)->colour = index;
+	((struct annotate_options *)context)->colour = index;
 }
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
 	static const char *const colour_names[] = { "auto", "always", "never", NULL };
-	struct request *r = state;
+	struct annotate_options *r = state;
 	struct annotation *a = &r->annotation;
 	struct strlist *const lists[] = { [SEARCH_DIRS] = &a->search_dirs,
 					  [BASE_DIRS] = &a->base_dirs,
@@ -112,7 +113,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	return 0;
 }
 
-static const char *find_conflict(const struct request *r)
+static const char *find_conflict(const struct annotate_options *r)
 {
 	const struct annotation *a = &r->annotation;
 
@@ -129,7 +130,7 @@ static const char *find_conflict(const struct request *r)
 	return NULL;
 }
 
-static bool wants_colour(const struct request *r)
+static bool wants_colour(const struct annotate_options *r)
 {
 	const char *terminal = getenv("TERM"), *off = getenv("NO_COLOR");
 
@@ -139,7 +140,7 @@ static bool wants_colour(const struct request *r)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static int annotate(struct request *r, struct errmsg *err)
+static int annotate(struct annotate_options *r, struct errmsg *err)
 {
 	struct annotation *a = &r->annotation;
 	struct profile profile = { 0 };
@@ -175,7 +176,7 @@ int main(int argc, char **argv)
 		OPTIONS_GROUP(cmdline_choice_options, "Which samples:"),
 		OPTIONS_GROUP(cmdline_place_options, "Other options:"), POPT_TABLEEND
 	};
-	struct request r = { .annotation.command_line = output_command_line(argc, argv) };
+	struct annotate_options r = { .annotation.command_line = output_command_line(argc, argv) };
 	struct cmdline cmdline = { .program = "tallyannotate",
 				   .usage = "--source|--assembly [OPTION...] [SPECIFICATION...]",
 				   .options = options,
@@ -192,5 +193,5 @@ int main(int argc, char **argv)
 	strlist_free(&r.annotation.base_dirs);
 	strlist_free(&r.annotation.include_files);
 	strlist_free(&r.annotation.exclude_files);
-	return say_result(result, &err);
+	return log_result(result, &err);
 }

@@ -212,5 +212,5 @@ int main(int argc, char **argv)
 	if (result == 0)
 		result = request_carry_out(&r, &err);
 	request_free(&r);
-	return say_result(result, &err);
+	return log_result(result, &err);
 }

@@ -7,13 +7,15 @@
 #include "report/commands/archive.h"
 
 #include "libdb/cache/kept.h"
+#include "libdb/cache/owned.h"
 #include "libdb/session/folder.h"
-#include "libdb/session/owned.h"
+#include "libdb/session/session.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "libutil/os/trust.h"
 #include "report/base/memory.h"
 #include "report/model/select/load.h"
+#include "report/model/select/saved.h"
 #include "report/symbols/debugfile.h"
 
 #define ARCHIVE_SAMPLES ARCHIVE_SESSION "/" SESSION_SAMPLES
@@ -128,8 +130,8 @@ static void put(struct archive *a, const char *name, const struct source *source
 
 static void warn_of_gap(const char *path, int error, const char *name)
 {
-	say("warning: the archive lacks %s (%s); copy it to %s there", path, strerror(-error),
-	    inside(name));
+	log_line("warning: the archive lacks %s (%s); copy it to %s there", path, strerror(-error),
+		 inside(name));
 }
 
 /* The collector keeps only some kinds of file for each image, so a missing one is no fault. */

@@ -10,7 +10,7 @@
 #include "report/commands/top/top.h"
 #include "report/commands/verify.h"
 #include "report/model/stack.h"
-#include "report/output/by.h"
+#include "report/output/layouts.h"
 #include "report/output/metadata.h"
 
 #define TREE_THRESHOLD 0.5
@@ -137,10 +137,10 @@ static void warn_of_idle_options(const struct request *r)
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
 		if (options[i].is_idle)
-			say("warning: %s has no effect on %s", options[i].name,
-			    r->task	? task_options[r->task]
-			    : is_export ? memory_intern_printf("--format=%s", r->format->name)
-					: layout_options[view->layout]);
+			log_line("warning: %s has no effect on %s", options[i].name,
+				 r->task     ? task_options[r->task]
+				 : is_export ? memory_intern_printf("--format=%s", r->format->name)
+					     : layout_options[view->layout]);
 }
 
 /* An option that makes sense only for symbols asks for them. */
@@ -188,27 +188,29 @@ static int make_archive(struct request *r, struct errmsg *err)
 		result = errmsg_set(err, -EINVAL,
 				    "a differential cannot be archived; select both sessions, as "
 				    "in session:old,current");
-	if (result == 0 && (profile.facts.start_ms != profile.facts.all_start_ms ||
-			    profile.facts.end_ms != profile.facts.all_end_ms))
-		say("warning: an archive holds whole sessions; choose the time when you read it");
+	if (result == 0 && (profile.meta.start_ms != profile.meta.all_start_ms ||
+			    profile.meta.end_ms != profile.meta.all_end_ms))
+		log_line("warning: an archive holds whole sessions; choose the time when you read "
+			 "it");
 	if (result == 0)
 		result = archive_write(&profile, r->list_files ? NULL : r->archive, err);
 	if (result == 0 && !r->query.as_oprofile)
-		say("archived; reports read it as archive:%s", r->archive);
+		log_line("archived; reports read it as archive:%s", r->archive);
 	profile_free(&profile);
 	return result < 0 ? result : output_close(stdout, NULL, err);
 }
 
 static void add_samples_to_calls(struct profile *p)
 {
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		if (leaf->at->symbol && leaf->context->class->event == p->classes[0]->event &&
-		    image_is_kernel(leaf->at->image))
-			calls_add_samples(&p->calls, leaf->at->symbol->name,
-					  leaf->at->image->recorded.kind == DB_IMAGE_MODULE
-						  ? path_base(leaf->at->image->name)
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		if (sample->at->symbol && sample->context->set->event == p->sets[0]->event &&
+		    image_is_kernel(sample->at->image))
+			calls_add_samples(&p->calls, sample->at->symbol->name,
+					  sample->at->image->recorded.kind == DB_IMAGE_MODULE
+						  ? path_base(sample->at->image->name)
 						  : NULL,
-					  leaf->count);
+					  sample->count);
 	}
 	calls_sort(&p->calls);
 }
@@ -268,7 +270,8 @@ static void check_ending(const struct request *r)
 	const struct format *named = dot ? format_find(dot + 1, &ignored) : NULL;
 
 	if (named && named != &text_format && r->format == &text_format)
-		say("warning: %s will be plain text; add --format=%s", r->view.output, named->name);
+		log_line("warning: %s will be plain text; add --format=%s", r->view.output,
+			 named->name);
 }
 
 static int write_report(const struct request *r, const struct profile *p, struct errmsg *err)
@@ -279,7 +282,7 @@ static int write_report(const struct request *r, const struct profile *p, struct
 	if (!out)
 		return -EIO;
 	check_ending(r);
-	facts_warn(p, r->format->has_notes && !without_header);
+	metadata_warn(p, r->format->has_notes && !without_header);
 	r->format->write(out, p, &r->view);
 	return output_close(out, r->view.output, err);
 }
@@ -297,8 +300,8 @@ static int report(struct request *r, struct errmsg *err)
 	return result;
 }
 
-static int check_survey(const struct request *r, const struct spec *spec, int sides,
-			struct errmsg *err)
+static int check_inspection(const struct request *r, const struct spec *spec, int sides,
+			    struct errmsg *err)
 {
 	if (sides > 1)
 		return errmsg_set(err, -EINVAL, "%s takes no differential; leave out the braces",
@@ -312,7 +315,7 @@ static int check_survey(const struct request *r, const struct spec *spec, int si
 	return MIN(sides, 0);
 }
 
-static int survey_sessions(struct request *r, struct errmsg *err)
+static int inspect_sessions(struct request *r, struct errmsg *err)
 {
 	struct spec specs[2] = { 0 };
 	const char *dir = NULL;
@@ -320,7 +323,7 @@ static int survey_sessions(struct request *r, struct errmsg *err)
 	FILE *out = NULL;
 	int result = -EINVAL;
 
-	if (check_survey(r, specs, query_parse(&r->query, specs, err), err) == 0)
+	if (check_inspection(r, specs, query_parse(&r->query, specs, err), err) == 0)
 		dir = query_locate(&r->query, specs, err);
 	if (dir && (out = output_open(r->view.output, err)))
 		result = r->task == TASK_VERIFY ? verify_sessions(out, specs, dir, err)
@@ -346,7 +349,7 @@ int request_carry_out(struct request *r, struct errmsg *err)
 	case TASK_TOP:
 		return top_run(&r->query, &r->annotation, err);
 	default:
-		return survey_sessions(r, err);
+		return inspect_sessions(r, err);
 	}
 }
 

@@ -17,26 +17,26 @@ struct summary {
 static bool summarize(const char *session_dir, const char *name, struct summary *out)
 {
 	struct db_snapshot s;
-	struct db_moment *moments;
+	struct db_span *spans;
 	struct errmsg err;
 	bool found;
 
-	if (db_snapshot_open(&s, load_session_path(session_dir, name), false, &err) < 0)
-		say("warning: %s", err.text);
-	moments = memory_check(db_snapshot_moments(&s));
+	if (db_snapshot_open(&s, saved_path(session_dir, name), false, &err) < 0)
+		log_line("warning: %s", err.text);
+	spans = memory_check(db_snapshot_spans(&s));
 	found = s.window_count && s.run_count;
 	if (found)
 		*out = (struct summary){ memory_intern(name),
 					 memory_intern(s.runs[s.run_count - 1].host),
 					 memory_intern(s.runs[s.run_count - 1].labels),
-					 moments->stamp.start_ms,
-					 moments[s.window_count - 1].stamp.end_ms,
+					 spans->stamp.start_ms,
+					 spans[s.window_count - 1].stamp.end_ms,
 					 s.totals.n[STAT_RECORDED],
 					 s.bytes,
 					 s.window_count };
 	else if (s.damage.count)
-		say("warning: %s", s.damage.items[0]);
-	free(moments);
+		log_line("warning: %s", s.damage.items[0]);
+	free(spans);
 	db_snapshot_close(&s);
 	return found;
 }
@@ -86,7 +86,7 @@ int sessions_list(FILE *out, const char *session_dir, const struct format *forma
 		count += summarize(session_dir, names.items[i], &summaries[count]);
 	array_sort(summaries, count, sizeof(*summaries), compare_summaries);
 	if (result == 0 && !count)
-		say("there are no sessions in %s", session_dir);
+		log_line("there are no sessions in %s", session_dir);
 	if (result == 0 && format->record) {
 		fputs(format->list_start, out);
 		emit_summary(out, &(struct summary){ 0 }, 0, format->record);

@@ -84,9 +84,10 @@ static int check_contents(struct db_snapshot *s, bool is_archive, struct errmsg 
 		in_windows += s->windows[i].stats.n[STAT_RECORDED];
 	if (sums.counted > recorded || (sums.counted < recorded && !is_archive) ||
 	    sums.stacked > recorded || (was_whole && in_windows != recorded))
-		add_fault(&s->damage, memory_intern_printf("%s holds %" PRIu64
-							   " samples, and its books say %" PRIu64,
-							   s->path, sums.counted, recorded));
+		add_fault(&s->damage,
+			  memory_intern_printf("%s holds %" PRIu64
+					       " samples, and its statistics say %" PRIu64,
+					       s->path, sums.counted, recorded));
 	return result;
 }
 
@@ -94,7 +95,7 @@ static int check_contents(struct db_snapshot *s, bool is_archive, struct errmsg 
 static int verify(FILE *out, const char *session_dir, const char *name, bool is_archive,
 		  struct errmsg *err)
 {
-	const char *path = load_session_path(session_dir, name);
+	const char *path = saved_path(session_dir, name);
 	struct db_snapshot s;
 	int result;
 
@@ -159,7 +160,7 @@ int verify_sessions(FILE *out, const struct spec *spec, const char *dir, struct 
 
 		if (archives->count > 1)
 			output_line(out, "archive:", archives->items[i]);
-		if ((dir = load_archive_dir(archives->items[i], err)))
+		if ((dir = saved_archive_dir(archives->items[i], err)))
 			own = verify_directory(out, spec, dir, err);
 		result = own < 0 ? own : result;
 	}

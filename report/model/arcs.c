@@ -4,13 +4,13 @@
 #include "report/base/memory.h"
 
 static struct arc *arc_for(struct arcs *a, const struct stack_step *callee,
-			   struct attribute_set *class, bool by_site)
+			   struct attribute_set *set, bool by_call_site)
 {
 	const struct stack_step *call = callee + 1;
-	struct arc key = { by_site ? call->address : 0,
+	struct arc key = { by_call_site ? call->address : 0,
 			   call->function,
 			   callee->function,
-			   class,
+			   set,
 			   0,
 			   0,
 			   *call,
@@ -28,20 +28,21 @@ void arcs_build(struct arcs *a, const struct profile *p, enum demangle_mode dema
 	*a = (struct arcs){
 		.stack = { .profile = p, .demangle = demangle, .by_app = options & ARCS_BY_APP }
 	};
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		stack_expand(&a->stack, leaf);
-		if (!leaf->count)
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		stack_expand(&a->stack, sample);
+		if (!sample->count)
 			continue;
 		stack_is_first_visit(&a->stack, a->stack.steps[a->stack.depth - 1].function);
 		for (size_t i = a->stack.depth - 1; i--;) {
 			const struct stack_step *callee = &a->stack.steps[i];
-			struct arc *arc =
-				arc_for(a, callee, leaf->context->class, options & ARCS_BY_SITE);
+			struct arc *arc = arc_for(a, callee, sample->context->set,
+						  options & ARCS_BY_CALL_SITE);
 			bool is_first = options & ARCS_OUTERMOST
 						? stack_is_first_visit(&a->stack, callee->function)
 						: arc->seen_in != a->stack.expansions;
 
-			arc->count += is_first ? leaf->count : 0;
+			arc->count += is_first ? sample->count : 0;
 			arc->seen_in = a->stack.expansions;
 		}
 	}

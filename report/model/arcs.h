@@ -6,9 +6,9 @@
 #include "report/model/stack.h"
 
 struct arc {
-	uint64_t call_address; /* 0 without ARCS_BY_SITE */
+	uint64_t call_address; /* 0 without ARCS_BY_CALL_SITE */
 	const struct function *caller, *callee;
-	struct attribute_set *class;
+	struct attribute_set *set;
 	size_t seen_in;		/* the last expansion of the stack that counted it */
 	uint64_t count;		/* a sample counts once, however often its stack has the pair */
 	struct stack_step call; /* where the caller was */
@@ -24,8 +24,8 @@ struct arcs {
 
 enum arcs_option {
 	ARCS_BY_APP = 1,
-	ARCS_BY_SITE = 2,   /* calls from different addresses are different arcs */
-	ARCS_OUTERMOST = 4, /* a sample counts only for the first call of each function */
+	ARCS_BY_CALL_SITE = 2, /* calls from different addresses are different arcs */
+	ARCS_OUTERMOST = 4,    /* a sample counts only for the first call of each function */
 };
 
 /* "options" is a set of those.  The arcs point into the profile, and are in no order. */

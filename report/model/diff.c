@@ -51,33 +51,33 @@ static const char *new_name(const struct profile *fresh, const struct profile *o
 }
 
 /* The sample gets a location of its own, as stacks may share the one that it has. */
-static void pair(struct intern_set *table, struct sample *leaf, const char *image_name)
+static void pair(struct intern_set *table, struct sample *sample, const char *image_name)
 {
-	struct symbol *chosen = (void *)(uintptr_t)leaf->at->symbol;
+	struct symbol *chosen = (void *)(uintptr_t)sample->at->symbol;
 
 	/* By the demangled name, as Rust's mangled ones change with every build. */
 	if (chosen)
 		chosen = stand_in(table, image_name,
 				  memory_intern(demangle(chosen->name, DEMANGLE_NORMAL)), chosen);
 	/* Namesakes from several files make one row, which is then in none of them. */
-	if (chosen && chosen->source.file && leaf->at->symbol->source.file &&
-	    strcmp(path_base(chosen->source.file), path_base(leaf->at->symbol->source.file)) != 0)
+	if (chosen && chosen->source.file && sample->at->symbol->source.file &&
+	    strcmp(path_base(chosen->source.file), path_base(sample->at->symbol->source.file)) != 0)
 		chosen->source = (struct source_line){ 0 };
-	leaf->at = memcpy(memory_lasting(sizeof(*leaf->at)), leaf->at, sizeof(*leaf->at));
-	leaf->at->symbol = chosen;
-	leaf->at->image = stand_in(table, image_name, NULL, leaf->at->image);
+	sample->at = memcpy(memory_lasting(sizeof(*sample->at)), sample->at, sizeof(*sample->at));
+	sample->at->symbol = chosen;
+	sample->at->image = stand_in(table, image_name, NULL, sample->at->image);
 }
 
-static int check_classes(const struct profile *fresh, const struct profile *old, struct errmsg *err)
+static int check_sets(const struct profile *fresh, const struct profile *old, struct errmsg *err)
 {
-	if (fresh->class_count != old->class_count)
+	if (fresh->set_count != old->set_count)
 		return errmsg_set(err, -EINVAL,
 				  "the old profile has %zu events, threads or CPUs and the new one "
 				  "%zu; give --merge=all, or select one event",
-				  old->class_count, fresh->class_count);
-	for (size_t i = 0; i < fresh->class_count; i++) {
-		const struct eventspec *a = &old->classes[i]->event->spec,
-				       *b = &fresh->classes[i]->event->spec;
+				  old->set_count, fresh->set_count);
+	for (size_t i = 0; i < fresh->set_count; i++) {
+		const struct eventspec *a = &old->sets[i]->event->spec,
+				       *b = &fresh->sets[i]->event->spec;
 
 		if (!db_event_names_agree(a->name, b->name) || a->count != b->count)
 			return errmsg_set(err, -EINVAL,
@@ -93,26 +93,26 @@ int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 	const char *app = NULL, *name = NULL;
 	struct intern_set pairings = { 0 };
 
-	if (check_classes(fresh, old, err) < 0)
+	if (check_sets(fresh, old, err) < 0)
 		return -EINVAL;
 	for (size_t i = 0; i < fresh->sample_count; i++)
 		pair(&pairings, &fresh->samples[i], fresh->samples[i].at->image->name);
 	for (size_t i = 0; i < old->sample_count; i++) {
-		struct sample leaf = old->samples[i];
+		struct sample sample = old->samples[i];
 
-		if (!i || leaf.context->app != old->samples[i - 1].context->app)
-			app = new_name(fresh, old, leaf.context->app);
-		if (!i || leaf.at->image != old->samples[i - 1].at->image)
-			name = new_name(fresh, old, leaf.at->image->name);
-		leaf.context = profile_context((struct context){ app, leaf.context->class,
-								 leaf.context->attributes,
-								 leaf.context->interval, 0 });
-		pair(&pairings, &leaf, name);
-		*APPEND(fresh->samples, fresh->sample_count) = leaf;
+		if (!i || sample.context->app != old->samples[i - 1].context->app)
+			app = new_name(fresh, old, sample.context->app);
+		if (!i || sample.at->image != old->samples[i - 1].at->image)
+			name = new_name(fresh, old, sample.at->image->name);
+		sample.context = profile_context((struct context){ app, sample.context->set,
+								   sample.context->attributes,
+								   sample.context->interval, 0 });
+		pair(&pairings, &sample, name);
+		*APPEND(fresh->samples, fresh->sample_count) = sample;
 	}
 	intern_clear(&pairings);
-	for (size_t i = 0; i < old->class_count; i++)
-		old->classes[i]->index += fresh->class_count;
+	for (size_t i = 0; i < old->set_count; i++)
+		old->sets[i]->index += fresh->set_count;
 	htable_for_each(node, &old->images)
 		container_of(node, struct image, node)->serial += fresh->images.count;
 	fresh->baseline = old;
@@ -120,15 +120,15 @@ int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 	return 0;
 }
 
-struct change diff_change(const struct profile *p, const uint64_t *samples, size_t class)
+struct change diff_change(const struct profile *p, const uint64_t *samples, size_t set)
 {
-	struct change change = { samples[class], samples[p->class_count + class], true, true, 0 };
-	double share = rows_percent(change.samples, p->classes[class]->total);
-	double old_share = rows_percent(change.old_samples, p->baseline->classes[class]->total);
+	struct change change = { samples[set], samples[p->set_count + set], true, true, 0 };
+	double share = rows_percent(change.samples, p->sets[set]->total);
+	double old_share = rows_percent(change.old_samples, p->baseline->sets[set]->total);
 
-	for (size_t i = 0; i < p->class_count; i++) {
+	for (size_t i = 0; i < p->set_count; i++) {
 		change.only_old &= !samples[i];
-		change.only_new &= !samples[p->class_count + i];
+		change.only_new &= !samples[p->set_count + i];
 	}
 	if (old_share > 0)
 		change.percent = 100 * (share - old_share) / old_share;
@@ -158,7 +158,7 @@ void diff_choose_rows(struct rows *rows, const struct profile *p, double thresho
 	for (size_t i = 0; i < rows->count; i++) {
 		struct change change;
 
-		rows_by_class(&rows->items[i], p, samples);
+		rows_by_set(&rows->items[i], p, samples);
 		change = diff_change(p, samples, 0);
 		rows->items[i].samples = change.only_old ? change.old_samples : change.samples;
 		if (fabs(change.percent) >= threshold)

@@ -6,19 +6,19 @@
 #include "report/model/rows.h"
 
 /*
- * Moves the old profile's leaves into the new one, paired by application, image and name, and makes
- * it that one's baseline.  Both must be resolved, and have matching classes.
+ * Moves the old profile's samples into the new one, paired by application, image and name, and
+ * makes it that one's baseline.  Both must be resolved, and have matching attribute sets.
  */
 int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err);
 
 struct change {
 	uint64_t samples, old_samples;
-	bool only_new, only_old; /* in all classes */
+	bool only_new, only_old; /* in all attribute sets */
 	double percent;		 /* of the old share; infinite if there was none */
 };
 
-/* samples is from rows_by_class(). */
-struct change diff_change(const struct profile *p, const uint64_t *samples, size_t class);
+/* samples is from rows_by_set(). */
+struct change diff_change(const struct profile *p, const uint64_t *samples, size_t set);
 
 /* "+12.5000", "+++" or "---"; interned. */
 const char *diff_text(const struct change *change);

@@ -5,13 +5,13 @@
 
 static void add_to(struct side *side, const struct function *function, const struct arc *arc)
 {
-	*APPEND(side->leaves, side->count) = stack_sample_of(function, arc->class);
-	side->leaves[side->count - 1].count = arc->count;
+	*APPEND(side->members, side->count) = stack_sample_of(function, arc->set);
+	side->members[side->count - 1].count = arc->count;
 }
 
 static void sort_side(struct side *side)
 {
-	array_sort(side->leaves, side->count, sizeof(*side->leaves), profile_compare_samples);
+	array_sort(side->members, side->count, sizeof(*side->members), profile_compare_samples);
 }
 
 void neighbours_build(struct neighbours *n, const struct profile *p, enum demangle_mode demangle)
@@ -35,16 +35,16 @@ void neighbours_build(struct neighbours *n, const struct profile *p, enum demang
 void neighbours_free(struct neighbours *n)
 {
 	for (size_t i = 0; i < n->count; i++) {
-		free(n->callers[i].leaves);
-		free(n->callees[i].leaves);
+		free(n->callers[i].members);
+		free(n->callees[i].members);
 	}
 	free(n->callers);
 	free(n->callees);
 	arcs_free(&n->arcs);
 }
 
-size_t neighbours_index(struct neighbours *n, const struct sample *leaf)
+size_t neighbours_index(struct neighbours *n, const struct sample *sample)
 {
-	stack_expand(&n->arcs.stack, leaf);
+	stack_expand(&n->arcs.stack, sample);
 	return n->arcs.stack.steps->function->index;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Each function's callers and callees, as leaves so that they make rows. */
+/* Each function's callers and callees, as samples so that they make rows. */
 #ifndef TALLY_REPORT_MODEL_NEIGHBOURS_H
 #define TALLY_REPORT_MODEL_NEIGHBOURS_H
 
@@ -7,7 +7,7 @@
 
 /* In the order of profile_compare_samples(). */
 struct side {
-	struct sample *leaves;
+	struct sample *members;
 	size_t count;
 };
 
@@ -21,7 +21,7 @@ struct neighbours {
 void neighbours_build(struct neighbours *n, const struct profile *p, enum demangle_mode demangle);
 void neighbours_free(struct neighbours *n);
 
-/* The index of a leaf's own function.  The leaf may be the profile's, or one of a side. */
-size_t neighbours_index(struct neighbours *n, const struct sample *leaf);
+/* The index of a sample's own function.  The sample may be the profile's, or one of a side. */
+size_t neighbours_index(struct neighbours *n, const struct sample *sample);
 
 #endif

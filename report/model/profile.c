@@ -25,15 +25,15 @@ const struct event *profile_add_event(struct profile *p, const struct db_event *
 	return *APPEND(p->events, p->event_count) = event;
 }
 
-struct attribute_set *profile_class(struct profile *p, const struct attribute_set *wanted)
+struct attribute_set *profile_set(struct profile *p, const struct attribute_set *wanted)
 {
-	struct attribute_set key = *wanted, *class;
+	struct attribute_set key = *wanted, *set;
 
-	key.index = p->class_count;
-	class = UNIQUE(&p->class_table, key, index);
-	if (intern_count(&p->class_table) > p->class_count)
-		*APPEND(p->classes, p->class_count) = class;
-	return class;
+	key.index = p->set_count;
+	set = UNIQUE(&p->set_table, key, index);
+	if (intern_count(&p->set_table) > p->set_count)
+		*APPEND(p->sets, p->set_count) = set;
+	return set;
 }
 
 const struct db_context *profile_attributes(const struct db_context *recorded, uint64_t mask)
@@ -57,7 +57,7 @@ static struct intern_set contexts;
 
 const struct context *profile_context(struct context wanted)
 {
-	wanted.attributes = wanted.attributes ? wanted.attributes : wanted.class->attributes;
+	wanted.attributes = wanted.attributes ? wanted.attributes : wanted.set->attributes;
 	return UNIQUE(&contexts, wanted, app_rank);
 }
 
@@ -153,7 +153,7 @@ static int compare_events(const struct eventspec *a, const struct eventspec *b)
 				  : strcmp(eventspec_format(a).text, eventspec_format(b).text);
 }
 
-static int compare_classes(const void *left, const void *right)
+static int compare_sets(const void *left, const void *right)
 {
 	const struct attribute_set *a = *(struct attribute_set *const *)left,
 				   *b = *(struct attribute_set *const *)right;
@@ -168,22 +168,22 @@ const struct event **profile_sampled_events(const struct profile *p, size_t *cou
 	const struct event **events = NULL;
 
 	*count = 0;
-	for (size_t i = 0; i < p->class_count; i++) {
+	for (size_t i = 0; i < p->set_count; i++) {
 		size_t known = 0;
 
-		while (known < *count && events[known] != p->classes[i]->event)
+		while (known < *count && events[known] != p->sets[i]->event)
 			known++;
 		if (known == *count)
-			*APPEND(events, *count) = p->classes[i]->event;
+			*APPEND(events, *count) = p->sets[i]->event;
 	}
 	return events;
 }
 
-void profile_order_classes(struct profile *p)
+void profile_order_sets(struct profile *p)
 {
-	array_sort(p->classes, p->class_count, sizeof(struct attribute_set *), compare_classes);
-	for (size_t i = 0; i < p->class_count; i++)
-		p->classes[i]->index = i;
+	array_sort(p->sets, p->set_count, sizeof(struct attribute_set *), compare_sets);
+	for (size_t i = 0; i < p->set_count; i++)
+		p->sets[i]->index = i;
 }
 
 int profile_compare_samples(const void *left, const void *right)
@@ -200,8 +200,8 @@ int profile_compare_samples(const void *left, const void *right)
 		return COMPARE((uintptr_t)here->symbol, (uintptr_t)there->symbol);
 	if (here->address != there->address)
 		return COMPARE(here->address, there->address);
-	if (a->class != b->class)
-		return COMPARE(a->class->index, b->class->index);
+	if (a->set != b->set)
+		return COMPARE(a->set->index, b->set->index);
 	if (a->attributes != b->attributes)
 		return compare_attributes(a->attributes, b->attributes);
 	return a->interval != b->interval ? COMPARE(a->interval, b->interval)
@@ -236,25 +236,24 @@ static uint64_t sample_key(const void *item, unsigned n)
 
 	if (n == 0)
 		return (uint64_t)s->context->app_rank << 32 | s->at->image->serial;
-	return n == 1	? (uintptr_t)s->at->symbol
-	       : n == 2 ? s->at->address
-			: s->context->class->index;
+	return n == 1 ? (uintptr_t)s->at->symbol : n == 2 ? s->at->address : s->context->set->index;
 }
 
 static void add_up_neighbours(struct profile *p)
 {
 	size_t kept = 0;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
 		struct sample *last = kept ? &p->samples[kept - 1] : NULL;
 
-		if (last && last->at->address == leaf->at->address &&
-		    profile_compare_samples(last, leaf) == 0) {
-			last->count += leaf->count;
-			last->value += leaf->value;
-			last->total += leaf->total;
+		if (last && last->at->address == sample->at->address &&
+		    profile_compare_samples(last, sample) == 0) {
+			last->count += sample->count;
+			last->value += sample->value;
+			last->total += sample->total;
 		} else {
-			p->samples[kept++] = *leaf;
+			p->samples[kept++] = *sample;
 		}
 	}
 	p->sample_count = kept;
@@ -269,17 +268,17 @@ void profile_fold(struct profile *p)
 	sort_by_keys(p->samples, p->sample_count, sizeof(*p->samples), sample_key, 4,
 		     profile_compare_samples);
 	add_up_neighbours(p);
-	for (size_t i = 0; i < p->class_count; i++)
-		p->classes[i]->total = 0;
-	for (size_t i = 0; p->baseline && i < p->class_count; i++)
-		p->baseline->classes[i]->total = 0;
+	for (size_t i = 0; i < p->set_count; i++)
+		p->sets[i]->total = 0;
+	for (size_t i = 0; p->baseline && i < p->set_count; i++)
+		p->baseline->sets[i]->total = 0;
 	for (size_t i = 0; i < p->sample_count; i++)
-		p->samples[i].context->class->total += p->samples[i].count;
+		p->samples[i].context->set->total += p->samples[i].count;
 	for (size_t e = 0; e < p->event_count; e++) {
 		p->events[e]->total = 0;
-		for (size_t i = 0; i < p->class_count; i++)
+		for (size_t i = 0; i < p->set_count; i++)
 			p->events[e]->total +=
-				p->classes[i]->event == p->events[e] ? p->classes[i]->total : 0;
+				p->sets[i]->event == p->events[e] ? p->sets[i]->total : 0;
 	}
 }
 
@@ -294,7 +293,7 @@ static void free_image(struct hnode *node)
 void profile_free(struct profile *p)
 {
 	htable_clear(&p->images, free_image);
-	intern_clear(&p->class_table);
+	intern_clear(&p->set_table);
 	intern_clear(&p->locations);
 	intmap_free(&p->sample_index);
 	stack_tree_free(&p->frames);
@@ -308,10 +307,10 @@ void profile_free(struct profile *p)
 		db_snapshot_close(&p->sessions[i]);
 	free(p->sessions);
 	free(p->events);
-	free(p->classes);
+	free(p->sets);
 	free(p->samples);
 	free(p->intervals);
-	strlist_free(&p->facts.blind);
-	strlist_free(&p->facts.hosts);
+	strlist_free(&p->meta.blind);
+	strlist_free(&p->meta.hosts);
 	*p = (struct profile){ 0 };
 }

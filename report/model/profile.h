@@ -37,14 +37,14 @@ struct attribute_set {
 	const struct event *event;
 	const struct origin *origin;	     /* NULL unless they are kept apart */
 	const struct db_context *attributes; /* from profile_attributes() */
-	size_t index;			     /* in profile.classes */
+	size_t index;			     /* in profile.sets */
 	uint64_t total;
 };
 
 /* Whose a sample is, of what event, and when.  Equal contexts are equal pointers. */
 struct context {
 	const char *app; /* interned; the image's own name unless the image is dependent */
-	struct attribute_set *class;
+	struct attribute_set *set;
 	const struct db_context
 		*attributes; /* those of the set, and others that the report needs */
 	size_t interval;     /* its index, or DB_NONE; 0 unless they are kept apart */
@@ -75,7 +75,7 @@ struct sample {
 };
 
 /* How the samples came to be.  Where runs differ, this is the last.  Strings may be NULL. */
-struct facts {
+struct metadata {
 	struct stats stats;
 	const char *sampler, *source, *filter, *host, *labels, *release, *machine, *cpu_name;
 	uint64_t period_ns;
@@ -83,25 +83,25 @@ struct facts {
 	struct strlist blind, hosts;
 	uint64_t start_ms, end_ms; /* of what is selected */
 	uint64_t all_start_ms, all_end_ms;
-	uint64_t thinned_until_ms;
+	uint64_t reduced_until_ms;
 	uint32_t window_flags;
 	bool mixed; /* runs with different samplers or rates */
 	bool by_app;
-	bool has_stacks; /* among the leaves */
+	bool has_stacks; /* among the samples */
 	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;
 };
 
 struct profile {
-	struct facts facts;
+	struct metadata meta;
 	struct sample *samples;
 	size_t sample_count;
 	struct event **events;
 	size_t event_count;
-	struct attribute_set **classes;
-	size_t class_count;
-	struct intern_set class_table, locations;
+	struct attribute_set **sets;
+	size_t set_count;
+	struct intern_set set_table, locations;
 	struct htable images;
 	struct stack_tree
 		frames; /* a root's label is how its stacks end; another's is a location */
@@ -112,14 +112,14 @@ struct profile {
 	struct origin *origins;
 	struct db_snapshot *sessions; /* that it was read from, still open */
 	size_t session_count;
-	/* In a differential, the old profile, which this owns and whose leaves are among ours. */
+	/* In a differential, the old profile, which this owns and whose samples are among ours. */
 	struct profile *baseline;
 };
 
 /* These find the one that the profile has, or add it. */
 const struct event *profile_add_event(struct profile *p, const struct db_event *event,
 				      uint32_t key);
-struct attribute_set *profile_class(struct profile *p, const struct attribute_set *wanted);
+struct attribute_set *profile_set(struct profile *p, const struct attribute_set *wanted);
 struct image *profile_image(struct profile *p, const struct db_image *recorded, const char *name,
 			    const char *session_dir);
 struct location *profile_location(struct profile *p, struct image *image, uint64_t offset);
@@ -133,30 +133,30 @@ void profile_add_sample(struct profile *p, const struct sample *sample);
 
 bool profile_has_values(const struct profile *p);
 
-/* Those of its classes, in their order, for the caller to free. */
+/* Those of its attribute sets, in their order, for the caller to free. */
 const struct event **profile_sampled_events(const struct profile *p, size_t *count);
 
 /* By host, CPU, process, thread and event. */
-void profile_order_classes(struct profile *p);
+void profile_order_sets(struct profile *p);
 
 /*
- * Sorts the leaves by application, image, symbol, address, class and stack, adds up those that are
- * equal in all of those, and works out the totals.
+ * Sorts the samples by application, image, symbol, address, attribute set and stack, adds up those
+ * that are equal in all of those, and works out the totals.
  */
 void profile_fold(struct profile *p);
 
 int profile_compare_samples(const void *left, const void *right);
 
-/* One more than the highest index that the class of a leaf can have. */
+/* One more than the highest index that the attribute set of a sample can have. */
 static inline size_t profile_slots(const struct profile *p)
 {
-	return p->baseline ? 2 * p->class_count : p->class_count;
+	return p->baseline ? 2 * p->set_count : p->set_count;
 }
 
 /* Whether it is of the old side of a differential. */
 static inline bool profile_is_old(const struct profile *p, const struct sample *sample)
 {
-	return sample->context->class->index >= p->class_count;
+	return sample->context->set->index >= p->set_count;
 }
 
 void profile_free(struct profile *p);

@@ -7,6 +7,7 @@
 #include "report/base/sort.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/dwarf.h"
+#include "report/symbols/loading.h"
 
 static uint64_t location_key(const void *item, unsigned n)
 {
@@ -15,21 +16,21 @@ static uint64_t location_key(const void *item, unsigned n)
 	return n ? location->offset : location->image->serial;
 }
 
-/* Makes the site that of the innermost inlined function, with the others around it. */
-static void split_inlined(struct location *site, const struct inlining *inlining)
+/* Makes the location that of the innermost inlined function, with the others around it. */
+static void split_inlined(struct location *location, const struct inlining *inlining)
 {
-	const struct symbol *real = site->symbol;
+	const struct symbol *real = location->symbol;
 
 	for (; inlining; inlining = inlining->outer) {
 		struct location *outer = memory_lasting(sizeof(*outer));
 
-		*outer = *site;
+		*outer = *location;
 		outer->symbol = real;
 		outer->source = inlining->called_at;
-		site->symbol = image_inlined(site->image, inlining->name, inlining->declared,
-					     site->address);
-		site->outer = outer;
-		site = outer;
+		location->symbol = image_inlined(location->image, inlining->name,
+						 inlining->declared, location->address);
+		location->outer = outer;
+		location = outer;
 	}
 }
 
@@ -40,24 +41,24 @@ struct resolver {
 	struct symbol *latest;
 };
 
-static void resolve_site(struct resolver *r, struct location *site)
+static void resolve_location(struct resolver *r, struct location *location)
 {
 	struct symbol *symbol;
 
-	if (!image_address(site->image, site->offset, &site->address))
+	if (!image_address(location->image, location->offset, &location->address))
 		return;
-	symbol = symtab_find_again(&site->image->symbols, r->latest, site->address);
-	site->symbol = r->latest = symbol;
+	symbol = symtab_find_again(&location->image->symbols, r->latest, location->address);
+	location->symbol = r->latest = symbol;
 	if (r->what & RESOLVE_LINES) {
-		site->source = dwarf_location(r->dwarf, site->address);
+		location->source = dwarf_location(r->dwarf, location->address);
 		if (symbol && !symbol->source.file)
 			symbol->source = dwarf_entry_location(r->dwarf, symbol->start);
 	}
 	if (r->what & RESOLVE_INLINED)
-		split_inlined(site, dwarf_inlined(r->dwarf, site->address, symbol));
-	if (symbol && site->image->recorded.kind == DB_IMAGE_ANON)
-		site->symbol =
-			image_inlined(site->image, symbol->name, symbol->source, symbol->start);
+		split_inlined(location, dwarf_inlined(r->dwarf, location->address, symbol));
+	if (symbol && location->image->recorded.kind == DB_IMAGE_ANON)
+		location->symbol =
+			image_inlined(location->image, symbol->name, symbol->source, symbol->start);
 }
 
 void resolve_load_image(struct image *image, const struct search *search, unsigned what)
@@ -87,7 +88,7 @@ static void resolve_image(struct location **locations, size_t count, const struc
 
 	r.dwarf = what & (RESOLVE_LINES | RESOLVE_INLINED) ? dwarf_open(image) : NULL;
 	for (struct location **at = locations; at < locations + count; at++) {
-		resolve_site(&r, *at);
+		resolve_location(&r, *at);
 		if (what & RESOLVE_NO_ADDRESSES)
 			(*at)->address = (*at)->symbol ? (*at)->symbol->start : 0;
 	}
@@ -107,12 +108,12 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 
 		while (end < count && all[end]->image == image)
 			end++;
-		say_progress("naming", path_base(image->name), image->serial, p->images.count);
+		log_progress("naming", path_base(image->name), image->serial, p->images.count);
 		/* A script's frames are recorded with their names. */
 		if (image->recorded.kind != DB_IMAGE_SCRIPT)
 			resolve_image(all + first, end - first, search, what);
 	}
-	say_progress(NULL, NULL, 0, 0);
+	log_progress(NULL, NULL, 0, 0);
 	free(all);
 	profile_fold(p);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Gives the leaves of a profile their addresses, functions and lines. */
+/* Gives the samples of a profile their addresses, functions and lines. */
 #ifndef TALLY_REPORT_MODEL_RESOLVE_H
 #define TALLY_REPORT_MODEL_RESOLVE_H
 

@@ -11,40 +11,40 @@ static bool same_row(const struct sample *a, const struct sample *b, enum level 
 	       (level < LEVEL_ADDRESS || a->at->address == b->at->address);
 }
 
-static struct row start_row(const struct sample *leaf, enum level level, enum demangle_mode mode)
+static struct row start_row(const struct sample *sample, enum level level, enum demangle_mode mode)
 {
-	struct row row = { .leaves = leaf,
+	struct row row = { .members = sample,
 			   .name = ROWS_UNNAMED,
-			   .address = leaf->at->address,
-			   .source = leaf->at->source };
+			   .address = sample->at->address,
+			   .source = sample->at->source };
 
-	if (level >= LEVEL_SYMBOL && leaf->at->symbol)
-		row.name = demangle(leaf->at->symbol->name, mode);
-	else if (leaf->at->image->recorded.flags & DB_IMAGE_UNNAMED)
-		row.name = leaf->at->image->name;
+	if (level >= LEVEL_SYMBOL && sample->at->symbol)
+		row.name = demangle(sample->at->symbol->name, mode);
+	else if (sample->at->image->recorded.flags & DB_IMAGE_UNNAMED)
+		row.name = sample->at->image->name;
 	if (level == LEVEL_SYMBOL) {
-		row.address = leaf->at->symbol ? leaf->at->symbol->start : 0;
+		row.address = sample->at->symbol ? sample->at->symbol->start : 0;
 		row.source =
-			leaf->at->symbol ? leaf->at->symbol->source : (struct source_line){ 0 };
+			sample->at->symbol ? sample->at->symbol->source : (struct source_line){ 0 };
 	}
 	return row;
 }
 
-struct rows rows_split(const struct sample *leaves, size_t count, enum level level,
+struct rows rows_split(const struct sample *members, size_t count, enum level level,
 		       enum demangle_mode mode)
 {
 	struct rows rows = { 0 };
 	struct row *row = NULL;
 
-	for (const struct sample *leaf = leaves; leaf < leaves + count; leaf++) {
-		if (!row || !same_row(row->leaves, leaf, level)) {
+	for (const struct sample *sample = members; sample < members + count; sample++) {
+		if (!row || !same_row(row->members, sample, level)) {
 			row = APPEND(rows.items, rows.count);
-			*row = start_row(leaf, level, mode);
+			*row = start_row(sample, level, mode);
 		}
 		row->count++;
-		row->total += leaf->total;
-		row->all_samples += leaf->count;
-		row->samples += leaf->context->class->index == 0 ? leaf->count : 0;
+		row->total += sample->total;
+		row->all_samples += sample->count;
+		row->samples += sample->context->set->index == 0 ? sample->count : 0;
 	}
 	return rows;
 }
@@ -62,9 +62,9 @@ static int compare_by(enum sort_key key, const struct row *a, const struct row *
 	case SORT_TOTAL:
 		return COMPARE(b->total, a->total);
 	case SORT_IMAGE:
-		return strcmp(a->leaves->at->image->name, b->leaves->at->image->name);
+		return strcmp(a->members->at->image->name, b->members->at->image->name);
 	case SORT_APP:
-		return strcmp(a->leaves->context->app, b->leaves->context->app);
+		return strcmp(a->members->context->app, b->members->context->app);
 	case SORT_SYMBOL:
 		return strcmp(a->name, b->name);
 	case SORT_DEBUG:
@@ -87,7 +87,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	for (enum sort_key key = 0; !result && key < SORT_KEYS; key++)
 		result = compare_by(key, a, b);
 	if (!result)
-		result = COMPARE(a->leaves, b->leaves);
+		result = COMPARE(a->members, b->members);
 	return order->reverse ? -result : result;
 }
 
@@ -109,18 +109,18 @@ void rows_apply_threshold(struct rows *rows, uint64_t total, double threshold)
 	rows->count = kept;
 }
 
-void rows_by_class(const struct row *row, const struct profile *p, uint64_t *samples)
+void rows_by_set(const struct row *row, const struct profile *p, uint64_t *samples)
 {
 	memset(samples, 0, profile_slots(p) * sizeof(*samples));
 	for (size_t i = 0; i < row->count; i++)
-		samples[row->leaves[i].context->class->index] += row->leaves[i].count;
+		samples[row->members[i].context->set->index] += row->members[i].count;
 }
 
-uint64_t rows_total(const struct row *row, const struct attribute_set *class)
+uint64_t rows_total(const struct row *row, const struct attribute_set *set)
 {
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < row->count; i++)
-		total += row->leaves[i].context->class == class ? row->leaves[i].total : 0;
+		total += row->members[i].context->set == set ? row->members[i].total : 0;
 	return total;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Rows: runs of leaves that belong together, in the order that the user asks for. */
+/* Rows: runs of samples that belong together, in the order that the user asks for. */
 #ifndef TALLY_REPORT_MODEL_ROWS_H
 #define TALLY_REPORT_MODEL_ROWS_H
 
@@ -36,11 +36,11 @@ struct order {
 };
 
 struct row {
-	const struct sample *leaves;
+	const struct sample *members;
 	size_t count;
-	uint64_t samples;     /* of the first class */
-	uint64_t all_samples; /* of every class */
-	uint64_t total;	      /* with those of its callees, in every class */
+	uint64_t samples;     /* of the first attribute set */
+	uint64_t all_samples; /* of every attribute set */
+	uint64_t total;	      /* with those of its callees, in every attribute set */
 
 	/* At the level of symbols and below. */
 	const char *name;
@@ -53,8 +53,8 @@ struct rows {
 	size_t count;
 };
 
-/* Splits folded leaves, keeping their order.  The caller frees rows.items. */
-struct rows rows_split(const struct sample *leaves, size_t count, enum level level,
+/* Splits folded samples, keeping their order.  The caller frees rows.items. */
+struct rows rows_split(const struct sample *members, size_t count, enum level level,
 		       enum demangle_mode mode);
 
 void rows_sort(struct rows *rows, const struct order *order);
@@ -62,11 +62,11 @@ void rows_sort(struct rows *rows, const struct order *order);
 /* Keeps the rows whose "samples" are at least this percentage of the total. */
 void rows_apply_threshold(struct rows *rows, uint64_t total, double threshold);
 
-/* Sets samples[i] to what the row has of class i, for each of profile_slots(). */
-void rows_by_class(const struct row *row, const struct profile *p, uint64_t *samples);
+/* Sets samples[i] to what the row has of attribute set i, for each of profile_slots(). */
+void rows_by_set(const struct row *row, const struct profile *p, uint64_t *samples);
 
-/* The samples of a class in the row's function and in all that it calls. */
-uint64_t rows_total(const struct row *row, const struct attribute_set *class);
+/* The samples of an attribute set in the row's function and in all that it calls. */
+uint64_t rows_total(const struct row *row, const struct attribute_set *set);
 
 /* A file's base name; or all of a name that is no path, such as "[vdso]". */
 static inline const char *rows_short_name(const char *name)
@@ -80,9 +80,9 @@ static inline double rows_percent(uint64_t part, uint64_t whole)
 }
 
 /* Whether its image is filed under another application, as a library may be. */
-static inline bool rows_is_dependent(const struct sample *leaf)
+static inline bool rows_is_dependent(const struct sample *sample)
 {
-	return leaf->context->app != leaf->at->image->name;
+	return sample->context->app != sample->at->image->name;
 }
 
 #endif

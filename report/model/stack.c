@@ -5,73 +5,74 @@
 #include "report/base/memory.h"
 #include "report/model/resolve.h"
 
-static const char *name_of(const struct stack *s, const struct location *site)
+static const char *name_of(const struct stack *s, const struct location *location)
 {
-	const char *image = site->image->name;
+	const char *image = location->image->name;
 
-	if (site->image->recorded.kind == DB_IMAGE_SCRIPT && site->symbol)
-		return memory_intern_printf("%s (%s)", site->symbol->name, image);
-	if (site->symbol)
-		return memory_intern(demangle(site->symbol->name, s->demangle));
+	if (location->image->recorded.kind == DB_IMAGE_SCRIPT && location->symbol)
+		return memory_intern_printf("%s (%s)", location->symbol->name, image);
+	if (location->symbol)
+		return memory_intern(demangle(location->symbol->name, s->demangle));
 	if (*image == '[')
 		return image;
 	return memory_intern_printf("[%s]", *image == '/' ? path_base(image) : image);
 }
 
-static struct function *function_at(struct stack *s, const struct location *site, const char *app)
+static struct function *function_at(struct stack *s, const struct location *location,
+				    const char *app)
 {
-	struct function key = { .image = site->image,
-				.symbol = site->symbol,
+	struct function key = { .image = location->image,
+				.symbol = location->symbol,
 				.app = app,
 				.index = intern_count(&s->functions) };
 	struct function *function = UNIQUE(&s->functions, key, name);
 
 	if (!function->name) {
-		function->name = name_of(s, site);
+		function->name = name_of(s, location);
 		function->at = memory_lasting(sizeof(*function->at));
-		*function->at = (struct location){ .image = site->image,
-						   .symbol = site->symbol,
-						   .address = site->address };
+		*function->at = (struct location){ .image = location->image,
+						   .symbol = location->symbol,
+						   .address = location->address };
 	}
 	return function;
 }
 
-struct sample stack_sample_of(const struct function *function, struct attribute_set *class)
+struct sample stack_sample_of(const struct function *function, struct attribute_set *set)
 {
 	return (struct sample){ .at = function->at,
 				.context = profile_context(
-					(struct context){ .app = function->app, .class = class }) };
+					(struct context){ .app = function->app, .set = set }) };
 }
 
-static void add_steps(struct stack *s, struct location *site, const char *app)
+static void add_steps(struct stack *s, struct location *location, const char *app)
 {
-	for (; site; site = site->outer) {
-		const char *owner = app ? app : site->image->name;
+	for (; location; location = location->outer) {
+		const char *its_app = app ? app : location->image->name;
 
-		if (site->found_by != s->serial || site->function->app != owner)
-			site->function = function_at(s, site, owner);
-		site->found_by = s->serial;
+		if (location->found_by != s->serial || location->function->app != its_app)
+			location->function = function_at(s, location, its_app);
+		location->found_by = s->serial;
 		if (s->depth == s->room) {
 			s->room = 2 * s->room + 64;
 			s->steps = memory_check(realloc(s->steps, s->room * sizeof(*s->steps)));
 		}
-		s->steps[s->depth++] = (struct stack_step){ site->function, site->address,
-							    site->source, site->outer };
+		s->steps[s->depth++] = (struct stack_step){ location->function, location->address,
+							    location->source, location->outer };
 	}
 }
 
-void stack_expand(struct stack *s, const struct sample *leaf)
+void stack_expand(struct stack *s, const struct sample *sample)
 {
-	const char *app = s->by_app && s->profile->facts.by_app ? leaf->context->app : NULL;
+	const char *app = s->by_app && s->profile->meta.by_app ? sample->context->app : NULL;
 	const struct profile *p =
-		profile_is_old(s->profile, leaf) ? s->profile->baseline : s->profile;
-	uint32_t n = leaf->caller;
+		profile_is_old(s->profile, sample) ? s->profile->baseline : s->profile;
+	uint32_t n = sample->caller;
 	static unsigned serials;
 
 	s->serial = s->serial ? s->serial : ++serials;
 	s->depth = 0;
 	s->expansions++;
-	add_steps(s, leaf->at, s->by_app ? leaf->context->app : NULL);
+	add_steps(s, sample->at, s->by_app ? sample->context->app : NULL);
 	for (; n && p->frames.nodes[n].parent; n = p->frames.nodes[n].parent)
 		add_steps(s, intern_item(&p->locations, p->frames.nodes[n].label), app);
 	s->cut_short = n && p->frames.nodes[n].label != DB_STACK_WHOLE;
@@ -83,37 +84,37 @@ void stack_free(struct stack *s)
 	free(s->steps);
 }
 
-static int compare_classes(const void *left, const void *right)
+static int compare_sets(const void *left, const void *right)
 {
-	return COMPARE(((const struct sample *)left)->context->class->index,
-		       ((const struct sample *)right)->context->class->index);
+	return COMPARE(((const struct sample *)left)->context->set->index,
+		       ((const struct sample *)right)->context->set->index);
 }
 
 void stack_add_totals(struct profile *p)
 {
 	struct stack s = { .profile = p, .demangle = DEMANGLE_NONE, .by_app = true };
 	size_t count = p->sample_count, known = 0;
-	size_t *latest = NULL; /* for each function, the leaf that has its total; or 0 */
+	size_t *latest = NULL; /* for each function, the sample that has its total; or 0 */
 
-	if (p->class_count > 1)
-		array_sort(p->samples, count, sizeof(*p->samples), compare_classes);
+	if (p->set_count > 1)
+		array_sort(p->samples, count, sizeof(*p->samples), compare_sets);
 	for (size_t i = 0; i < count; i++) {
-		struct sample leaf = p->samples[i];
+		struct sample sample = p->samples[i];
 
-		stack_expand(&s, &leaf);
+		stack_expand(&s, &sample);
 		for (const struct stack_step *step = s.steps; step < s.steps + s.depth; step++) {
 			struct function *f = step->function;
 
 			while (known <= f->index)
 				*APPEND(latest, known) = 0;
 			if (!latest[f->index] ||
-			    p->samples[latest[f->index]].context->class != leaf.context->class) {
+			    p->samples[latest[f->index]].context->set != sample.context->set) {
 				latest[f->index] = p->sample_count;
 				*APPEND(p->samples, p->sample_count) =
-					stack_sample_of(f, leaf.context->class);
+					stack_sample_of(f, sample.context->set);
 			}
 			if (stack_is_first_visit(&s, f))
-				p->samples[latest[f->index]].total += leaf.count;
+				p->samples[latest[f->index]].total += sample.count;
 		}
 	}
 	free(latest);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The functions that a leaf's samples passed through. */
+/* The functions that a sample's samples passed through. */
 #ifndef TALLY_REPORT_MODEL_STACK_H
 #define TALLY_REPORT_MODEL_STACK_H
 
@@ -42,11 +42,11 @@ struct stack {
 	unsigned serial;
 };
 
-/* Sets the steps.  A leaf with no stack has only its own, and is not cut short. */
-void stack_expand(struct stack *s, const struct sample *leaf);
+/* Sets the steps.  A sample with no stack has only its own, and is not cut short. */
+void stack_expand(struct stack *s, const struct sample *sample);
 
 /* A sample of the function as a whole, with no count yet. */
-struct sample stack_sample_of(const struct function *function, struct attribute_set *class);
+struct sample stack_sample_of(const struct function *function, struct attribute_set *set);
 
 /* True once for each function in each expansion, so that recursion counts once. */
 static inline bool stack_is_first_visit(const struct stack *s, struct function *function)
@@ -59,10 +59,10 @@ static inline bool stack_is_first_visit(const struct stack *s, struct function *
 
 void stack_free(struct stack *s);
 
-/* Gives each function leaves whose "total" is of the samples in it and in all that it calls. */
+/* Gives each function samples whose "total" is of the samples in it and in all that it calls. */
 void stack_add_totals(struct profile *p);
 
-/* Keeps the leaves whose stacks pass through any of the named functions. */
+/* Keeps the samples whose stacks pass through any of the named functions. */
 void stack_filter(struct profile *p, const struct strlist *names);
 
 #endif

@@ -18,12 +18,12 @@ struct label {
 
 int tree_check(const struct profile *p, struct errmsg *err)
 {
-	for (size_t i = 1; i < p->class_count; i++)
-		if (p->classes[i]->event != p->classes[0]->event)
+	for (size_t i = 1; i < p->set_count; i++)
+		if (p->sets[i]->event != p->sets[0]->event)
 			return errmsg_set(err, -EINVAL,
 					  "the samples are of several events, which do not add up; "
 					  "select one, as in event:%s",
-					  p->classes[0]->event->spec.name);
+					  p->sets[0]->event->spec.name);
 	return 0;
 }
 
@@ -62,20 +62,21 @@ static bool has_several_programs(const struct profile *p)
 {
 	const char *first = NULL;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		if (!rows_is_dependent(leaf) && leaf->at->image->recorded.kind != DB_IMAGE_FILE)
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		if (!rows_is_dependent(sample) && sample->at->image->recorded.kind != DB_IMAGE_FILE)
 			continue;
-		if (first && leaf->context->app != first)
-			return p->facts.by_app;
-		first = leaf->context->app;
+		if (first && sample->context->app != first)
+			return p->meta.by_app;
+		first = sample->context->app;
 	}
 	return false;
 }
 
 static bool has_several_threads(const struct profile *p)
 {
-	for (size_t i = 1; !p->baseline && i < p->class_count; i++)
-		if (p->classes[i]->attributes->tid != p->classes[0]->attributes->tid)
+	for (size_t i = 1; !p->baseline && i < p->set_count; i++)
+		if (p->sets[i]->attributes->tid != p->sets[0]->attributes->tid)
 			return true;
 	return false;
 }
@@ -109,7 +110,7 @@ static int compare_paths(const void *left, const void *right, void *bytes)
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 		enum demangle_mode demangle)
 {
-	bool down = shape == TREE_TOP_DOWN, flat = !p->facts.has_stacks;
+	bool down = shape == TREE_TOP_DOWN, flat = !p->meta.has_stacks;
 	bool programs = down && (flat || has_several_programs(p));
 	bool threads = down && has_several_threads(p);
 	size_t count = 0;
@@ -117,30 +118,31 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 	*t = (struct tree){ .root.name = memory_intern("all"),
 			    .paths = memory_zeroed(p->sample_count, sizeof(*t->paths)),
 			    .stack = { .profile = p, .demangle = demangle } };
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		const struct context *context = leaf->context;
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		const struct context *context = sample->context;
 		size_t at = t->bytes.size;
 
-		if (!leaf->count)
+		if (!sample->count)
 			continue;
-		stack_expand(&t->stack, leaf);
-		t->stack.cut_short |= !flat && !leaf->caller;
-		if (down && context->class->origin)
-			add_heading(t, context->class->origin->host);
+		stack_expand(&t->stack, sample);
+		t->stack.cut_short |= !flat && !sample->caller;
+		if (down && context->set->origin)
+			add_heading(t, context->set->origin->host);
 		if (programs)
 			add_heading(t, rows_short_name(context->app));
 		if (threads)
 			add_heading(t,
 				    memory_intern_printf("%s-%" PRIu32, context->attributes->thread,
 							 context->attributes->tid));
-		if (down && flat && rows_is_dependent(leaf))
-			add_heading(t, rows_short_name(leaf->at->image->name));
+		if (down && flat && rows_is_dependent(sample))
+			add_heading(t, rows_short_name(sample->at->image->name));
 		add_steps(t, down);
 		memory_need(!t->bytes.failed && t->bytes.size <= INT32_MAX);
 		t->paths[count++] =
 			(struct tree_path){ (uint32_t)at, (t->bytes.size - at) & INT32_MAX,
-					    profile_is_old(p, leaf), leaf->count };
-		t->root.total[profile_is_old(p, leaf)] += leaf->count;
+					    profile_is_old(p, sample), sample->count };
+		t->root.total[profile_is_old(p, sample)] += sample->count;
 	}
 	qsort_r(t->paths, count, sizeof(*t->paths), compare_paths, t->bytes.data);
 	t->root.first = t->paths;

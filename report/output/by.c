@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/output/by.h"
+#include "report/output/layouts.h"
 
 #include "report/base/memory.h"
 
@@ -11,10 +11,9 @@ int by_check(const struct profile *p, const struct view *view, struct errmsg *er
 	for (const unsigned *a = view->by; a < view->by + view->by_count; a++) {
 		size_t i = 0;
 
-		while (i < p->class_count &&
-		       !db_context_get(p->classes[i]->attributes, *a).is_present)
+		while (i < p->set_count && !db_context_get(p->sets[i]->attributes, *a).is_present)
 			i++;
-		if (i == p->class_count)
+		if (i == p->set_count)
 			return errmsg_set(err, -ENODATA,
 					  "the %s of these samples was not recorded; see "
 					  "--separate in tallyctl(1)",
@@ -25,7 +24,7 @@ int by_check(const struct profile *p, const struct view *view, struct errmsg *er
 
 /* The samples of one attribute set, in one function or in all. */
 struct cell {
-	const struct attribute_set *class;
+	const struct attribute_set *set;
 	const struct row *function;
 	uint64_t samples;
 };
@@ -36,52 +35,52 @@ static int compare_cells(const void *left, const void *right)
 
 	if (a->samples != b->samples)
 		return COMPARE(b->samples, a->samples);
-	return a->class != b->class ? COMPARE(a->class->index, b->class->index)
-				    : COMPARE(a->function, b->function);
+	return a->set != b->set ? COMPARE(a->set->index, b->set->index)
+				: COMPARE(a->function, b->function);
 }
 
 void by_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
 {
 	struct rows functions =
 		rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, view->demangle);
-	struct intern_set set = { 0 };
+	struct intern_set found = { 0 };
 	struct cell *cells;
 
 	for (const struct row *row = functions.items; row < functions.items + functions.count;
 	     row++) {
 		for (size_t i = 0; i < row->count; i++) {
-			struct cell key = { row->leaves[i].context->class,
+			struct cell key = { row->members[i].context->set,
 					    view->symbols ? row : functions.items, 0 };
 
 			((struct cell *)memory_check(
-				 intern_add(&set, &key, 2 * sizeof(void *), sizeof(key))))
-				->samples += row->leaves[i].count;
+				 intern_add(&found, &key, 2 * sizeof(void *), sizeof(key))))
+				->samples += row->members[i].count;
 		}
 	}
-	cells = memory_zeroed(intern_count(&set), sizeof(*cells));
-	for (uint32_t i = 0; i < intern_count(&set); i++)
-		cells[i] = *(struct cell *)intern_item(&set, i);
-	array_sort(cells, intern_count(&set), sizeof(*cells), compare_cells);
-	for (size_t i = 0, number = 0; i <= intern_count(&set); i++) {
+	cells = memory_zeroed(intern_count(&found), sizeof(*cells));
+	for (uint32_t i = 0; i < intern_count(&found); i++)
+		cells[i] = *(struct cell *)intern_item(&found, i);
+	array_sort(cells, intern_count(&found), sizeof(*cells), compare_cells);
+	for (size_t i = 0, number = 0; i <= intern_count(&found); i++) {
 		const struct cell *cell = &cells[i ? i - 1 : 0];
-		double percent = rows_percent(cell->samples, cell->class->event->total);
+		double percent = rows_percent(cell->samples, cell->set->event->total);
 		struct record r;
 
 		r.count = 0;
 		records_add_number(&r, "samples", cell->samples, true);
 		records_add_fraction(&r, "percent", percent, true);
 		if (p->event_count > 1)
-			records_add_text(&r, "event", cell->class->event->label);
+			records_add_text(&r, "event", cell->set->event->label);
 		for (size_t a = 0; a < view->by_count; a++)
-			records_add_attribute(&r, cell->class->attributes, view->by[a]);
+			records_add_attribute(&r, cell->set->attributes, view->by[a]);
 		if (view->symbols) {
-			records_add_text(&r, "image", cell->function->leaves->at->image->name);
+			records_add_text(&r, "image", cell->function->members->at->image->name);
 			records_add_text(&r, "symbol", cell->function->name);
 		}
 		if (i ? percent >= view->threshold : true)
 			emit(out, &r, number++);
 	}
-	intern_clear(&set);
+	intern_clear(&found);
 	free(cells);
 	free(functions.items);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/output/callgraph.h"
+#include "report/output/layouts.h"
 
 #include "report/base/memory.h"
 #include "report/model/neighbours.h"
@@ -14,7 +14,7 @@ static void print_side(struct table *t, const struct side *side, const struct ro
 {
 	struct order order = { { self ? SORT_SAMPLE : SORT_FEWEST }, 1, false };
 	uint64_t *totals = memory_zeroed(profile_slots(t->profile), sizeof(*totals));
-	struct rows rows = rows_split(side->leaves, side->count, LEVEL_SYMBOL, t->view->demangle);
+	struct rows rows = rows_split(side->members, side->count, LEVEL_SYMBOL, t->view->demangle);
 
 	if (self) {
 		struct row *own = APPEND(rows.items, rows.count);
@@ -24,7 +24,7 @@ static void print_side(struct table *t, const struct side *side, const struct ro
 	}
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
 		for (size_t i = 0; i < row->count; i++)
-			totals[row->leaves[i].context->class->index] += row->leaves[i].count;
+			totals[row->members[i].context->set->index] += row->members[i].count;
 	rows_sort(&rows, &order);
 	table_print_nested(t, &rows, totals);
 	free(rows.items);
@@ -48,7 +48,7 @@ void callgraph_print(FILE *out, const struct profile *p, const struct view *view
 	table_begin(&table, out, p, view, &rows);
 	print_rule(out);
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
-		size_t function = neighbours_index(&neighbours, row->leaves);
+		size_t function = neighbours_index(&neighbours, row->members);
 
 		print_side(&table, &neighbours.callers[function], NULL);
 		table_print_row(&table, row);

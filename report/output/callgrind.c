@@ -64,11 +64,11 @@ static void move_to(struct writer *w, const struct stack_step *step)
 }
 
 static void write_cost(struct writer *w, const struct stack_step *step,
-		       const struct attribute_set *class, uint64_t count)
+		       const struct attribute_set *set, uint64_t count)
 {
 	fprintf(w->out, "0x%" PRIx64 " %u", step->address, step->source.line);
 	for (size_t i = 0; i < w->event_count; i++)
-		fprintf(w->out, " %" PRIu64, w->events[i] == class->event ? count : 0);
+		fprintf(w->out, " %" PRIu64, w->events[i] == set->event ? count : 0);
 	putc('\n', w->out);
 }
 
@@ -82,7 +82,7 @@ static void write_arc(struct writer *w, const struct arc *arc)
 	write_name(w, "cfn", KIND_FUNCTION, arc->callee->name, arc->callee);
 	fprintf(w->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", MAX(arc->count, 1),
 		callee ? callee->start : arc->callee_address, callee ? callee->source.line : 0);
-	write_cost(w, &arc->call, arc->class, arc->count);
+	write_cost(w, &arc->call, arc->set, arc->count);
 }
 
 static void write_totals(const struct writer *w, const char *key)
@@ -96,7 +96,7 @@ static void write_totals(const struct writer *w, const char *key)
 static void write_header(const struct writer *w, const struct profile *p)
 {
 	fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\n", w->out);
-	facts_print(w->out, &p->facts, "desc: ");
+	metadata_print(w->out, &p->meta, "desc: ");
 	fputs("positions: instr line\nevents:", w->out);
 	for (size_t i = 0; i < w->event_count; i++) {
 		fputs(isalpha((unsigned char)*w->events[i]->label) ? " " : " e", w->out);
@@ -125,17 +125,17 @@ static void write_callgrind(FILE *out, const struct profile *p, const struct vie
 
 	w.events = profile_sampled_events(p, &w.event_count);
 	write_header(&w, p);
-	arcs_build(&arcs, p, view->demangle, ARCS_BY_SITE | ARCS_OUTERMOST);
-	for (const struct sample *leaf = p->samples, *end = leaf + p->sample_count; leaf < end;
-	     leaf++) {
-		count += leaf->count;
-		if (leaf + 1 < end && leaf[1].at->image == leaf->at->image &&
-		    leaf[1].at->address == leaf->at->address &&
-		    leaf[1].context->class == leaf->context->class)
+	arcs_build(&arcs, p, view->demangle, ARCS_BY_CALL_SITE | ARCS_OUTERMOST);
+	for (const struct sample *sample = p->samples, *end = sample + p->sample_count;
+	     sample < end; sample++) {
+		count += sample->count;
+		if (sample + 1 < end && sample[1].at->image == sample->at->image &&
+		    sample[1].at->address == sample->at->address &&
+		    sample[1].context->set == sample->context->set)
 			continue;
-		stack_expand(&arcs.stack, leaf);
+		stack_expand(&arcs.stack, sample);
 		move_to(&w, arcs.stack.steps);
-		write_cost(&w, arcs.stack.steps, leaf->context->class, count);
+		write_cost(&w, arcs.stack.steps, sample->context->set, count);
 		count = 0;
 	}
 	array_sort(arcs.items, arcs.count, sizeof(struct arc *), compare_arcs);

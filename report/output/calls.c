@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/output/calls.h"
+#include "report/output/layouts.h"
 
 #include "report/output/header.h"
 
 static uint64_t all_samples(const struct profile *p)
 {
-	return p->class_count ? p->classes[0]->event->total : 0;
+	return p->set_count ? p->sets[0]->event->total : 0;
 }
 
 /* The threshold is a share of the time of the slowest function, as their times overlap. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* CSV as RFC 4180 has it, but with LF line ends. */
 
+#include "report/output/layouts.h"
 #include "report/output/records.h"
 
 static void write_text(FILE *out, const char *text)

@@ -43,13 +43,13 @@ void format_choose_by_total(struct rows *rows, const struct profile *p, const st
 	uint64_t all = 0;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < p->class_count; i++)
-		all += p->classes[i]->total;
+	for (size_t i = 0; i < p->set_count; i++)
+		all += p->sets[i]->total;
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++)
 		if (rows_percent(row->total, all) >= view->threshold &&
 		    (!view->include->count ||
-		     resolve_is_named_in(view->include, row->leaves->at->symbol)) &&
-		    !resolve_is_named_in(view->exclude, row->leaves->at->symbol))
+		     resolve_is_named_in(view->include, row->members->at->symbol)) &&
+		    !resolve_is_named_in(view->exclude, row->members->at->symbol))
 			rows->items[kept++] = *row;
 	rows->count = kept;
 }
@@ -58,13 +58,13 @@ struct rows format_rows(const struct profile *p, const struct view *view, enum l
 			bool columns)
 {
 	struct rows rows = rows_split(p->samples, p->sample_count, level, view->demangle);
-	const struct event *event = p->classes[0]->event;
+	const struct event *event = p->sets[0]->event;
 
 	for (struct row *row = rows.items; !columns && row < rows.items + rows.count; row++) {
 		row->samples = 0;
 		for (size_t i = 0; i < row->count; i++)
-			row->samples += row->leaves[i].context->class->event == event
-						? row->leaves[i].count
+			row->samples += row->members[i].context->set->event == event
+						? row->members[i].count
 						: 0;
 	}
 	if (p->baseline)
@@ -72,7 +72,7 @@ struct rows format_rows(const struct profile *p, const struct view *view, enum l
 	else if (view->include)
 		format_choose_by_total(&rows, p, view);
 	else
-		rows_apply_threshold(&rows, columns ? p->classes[0]->total : event->total,
+		rows_apply_threshold(&rows, columns ? p->sets[0]->total : event->total,
 				     view->threshold);
 	rows_sort(&rows, &view->order);
 	return rows;

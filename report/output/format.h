@@ -92,7 +92,7 @@ const struct format *format_find(const char *name, struct errmsg *err);
  */
 bool format_number(struct intern_set *known, const void *thing, uint64_t detail, uint64_t *number);
 
-/* A check for formats that add up all classes. */
+/* A check for formats that add up all attribute sets. */
 int format_check_one_event(const struct profile *p, const struct view *view, struct errmsg *err);
 
 /* The profile's stacks, bottom-up if the view says so.  Needs tree_free(). */
@@ -102,8 +102,8 @@ void format_tree(struct tree *tree, const struct profile *p, const struct view *
 void format_choose_by_total(struct rows *rows, const struct profile *p, const struct view *view);
 
 /*
- * The profile's rows at a level, sorted and above the threshold.  Those go by the first class if
- * there are columns, and otherwise by all of the first event.  The caller frees rows.items.
+ * The profile's rows at a level, sorted and above the threshold.  Those go by the first attribute
+ * set if there are columns, and otherwise by all of the first event.  The caller frees rows.items.
  */
 struct rows format_rows(const struct profile *p, const struct view *view, enum level level,
 			bool columns);

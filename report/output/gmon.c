@@ -43,11 +43,12 @@ static const struct image *choose_image(const struct profile *p)
 	const struct image *own = NULL;
 	bool one_image = true, one_app = true;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		one_image &= leaf->at->image == p->samples->at->image;
-		one_app &= leaf->context->app == p->samples->context->app &&
-			   (!own || rows_is_dependent(leaf) || leaf->at->image == own);
-		own = rows_is_dependent(leaf) ? own : leaf->at->image;
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		one_image &= sample->at->image == p->samples->at->image;
+		one_app &= sample->context->app == p->samples->context->app &&
+			   (!own || rows_is_dependent(sample) || sample->at->image == own);
+		own = rows_is_dependent(sample) ? own : sample->at->image;
 	}
 	return one_image ? p->samples->at->image : one_app ? own : NULL;
 }
@@ -68,20 +69,20 @@ static void fill_bins(struct gmon *g, const struct profile *p, double threshold)
 	size_t kept = 0;
 
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
-		const struct symbol *symbol = row->leaves->at->symbol;
+		const struct symbol *symbol = row->members->at->symbol;
 
-		if (row->leaves->at->image != g->image ||
-		    rows_percent(row->all_samples, p->classes[0]->event->total) < threshold)
+		if (row->members->at->image != g->image ||
+		    rows_percent(row->all_samples, p->sets[0]->event->total) < threshold)
 			continue;
 		g->unnamed += symbol ? 0 : row->all_samples;
 		for (size_t i = 0; symbol && i < row->count; i++) {
-			uint64_t address = row->leaves[i].at->address & ~UINT64_C(1);
+			uint64_t address = row->members[i].at->address & ~UINT64_C(1);
 
 			/* gprof gives a bin that two functions share to the second. */
 			if (address + 1 >= symbol->end && address > symbol->start)
 				address -= BIN_SIZE;
 			*APPEND(g->bins, g->bin_count) =
-				(struct bin){ address_in(g, address), row->leaves[i].count };
+				(struct bin){ address_in(g, address), row->members[i].count };
 		}
 	}
 	free(rows.items);
@@ -197,7 +198,7 @@ static void write_arcs(const struct gmon *g, const struct profile *p)
 
 	/* Without any, gprof refuses the file unless it is told to show only the flat profile. */
 	write_arc(g, 0, 0, 0);
-	arcs_build(&arcs, p, DEMANGLE_NONE, ARCS_BY_SITE);
+	arcs_build(&arcs, p, DEMANGLE_NONE, ARCS_BY_CALL_SITE);
 	for (size_t i = 0; i < arcs.count; i++) {
 		const struct arc *arc = arcs.items[i];
 
@@ -232,10 +233,10 @@ static void write_symbols(const struct gmon *g, const char *output)
 	if (out)
 		fputs("fffffff0 T _end_of_module\n", out);
 	if (!out || output_close(out, path, &err) < 0)
-		say("warning: %s", err.text);
+		log_line("warning: %s", err.text);
 	else
-		say("for the right names of a module's functions, run gprof -S %s %s %s", path,
-		    g->image->object->path, output);
+		log_line("for the right names of a module's functions, run gprof -S %s %s %s", path,
+			 g->image->object->path, output);
 }
 
 static void write_gmon(FILE *out, const struct profile *p, const struct view *view)
@@ -245,8 +246,8 @@ static void write_gmon(FILE *out, const struct profile *p, const struct view *vi
 	assert(g.image); /* see check_gmon() */
 	g.out = out;
 	if (g.unnamed)
-		say("warning: %" PRIu64 " samples are in no named function, and are left out",
-		    g.unnamed);
+		log_line("warning: %" PRIu64 " samples are in no named function, and are left out",
+			 g.unnamed);
 	fputs("gmon", out);
 	put(&g, 1, 4); /* the version, and 12 spare bytes */
 	put(&g, 0, 8);

@@ -30,15 +30,16 @@ int header_axis(const struct profile *p, struct errmsg *err)
 	bool event = false, host = false, cpu = false, tgid = false, tid = false;
 	bool other_thread = false; /* than a process's first */
 
-	for (size_t i = 0; i < p->class_count; i++) {
-		const struct attribute_set *class = p->classes[i], *first = p->classes[0];
+	for (size_t i = 0; i < p->set_count; i++) {
+		const struct attribute_set *set = p->sets[i], *first = p->sets[0];
 
-		event |= class->event != first->event;
-		host |= class->origin != first->origin;
-		cpu |= class->attributes->cpu != first->attributes->cpu;
-		tgid |= class->attributes->tgid != first->attributes->tgid;
-		tid |= class->attributes->tid != first->attributes->tid;
-		other_thread |= class->attributes->tid != class->attributes->tgid && class->attributes->tid != DB_NONE;
+		event |= set->event != first->event;
+		host |= set->origin != first->origin;
+		cpu |= set->attributes->cpu != first->attributes->cpu;
+		tgid |= set->attributes->tgid != first->attributes->tgid;
+		tid |= set->attributes->tid != first->attributes->tid;
+		other_thread |= set->attributes->tid != set->attributes->tgid &&
+				set->attributes->tid != DB_NONE;
 	}
 	if (host && (event || cpu || tgid || tid))
 		return errmsg_set(err, -EINVAL,
@@ -58,23 +59,25 @@ static const char *number_or_others(uint32_t number)
 	return number == DB_NONE ? "others" : memory_intern_printf("%" PRIu32, number);
 }
 
-static uint32_t value_on(const struct attribute_set *class, enum axis axis)
+static uint32_t value_on(const struct attribute_set *set, enum axis axis)
 {
-	return axis == AXIS_CPU ? class->attributes->cpu : axis == AXIS_TGID ? class->attributes->tgid : class->attributes->tid;
+	return axis == AXIS_CPU	   ? set->attributes->cpu
+	       : axis == AXIS_TGID ? set->attributes->tgid
+				   : set->attributes->tid;
 }
 
-const char *header_title(const struct attribute_set *class, enum axis axis)
+const char *header_title(const struct attribute_set *set, enum axis axis)
 {
 	static const char *const names[] = {
 		[AXIS_CPU] = "cpu", [AXIS_TGID] = "tgid", [AXIS_TID] = "tid"
 	};
 
 	if (axis == AXIS_HOST)
-		return memory_harmless(class->origin ? class->origin->host : "unknown");
+		return memory_harmless(set->origin ? set->origin->host : "unknown");
 	if (axis == AXIS_EVENT)
-		return memory_intern_printf("%s:%" PRIu64, class->event->spec.name,
-					    class->event->spec.count);
-	return memory_intern_printf("%s:%s", names[axis], number_or_others(value_on(class, axis)));
+		return memory_intern_printf("%s:%" PRIu64, set->event->spec.name,
+					    set->event->spec.count);
+	return memory_intern_printf("%s:%s", names[axis], number_or_others(value_on(set, axis)));
 }
 
 bool header_is_timer(const struct event *event)
@@ -85,10 +88,10 @@ bool header_is_timer(const struct event *event)
 static const char *describe_cpu(const struct profile *p)
 {
 	const char *name =
-		header_is_timer(p->classes[0]->event) ? DB_TIMER_CPU_NAME : p->facts.cpu_name;
-	const char *speed = p->facts.cpu_khz ? memory_intern_printf(", speed %g MHz (estimated)",
-								    p->facts.cpu_khz / 1000.0)
-					     : "";
+		header_is_timer(p->sets[0]->event) ? DB_TIMER_CPU_NAME : p->meta.cpu_name;
+	const char *speed = p->meta.cpu_khz ? memory_intern_printf(", speed %g MHz (estimated)",
+								   p->meta.cpu_khz / 1000.0)
+					    : "";
 
 	return memory_intern_printf("CPU: %s%s", name ? name : "unknown", speed);
 }
@@ -106,7 +109,7 @@ static const char *describe_event(const struct event *event)
 				    *spec->mask_name ? spec->mask_name : mask, spec->count);
 }
 
-static const char *describe_class(const struct attribute_set *class, enum axis axis)
+static const char *describe_set(const struct attribute_set *set, enum axis axis)
 {
 	static const char *const leads[] = {
 		[AXIS_CPU] = "Samples on CPU",
@@ -115,10 +118,10 @@ static const char *describe_class(const struct attribute_set *class, enum axis a
 	};
 
 	if (axis == AXIS_EVENT)
-		return describe_event(class->event);
+		return describe_event(set->event);
 	if (axis == AXIS_HOST)
-		return memory_intern_printf("Samples on the host %s", header_title(class, axis));
-	return memory_intern_printf("%s %s", leads[axis], number_or_others(value_on(class, axis)));
+		return memory_intern_printf("Samples on the host %s", header_title(set, axis));
+	return memory_intern_printf("%s %s", leads[axis], number_or_others(value_on(set, axis)));
 }
 
 void header_print(FILE *out, const struct profile *p, const char *prefix)
@@ -128,16 +131,16 @@ void header_print(FILE *out, const struct profile *p, const char *prefix)
 
 	output_line(out, prefix, describe_cpu(p));
 	if (axis != AXIS_EVENT)
-		output_line(out, prefix, describe_event(p->classes[0]->event));
-	for (size_t i = 0; i < p->class_count; i++)
-		output_line(out, prefix, describe_class(p->classes[i], axis));
-	if (p->baseline && p->baseline->facts.end_ms)
+		output_line(out, prefix, describe_event(p->sets[0]->event));
+	for (size_t i = 0; i < p->set_count; i++)
+		output_line(out, prefix, describe_set(p->sets[i], axis));
+	if (p->baseline && p->baseline->meta.end_ms)
 		output_line(
 			out, prefix,
 			memory_intern_printf("%s; %" PRIu64 " samples recorded",
-					     facts_describe_time("Old time", &p->baseline->facts),
-					     p->baseline->facts.stats.n[STAT_RECORDED]));
-	facts_print(out, &p->facts, prefix);
+					     metadata_describe_time("Old time", &p->baseline->meta),
+					     p->baseline->meta.stats.n[STAT_RECORDED]));
+	metadata_print(out, &p->meta, prefix);
 }
 
 struct percent_text header_percent(double percent)

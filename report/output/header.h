@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a text report says before its rows: the machine, the events, the classes and the losses. */
+/* What a text report says before its rows: the machine, the events, the attribute sets and the
+ * losses. */
 #ifndef TALLY_REPORT_OUTPUT_HEADER_H
 #define TALLY_REPORT_OUTPUT_HEADER_H
 
 #include "report/model/profile.h"
 
-/* What tells the classes apart.  Columns can show only one. */
+/* What tells the attribute sets apart.  Columns can show only one. */
 enum axis {
 	AXIS_EVENT,
 	AXIS_CPU,
@@ -21,7 +22,7 @@ int header_axis(const struct profile *p, struct errmsg *err);
 bool header_is_timer(const struct event *event);
 
 /* Such as "cpu:0" or "cycles:100000"; interned. */
-const char *header_title(const struct attribute_set *class, enum axis axis);
+const char *header_title(const struct attribute_set *set, enum axis axis);
 
 /* Starts each line with the prefix. */
 void header_print(FILE *out, const struct profile *p, const char *prefix);

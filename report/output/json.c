@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* JSON: the session's facts, and the records of CSV under "rows". */
+/* JSON: the session's metadata, and the records of CSV under "rows". */
 
 #include "report/model/select/when.h"
+#include "report/output/layouts.h"
 #include "report/output/metadata.h"
 #include "report/output/records.h"
 
@@ -50,18 +51,18 @@ static void write_events(FILE *out, const struct profile *p)
 
 static void write_json(FILE *out, const struct profile *p, const struct view *view)
 {
-	const struct facts *facts = &p->facts;
-	struct strlist caveats = facts_caveats(facts);
+	const struct metadata *meta = &p->meta;
+	struct strlist caveats = metadata_caveats(meta);
 
-	write_member(out, "{", "sampler", facts->sampler);
-	write_member(out, ", ", "source", facts->source);
-	write_member(out, ", ", "host", facts->host);
-	write_member(out, ", ", "labels", facts->labels);
-	write_member(out, ", ", "start", when_iso(facts->start_ms));
-	write_member(out, ", ", "end", when_iso(facts->end_ms));
+	write_member(out, "{", "sampler", meta->sampler);
+	write_member(out, ", ", "source", meta->source);
+	write_member(out, ", ", "host", meta->host);
+	write_member(out, ", ", "labels", meta->labels);
+	write_member(out, ", ", "start", when_iso(meta->start_ms));
+	write_member(out, ", ", "end", when_iso(meta->end_ms));
 	fprintf(out, ", \"frequency\": %" PRIu32 ", \"rate\": %" PRIu64 ",\n \"samples\": ",
-		facts->frequency, stats_rate(&facts->stats));
-	stats_print_json(&facts->stats, out);
+		meta->frequency, stats_rate(&meta->stats));
+	stats_print_json(&meta->stats, out);
 	write_events(out, p);
 	fputs(",\n \"notes\": [", out);
 	for (size_t i = 0; i < caveats.count; i++) {

@@ -6,24 +6,24 @@
 #include "report/model/profile.h"
 
 /* Lines on the time, the sampler and the stacks.  The caller frees the list. */
-struct strlist facts_describe(const struct facts *facts);
+struct strlist metadata_describe(const struct metadata *meta);
 
 /* The same, and on the machine, the labels and the filter. */
-struct strlist facts_describe_fully(const struct facts *facts);
+struct strlist metadata_describe_fully(const struct metadata *meta);
 
 /* "TITLE: FROM to UNTIL (LENGTH)"; interned. */
-const char *facts_describe_time(const char *title, const struct facts *facts);
+const char *metadata_describe_time(const char *title, const struct metadata *meta);
 
 /* Sentences on what the profile is missing.  The caller frees the list. */
-struct strlist facts_caveats(const struct facts *facts);
+struct strlist metadata_caveats(const struct metadata *meta);
 
 /* Writes the description, and each caveat as a note.  Starts each line with the prefix. */
-void facts_print(FILE *out, const struct facts *facts, const char *prefix);
+void metadata_print(FILE *out, const struct metadata *meta, const char *prefix);
 
 /*
  * Says on standard error the caveats that the output will not have: the profile's, unless it has
  * them as notes, and the further ones of a differential's old side.
  */
-void facts_warn(const struct profile *p, bool has_notes);
+void metadata_warn(const struct profile *p, bool has_notes);
 
 #endif

@@ -176,40 +176,40 @@ static uint64_t period_of(const struct event *event, uint64_t of_clock)
 
 static uint64_t first_period(const struct writer *w)
 {
-	return period_of(w->events[0], w->profile->facts.period_ns);
+	return period_of(w->events[0], w->profile->meta.period_ns);
 }
 
 /* Of those with one key, the first counts. */
-static void put_label(struct writer *w, struct buf *sample, struct strlist *keys, const char *key,
+static void put_label(struct writer *w, struct buf *message, struct strlist *keys, const char *key,
 		      const char *value)
 {
 	if (!*value || strlist_has(keys, key))
 		return;
 	memory_need(strlist_add(keys, key));
-	put_pair(w, sample, SAMPLE_LABEL, key, value);
+	put_pair(w, message, SAMPLE_LABEL, key, value);
 }
 
-static void put_labels(struct writer *w, struct buf *sample, const struct sample *leaf)
+static void put_labels(struct writer *w, struct buf *message, const struct sample *sample)
 {
-	const struct attribute_set *class = leaf->context->class;
-	struct db_context context = *leaf->context->attributes;
+	const struct attribute_set *set = sample->context->set;
+	struct db_context context = *sample->context->attributes;
 	struct strlist keys = { 0 }, labels = { 0 };
 
 	memory_need(strlist_split(&labels, w->view->labels) &&
-		    strlist_split(&labels, class->origin ? class->origin->labels : ""));
+		    strlist_split(&labels, set->origin ? set->origin->labels : ""));
 	for (size_t i = 0; i < labels.count; i++) {
 		char *value = labels.items[i], *key = strsep(&value, "=");
 
-		put_label(w, sample, &keys, key, value ? value : "");
+		put_label(w, message, &keys, key, value ? value : "");
 	}
-	context.app = w->profile->facts.by_app ? leaf->context->app : "";
+	context.app = w->profile->meta.by_app ? sample->context->app : "";
 	context.thread = context.tid != DB_NONE ? context.thread : "";
-	put_label(w, sample, &keys, "host", context.host);
+	put_label(w, message, &keys, "host", context.host);
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
 		struct db_value value = db_context_get(&context, i);
 
 		if (value.is_present)
-			put_label(w, sample, &keys,
+			put_label(w, message, &keys,
 				  i == DB_ATTR_tgid ? "pid" : db_attributes[i].name,
 				  value.text ? value.text
 					     : memory_intern_printf("%" PRIu64, value.number));
@@ -218,42 +218,41 @@ static void put_labels(struct writer *w, struct buf *sample, const struct sample
 	strlist_free(&labels);
 }
 
-static void put_sample(struct writer *w, const struct sample *leaf, struct buf *labels)
+static void put_sample(struct writer *w, const struct sample *sample, struct buf *labels)
 {
-	const struct origin *origin = leaf->context->class->origin;
-	struct buf sample = { 0 }, list = { 0 };
+	const struct origin *origin = sample->context->set->origin;
+	struct buf message = { 0 }, list = { 0 };
 	/* The old side of a differential is negative, as after pprof's own -diff_base. */
-	bool is_old = profile_is_old(w->profile, leaf);
+	bool is_old = profile_is_old(w->profile, sample);
 	const struct event *event =
-		w->profile->classes[leaf->context->class->index % w->profile->class_count]->event;
-	uint64_t count = is_old ? -leaf->count : leaf->count;
-	uint64_t period =
-		period_of(event, origin ? origin->period_ns : w->profile->facts.period_ns);
+		w->profile->sets[sample->context->set->index % w->profile->set_count]->event;
+	uint64_t count = is_old ? -sample->count : sample->count;
+	uint64_t period = period_of(event, origin ? origin->period_ns : w->profile->meta.period_ns);
 
-	stack_expand(&w->stack, leaf);
+	stack_expand(&w->stack, sample);
 	for (size_t i = 0; i < w->stack.depth; i++)
 		if (!i || !w->stack.steps[i - 1].inlined)
 			buf_add_varint(&list, location(w, &w->stack.steps[i]));
 	if (w->stack.cut_short)
 		buf_add_varint(&list, cut_short(w));
-	put_message(&sample, SAMPLE_LOCATIONS, &list);
+	put_message(&message, SAMPLE_LOCATIONS, &list);
 	for (size_t i = 0; i < w->event_count; i++)
 		buf_add_varint(&list, w->events[i] == event ? count : 0);
 	if (first_period(w))
 		buf_add_varint(&list, event == w->events[0] ? count * period : 0);
 	if (w->has_values)
-		buf_add_varint(&list, is_old ? -leaf->value : leaf->value);
-	put_message(&sample, SAMPLE_VALUES, &list);
-	buf_add(&sample, labels->data, labels->size);
+		buf_add_varint(&list, is_old ? -sample->value : sample->value);
+	put_message(&message, SAMPLE_VALUES, &list);
+	buf_add(&message, labels->data, labels->size);
 	if (is_old)
-		put_pair(w, &sample, SAMPLE_LABEL, "pprof::base", "true");
-	put_message(&w->out, SAMPLE, &sample);
+		put_pair(w, &message, SAMPLE_LABEL, "pprof::base", "true");
+	put_message(&w->out, SAMPLE, &message);
 }
 
-static void put_facts(struct writer *w)
+static void put_metadata(struct writer *w)
 {
-	const struct facts *facts = &w->profile->facts;
-	struct strlist lines[] = { facts_describe(facts), facts_caveats(facts) };
+	const struct metadata *meta = &w->profile->meta;
+	struct strlist lines[] = { metadata_describe(meta), metadata_caveats(meta) };
 
 	for (size_t i = 0; i < w->event_count; i++)
 		put_pair(w, &w->out, SAMPLE_TYPE, i ? w->events[i]->label : "samples", "count");
@@ -265,8 +264,8 @@ static void put_facts(struct writer *w)
 		 first_period(w) ? "nanoseconds" : "count");
 	put_number(&w->out, PERIOD, first_period(w) ? first_period(w) : w->events[0]->spec.count);
 	put_number(&w->out, DEFAULT_TYPE, string(w, "samples"));
-	put_number(&w->out, TIME, facts->start_ms * NS_PER_MS);
-	put_number(&w->out, DURATION, (facts->end_ms - facts->start_ms) * NS_PER_MS);
+	put_number(&w->out, TIME, meta->start_ms * NS_PER_MS);
+	put_number(&w->out, DURATION, (meta->end_ms - meta->start_ms) * NS_PER_MS);
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		for (size_t j = 0; j < lines[i].count; j++)
 			put_number(&w->out, COMMENT, string(w, lines[i].items[j]));
@@ -296,11 +295,13 @@ static const struct image *main_image(const struct profile *p)
 {
 	const struct sample *best = p->samples;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++)
-		if (leaf->at->image->recorded.kind == DB_IMAGE_FILE && !rows_is_dependent(leaf) &&
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++)
+		if (sample->at->image->recorded.kind == DB_IMAGE_FILE &&
+		    !rows_is_dependent(sample) &&
 		    (best->at->image->recorded.kind != DB_IMAGE_FILE || rows_is_dependent(best) ||
-		     leaf->count > best->count))
-			best = leaf;
+		     sample->count > best->count))
+			best = sample;
 	return best->at->image;
 }
 
@@ -315,14 +316,15 @@ static void write_pprof(FILE *out, const struct profile *p, const struct view *v
 
 	w.events = profile_sampled_events(p, &w.event_count);
 	string(&w, "");
-	put_facts(&w);
+	put_metadata(&w);
 	mapping(&w, main_image(p));
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
-		if (leaf == p->samples || leaf->context != leaf[-1].context) {
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		if (sample == p->samples || sample->context != sample[-1].context) {
 			buf_clear(&labels);
-			put_labels(&w, &labels, leaf);
+			put_labels(&w, &labels, sample);
 		}
-		put_sample(&w, leaf, &labels);
+		put_sample(&w, sample, &labels);
 	}
 	write_gzipped(out, &w.out);
 	for (size_t i = 0; i < ARRAY_SIZE(numberings); i++)

@@ -4,9 +4,6 @@
 #include "report/base/memory.h"
 #include "report/model/builds.h"
 #include "report/model/diff.h"
-#include "report/output/by.h"
-#include "report/output/calls.h"
-#include "report/output/timeline.h"
 
 struct emitter {
 	FILE *out;
@@ -15,7 +12,7 @@ struct emitter {
 	records_sink *emit;
 	size_t emitted;
 	bool app, build, value, attributes[DB_ATTRIBUTE_COUNT]; /* the fields that apply */
-	uint64_t *samples; /* one for each class, all 0 between rows */
+	uint64_t *samples; /* one for each attribute set, all 0 between rows */
 };
 
 struct field *records_add_text(struct record *r, const char *name, const char *text)
@@ -53,19 +50,19 @@ void records_add_attribute(struct record *r, const struct db_context *context, u
 				   value.is_present);
 }
 
-static uint64_t value_of(const struct row *row, const struct attribute_set *class)
+static uint64_t value_of(const struct row *row, const struct attribute_set *set)
 {
 	uint64_t value = 0;
 
 	for (size_t i = 0; i < row->count; i++)
-		value += row->leaves[i].context->class == class ? row->leaves[i].value : 0;
+		value += row->members[i].context->set == set ? row->members[i].value : 0;
 	return value;
 }
 
-static void emit_record(struct emitter *e, const struct row *row, const struct attribute_set *class,
+static void emit_record(struct emitter *e, const struct row *row, const struct attribute_set *set,
 			uint64_t samples)
 {
-	const struct image *image = row->leaves->at->image;
+	const struct image *image = row->members->at->image;
 	struct elfid_text id = elfid_hex(&image->recorded.id);
 	const struct view *view = e->view;
 	struct field *field;
@@ -73,10 +70,10 @@ static void emit_record(struct emitter *e, const struct row *row, const struct a
 
 	r.count = 0;
 	records_add_number(&r, "samples", samples, true);
-	records_add_fraction(&r, "percent", rows_percent(samples, class->event->total), true);
+	records_add_fraction(&r, "percent", rows_percent(samples, set->event->total), true);
 	records_add_text(&r, "image", image->name);
 	if (view->symbols)
-		records_add_text(&r, "symbol", row->leaves->at->symbol ? row->name : ROWS_UNNAMED);
+		records_add_text(&r, "symbol", row->members->at->symbol ? row->name : ROWS_UNNAMED);
 	if (view->locations) {
 		records_add_text(&r, "file", row->source.file);
 		records_add_number(&r, "line", row->source.line, row->source.file);
@@ -87,28 +84,28 @@ static void emit_record(struct emitter *e, const struct row *row, const struct a
 		field->is_number = false;
 	}
 	if (e->app)
-		records_add_text(&r, "app", row->leaves->context->app);
-	records_add_text(&r, "event", class->event->label);
+		records_add_text(&r, "app", row->members->context->app);
+	records_add_text(&r, "event", set->event->label);
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++)
 		if (e->attributes[i])
-			records_add_attribute(&r, class->attributes, i);
+			records_add_attribute(&r, set->attributes, i);
 	if (e->build)
 		records_add_text(&r, "build", *id.text ? id.text : NULL);
 	if (e->profile->baseline) {
-		struct change change = diff_change(e->profile, e->samples, class->index);
+		struct change change = diff_change(e->profile, e->samples, set->index);
 
 		records_add_number(&r, "old_samples", change.old_samples, true);
 		records_add_fraction(&r, "diff_percent", change.percent, change.old_samples);
 	}
 	if (view->include) {
-		uint64_t total = rows_total(row, class);
+		uint64_t total = rows_total(row, set);
 
 		records_add_number(&r, "total", total, true);
-		records_add_fraction(&r, "total_percent", rows_percent(total, class->event->total),
+		records_add_fraction(&r, "total_percent", rows_percent(total, set->event->total),
 				     true);
 	}
 	if (e->value)
-		records_add_number(&r, "value", value_of(row, class), true);
+		records_add_number(&r, "value", value_of(row, set), true);
 	e->emit(e->out, &r, e->emitted++);
 }
 
@@ -116,27 +113,27 @@ static void emit_changes(struct emitter *e, const struct row *row)
 {
 	const struct profile *p = e->profile;
 
-	rows_by_class(row, p, e->samples);
-	for (size_t i = 0; i < p->class_count; i++)
-		if (e->samples[i] || e->samples[p->class_count + i])
-			emit_record(e, row, p->classes[i], e->samples[i]);
+	rows_by_set(row, p, e->samples);
+	for (size_t i = 0; i < p->set_count; i++)
+		if (e->samples[i] || e->samples[p->set_count + i])
+			emit_record(e, row, p->sets[i], e->samples[i]);
 }
 
-/* There may be thousands of classes, of which a row has few. */
+/* There may be thousands of attribute sets, of which a row has few. */
 static void emit_row(struct emitter *e, const struct row *row)
 {
 	for (size_t i = 0; i < row->count; i++)
-		e->samples[row->leaves[i].context->class->index] += row->leaves[i].count;
+		e->samples[row->members[i].context->set->index] += row->members[i].count;
 	for (size_t i = 0; i < row->count; i++) {
-		const struct attribute_set *class = row->leaves[i].context->class;
+		const struct attribute_set *set = row->members[i].context->set;
 
-		if (e->view->include ? row->leaves[i].total : e->samples[class->index])
-			emit_record(e, row, class, e->samples[class->index]);
+		if (e->view->include ? row->members[i].total : e->samples[set->index])
+			emit_record(e, row, set, e->samples[set->index]);
 		if (!e->view->include)
-			e->samples[class->index] = 0;
+			e->samples[set->index] = 0;
 	}
 	for (size_t i = 0; i < row->count; i++)
-		e->samples[row->leaves[i].context->class->index] = 0;
+		e->samples[row->members[i].context->set->index] = 0;
 }
 
 static void choose_fields(struct emitter *e)
@@ -144,31 +141,32 @@ static void choose_fields(struct emitter *e)
 	const struct profile *p = e->profile;
 	struct builds builds = builds_find(p);
 
-	e->app = p->facts.by_app;
+	e->app = p->meta.by_app;
 	e->build = builds.count;
 	builds_free(&builds);
 	for (size_t i = 0; i < p->sample_count; i++)
 		e->app |= rows_is_dependent(&p->samples[i]);
 	e->value = profile_has_values(p);
-	for (size_t i = 0; i < p->class_count; i++)
+	for (size_t i = 0; i < p->set_count; i++)
 		for (unsigned a = 0; a < DB_ATTRIBUTE_COUNT; a++)
-			e->attributes[a] |= db_context_get(p->classes[i]->attributes, a).is_present;
+			e->attributes[a] |= db_context_get(p->sets[i]->attributes, a).is_present;
 }
 
-static void emit_rows(FILE *out, const struct profile *p, const struct view *view,
-		      records_sink *emit)
+void records_emit_rows(FILE *out, const struct profile *p, const struct view *view,
+		       records_sink *emit)
 {
 	struct emitter e = { .out = out, .profile = p, .view = view, .emit = emit };
 	struct rows rows = format_rows(p, view, view->symbols ? LEVEL_SYMBOL : LEVEL_IMAGE, false);
 
 	e.samples = memory_zeroed(profile_slots(p), sizeof(*e.samples));
 	choose_fields(&e);
-	emit_record(&e, &(struct row){ .leaves = p->samples, .name = "" }, p->classes[0], 0);
+	emit_record(&e, &(struct row){ .members = p->samples, .name = "" }, p->sets[0], 0);
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
 		struct rows details = { 0 };
 
 		if (view->details)
-			details = rows_split(row->leaves, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
+			details =
+				rows_split(row->members, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
 		else if (p->baseline)
 			emit_changes(&e, row);
 		else
@@ -181,16 +179,4 @@ static void emit_rows(FILE *out, const struct profile *p, const struct view *vie
 	}
 	free(e.samples);
 	free(rows.items);
-}
-
-void records_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
-{
-	if (view->layout == LAYOUT_CALLS)
-		calls_emit(out, p, view, emit);
-	else if (view->layout == LAYOUT_TIMELINE)
-		timeline_emit(out, p, view, emit);
-	else if (view->layout == LAYOUT_BY)
-		by_emit(out, p, view, emit);
-	else
-		emit_rows(out, p, view, emit);
 }

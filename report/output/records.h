@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The flat records that CSV and JSON share: one for each row and class, so that they add up. */
+/* The flat records that CSV and JSON share: one for each row and attribute set, so that they add
+ * up. */
 #ifndef TALLY_REPORT_OUTPUT_RECORDS_H
 #define TALLY_REPORT_OUTPUT_RECORDS_H
 
@@ -30,7 +31,8 @@ void records_add_attribute(struct record *r, const struct db_context *context, u
 /* Is called once with the names alone and a "number" of 0, and then for each record from 1. */
 typedef void records_sink(FILE *out, const struct record *record, size_t number);
 
-/* The records of the view's layout. */
-void records_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit);
+/* Those of LAYOUT_ROWS and LAYOUT_CALLGRAPH. */
+void records_emit_rows(FILE *out, const struct profile *p, const struct view *view,
+		       records_sink *emit);
 
 #endif

@@ -107,7 +107,7 @@ static void write_node(const struct picture *p, const struct tree_node *node, do
 
 static void write_svg(FILE *out, const struct profile *profile, const struct view *view)
 {
-	struct strlist lines = facts_describe(&profile->facts);
+	struct strlist lines = metadata_describe(&profile->meta);
 	struct picture p = { .out = out,
 			     .differential = profile->baseline,
 			     .top = (lines.count + 1) * ROW };

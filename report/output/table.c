@@ -59,7 +59,7 @@ static void print_titles(struct table *t)
 {
 	if (t->view->addresses)
 		cell(t, "vma", VMA_WIDTH);
-	for (size_t i = 0; i < t->profile->class_count; i++) {
+	for (size_t i = 0; i < t->profile->set_count; i++) {
 		cell(t, "samples", SAMPLES_WIDTH);
 		if (t->view->accumulated)
 			cell(t, "cum. samples", CUM_SAMPLES_WIDTH);
@@ -89,8 +89,8 @@ static struct tally new_tally(const struct profile *p)
 	struct tally tally = { numbers, numbers + profile_slots(p),
 			       numbers + 2 * profile_slots(p) };
 
-	for (size_t i = 0; i < p->class_count; i++)
-		tally.totals[i] = p->classes[i]->total;
+	for (size_t i = 0; i < p->set_count; i++)
+		tally.totals[i] = p->sets[i]->total;
 	return tally;
 }
 
@@ -106,7 +106,7 @@ static void location_cell(struct table *t, struct source_line location)
 	buf_free(&text);
 }
 
-static void print_class(struct table *t, const struct tally *tally, size_t i)
+static void print_set(struct table *t, const struct tally *tally, size_t i)
 {
 	struct change change = { .samples = tally->samples[i] };
 
@@ -127,12 +127,12 @@ static void print_class(struct table *t, const struct tally *tally, size_t i)
 		cell(t, diff_text(&change), DIFF_WIDTH);
 }
 
-static void print_total(struct table *t, const struct row *row, const struct attribute_set *class)
+static void print_total(struct table *t, const struct row *row, const struct attribute_set *set)
 {
-	uint64_t total = rows_total(row, class);
+	uint64_t total = rows_total(row, set);
 
 	number_cell(t, total, SAMPLES_WIDTH);
-	cell(t, header_percent(rows_percent(total, class->total)).text, PERCENT_WIDTH);
+	cell(t, header_percent(rows_percent(total, set->total)).text, PERCENT_WIDTH);
 }
 
 /* The cells that symbols and addresses have in common. */
@@ -144,11 +144,11 @@ static void print_numbers(struct table *t, const struct row *row, const struct t
 		snprintf(address, sizeof(address), "%0*" PRIx64, t->address_digits, row->address);
 		cell(t, address, VMA_WIDTH);
 	}
-	rows_by_class(row, t->profile, tally->samples);
-	for (size_t i = 0; i < t->profile->class_count; i++) {
-		print_class(t, tally, i);
+	rows_by_set(row, t->profile, tally->samples);
+	for (size_t i = 0; i < t->profile->set_count; i++) {
+		print_set(t, tally, i);
 		if (t->view->totals)
-			print_total(t, row, t->profile->classes[i]);
+			print_total(t, row, t->profile->sets[i]);
 	}
 	if (t->view->locations)
 		location_cell(t, row->source);
@@ -156,11 +156,11 @@ static void print_numbers(struct table *t, const struct row *row, const struct t
 
 static void print_details(struct table *t, const struct row *symbol)
 {
-	struct rows rows = rows_split(symbol->leaves, symbol->count, LEVEL_ADDRESS, DEMANGLE_NONE);
+	struct rows rows = rows_split(symbol->members, symbol->count, LEVEL_ADDRESS, DEMANGLE_NONE);
 	struct tally tally = new_tally(t->profile);
 
 	if (!t->view->global_percent)
-		rows_by_class(symbol, t->profile, tally.totals);
+		rows_by_set(symbol, t->profile, tally.totals);
 	for (size_t i = 0; i < rows.count; i++) {
 		t->padding = 2;
 		print_numbers(t, &rows.items[i], &tally);
@@ -174,9 +174,9 @@ static void print_symbol(struct table *t, const struct row *row, const struct ta
 {
 	print_numbers(t, row, tally);
 	if (t->image_column)
-		cell(t, table_image_name(t->view, &t->builds, row->leaves->at->image), NAME_WIDTH);
+		cell(t, table_image_name(t->view, &t->builds, row->members->at->image), NAME_WIDTH);
 	if (t->app_column)
-		cell(t, table_file_name(t->view, row->leaves->context->app), NAME_WIDTH);
+		cell(t, table_file_name(t->view, row->members->context->app), NAME_WIDTH);
 	cell(t, row->name, 0);
 	end_line(t);
 	if (t->view->details)
@@ -191,10 +191,10 @@ static void choose_columns(struct table *t, const struct rows *rows)
 	t->address_digits = 8;
 	t->app_column = p->samples[0].context->app != p->samples[p->sample_count - 1].context->app;
 	for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
-		t->image_column |= rows_is_dependent(row->leaves) ||
-				   *builds_suffix(&t->builds, row->leaves->at->image);
+		t->image_column |= rows_is_dependent(row->members) ||
+				   *builds_suffix(&t->builds, row->members->at->image);
 		if (row->address > UINT32_MAX ||
-		    (t->view->details && row->leaves[row->count - 1].at->address > UINT32_MAX))
+		    (t->view->details && row->members[row->count - 1].at->address > UINT32_MAX))
 			t->address_digits = 16;
 	}
 }
@@ -222,7 +222,7 @@ void table_print_nested(struct table *t, const struct rows *rows, const uint64_t
 	struct tally tally = new_tally(t->profile);
 
 	if (!t->view->global_percent)
-		memcpy(tally.totals, totals, t->profile->class_count * sizeof(*totals));
+		memcpy(tally.totals, totals, t->profile->set_count * sizeof(*totals));
 	for (size_t i = 0; i < rows->count; i++) {
 		t->padding = 2;
 		print_symbol(t, &rows->items[i], &tally);

@@ -6,7 +6,7 @@
 #include "report/model/builds.h"
 #include "report/output/format.h"
 
-/* The numbers of a run of rows: one of each for each class. */
+/* The numbers of a run of rows: one of each for each attribute set. */
 struct tally {
 	uint64_t *samples, *sums, *totals;
 };
@@ -30,7 +30,7 @@ void table_begin(struct table *t, FILE *out, const struct profile *p, const stru
 void table_print_row(struct table *t, const struct row *row);
 void table_end(struct table *t);
 
-/* Indented, as shares of the given totals for each class. */
+/* Indented, as shares of the given totals for each attribute set. */
 void table_print_nested(struct table *t, const struct rows *rows, const uint64_t *totals);
 
 /* A path as the view shows it. */

@@ -3,13 +3,10 @@
 
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
-#include "report/output/by.h"
-#include "report/output/callgraph.h"
-#include "report/output/calls.h"
 #include "report/output/header.h"
+#include "report/output/layouts.h"
 #include "report/output/metadata.h"
 #include "report/output/table.h"
-#include "report/output/timeline.h"
 
 #define TITLE_WIDTH 17
 #define MANY_COLUMNS 32
@@ -20,18 +17,18 @@ struct summary {
 	const struct view *view;
 	enum axis axis;
 	struct builds builds;
-	uint64_t *samples, *totals, *app_totals; /* one for each class */
+	uint64_t *samples, *totals, *app_totals; /* one for each attribute set */
 };
 
 static void print_titles(const struct summary *s, const char *indent)
 {
-	size_t classes = s->profile->class_count;
+	size_t sets = s->profile->set_count;
 
 	if (s->view->no_header)
 		return;
 	fputs(indent, s->out);
-	for (size_t i = 0; i < classes; i++) {
-		const char *title = header_title(s->profile->classes[i], s->axis);
+	for (size_t i = 0; i < sets; i++) {
+		const char *title = header_title(s->profile->sets[i], s->axis);
 
 		if (strlen(title) > TITLE_WIDTH)
 			fprintf(s->out, "%.*s...|", TITLE_WIDTH - 3, title);
@@ -40,7 +37,7 @@ static void print_titles(const struct summary *s, const char *indent)
 	}
 	for (int line = 0; line < 2; line++) {
 		fprintf(s->out, "\n%s", indent);
-		for (size_t i = 0; i < classes; i++)
+		for (size_t i = 0; i < sets; i++)
 			fputs(line ? "------------------" : "  samples|      %|", s->out);
 	}
 	putc('\n', s->out);
@@ -49,9 +46,9 @@ static void print_titles(const struct summary *s, const char *indent)
 static void print_row(const struct summary *s, const char *indent, const struct row *row,
 		      const uint64_t *totals, const char *name)
 {
-	rows_by_class(row, s->profile, s->samples);
+	rows_by_set(row, s->profile, s->samples);
 	fputs(indent, s->out);
-	for (size_t i = 0; i < s->profile->class_count; i++)
+	for (size_t i = 0; i < s->profile->set_count; i++)
 		fprintf(s->out, "%9" PRIu64 " %s ", s->samples[i],
 			header_percent(rows_percent(s->samples[i], totals[i])).text);
 	text_print(s->out, name);
@@ -59,10 +56,10 @@ static void print_row(const struct summary *s, const char *indent, const struct 
 }
 
 /* -r turns round the counts, but not the names that break their ties. */
-static struct rows sorted_rows(const struct summary *s, const struct sample *leaves, size_t count,
+static struct rows sorted_rows(const struct summary *s, const struct sample *members, size_t count,
 			       enum level level)
 {
-	struct rows rows = rows_split(leaves, count, level, DEMANGLE_NONE);
+	struct rows rows = rows_split(members, count, level, DEMANGLE_NONE);
 	struct order order = { { SORT_SAMPLE, SORT_APP }, 2, false };
 
 	if (s->view->order.reverse)
@@ -73,24 +70,24 @@ static struct rows sorted_rows(const struct summary *s, const struct sample *lea
 
 static void print_app(const struct summary *s, const struct row *app)
 {
-	struct rows images = sorted_rows(s, app->leaves, app->count, LEVEL_IMAGE);
+	struct rows images = sorted_rows(s, app->members, app->count, LEVEL_IMAGE);
 
-	print_row(s, "", app, s->totals, table_file_name(s->view, app->leaves->context->app));
-	if (images.count > 1 || rows_is_dependent(app->leaves)) {
-		rows_by_class(app, s->profile, s->app_totals);
+	print_row(s, "", app, s->totals, table_file_name(s->view, app->members->context->app));
+	if (images.count > 1 || rows_is_dependent(app->members)) {
+		rows_by_set(app, s->profile, s->app_totals);
 		print_titles(s, "\t");
 		for (const struct row *image = images.items; image < images.items + images.count;
 		     image++)
 			print_row(s, "\t", image,
 				  s->view->global_percent ? s->totals : s->app_totals,
-				  table_image_name(s->view, &s->builds, image->leaves->at->image));
+				  table_image_name(s->view, &s->builds, image->members->at->image));
 	}
 	free(images.items);
 }
 
 static void print_summary(FILE *out, const struct profile *p, const struct view *view)
 {
-	uint64_t *numbers = memory_zeroed(3 * p->class_count, sizeof(*numbers));
+	uint64_t *numbers = memory_zeroed(3 * p->set_count, sizeof(*numbers));
 	struct errmsg ignored;
 	struct summary s = { .out = out,
 			     .profile = p,
@@ -98,13 +95,13 @@ static void print_summary(FILE *out, const struct profile *p, const struct view 
 			     .axis = (enum axis)header_axis(p, &ignored),
 			     .builds = builds_find(p),
 			     .samples = numbers,
-			     .totals = numbers + p->class_count,
-			     .app_totals = numbers + 2 * p->class_count };
+			     .totals = numbers + p->set_count,
+			     .app_totals = numbers + 2 * p->set_count };
 	struct rows apps = sorted_rows(&s, p->samples, p->sample_count, LEVEL_APP);
 
-	for (size_t i = 0; i < p->class_count; i++)
-		s.totals[i] = p->classes[i]->total;
-	rows_apply_threshold(&apps, p->classes[0]->total, view->threshold);
+	for (size_t i = 0; i < p->set_count; i++)
+		s.totals[i] = p->sets[i]->total;
+	rows_apply_threshold(&apps, p->sets[0]->total, view->threshold);
 	print_titles(&s, "");
 	for (size_t i = 0; i < apps.count; i++)
 		print_app(&s, &apps.items[i]);
@@ -124,13 +121,13 @@ static int check_text(const struct profile *p, const struct view *view, struct e
 		     : view->layout == LAYOUT_BY ? 0
 						 : format_check_one_event(p, view, err);
 
-	if (has_columns(view) && p->class_count > MANY_COLUMNS && result > AXIS_EVENT)
-		say("warning: this has %zu groups of columns; for rows instead, give --by=%s",
-		    p->class_count,
-		    result == AXIS_CPU	  ? "cpu"
-		    : result == AXIS_HOST ? "host"
-		    : result == AXIS_TGID ? "tgid"
-					  : "thread or --by=tid");
+	if (has_columns(view) && p->set_count > MANY_COLUMNS && result > AXIS_EVENT)
+		log_line("warning: this has %zu groups of columns; for rows instead, give --by=%s",
+			 p->set_count,
+			 result == AXIS_CPU    ? "cpu"
+			 : result == AXIS_HOST ? "host"
+			 : result == AXIS_TGID ? "tgid"
+					       : "thread or --by=tid");
 
 	return MIN(result, 0);
 }
@@ -150,7 +147,7 @@ static void write_text(FILE *out, const struct profile *p, const struct view *vi
 	if (!view->no_header && has_columns(view))
 		header_print(out, p, "");
 	else if (!view->no_header)
-		facts_print(out, &p->facts, "");
+		metadata_print(out, &p->meta, "");
 	(view->symbols || view->layout ? layouts[view->layout] : print_summary)(out, p, view);
 }
 

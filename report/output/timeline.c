@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/output/timeline.h"
+#include "report/output/layouts.h"
 
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
@@ -64,9 +64,10 @@ static void warn_if_too_fine(const struct profile *p, uint64_t step_ms)
 	for (size_t i = 0; i < p->interval_count; i++)
 		longest = MAX(longest, p->intervals[i].end_ms - p->intervals[i].start_ms);
 	if (step_ms && longest > step_ms + step_ms / 4)
-		say("warning: --interval is finer than the samples, whose windows last up to %s; "
-		    "record with a shorter --flush-interval",
-		    when_length(longest));
+		log_line("warning: --interval is finer than the samples, whose windows last up to "
+			 "%s; "
+			 "record with a shorter --flush-interval",
+			 when_length(longest));
 }
 
 static struct timeline make_timeline(const struct profile *p, const struct view *view)
@@ -79,16 +80,16 @@ static struct timeline make_timeline(const struct profile *p, const struct view 
 
 	for (const struct row *row = t.functions.items; row < t.functions.items + t.functions.count;
 	     row++) {
-		for (const struct sample *leaf = row->leaves; leaf < row->leaves + row->count;
-		     leaf++) {
+		for (const struct sample *sample = row->members; sample < row->members + row->count;
+		     sample++) {
 			struct stretch *s;
 
-			if (leaf->context->interval == DB_NONE || !t.stretches)
+			if (sample->context->interval == DB_NONE || !t.stretches)
 				continue;
-			s = &t.stretches[stretch_of[leaf->context->interval]];
-			s->samples += leaf->count;
+			s = &t.stretches[stretch_of[sample->context->interval]];
+			s->samples += sample->count;
 			s->latest_samples =
-				(s->latest == row ? s->latest_samples : 0) + leaf->count;
+				(s->latest == row ? s->latest_samples : 0) + sample->count;
 			s->latest = row;
 			if (s->latest_samples > s->top_samples) {
 				s->top = row;
@@ -121,11 +122,12 @@ void timeline_print(FILE *out, const struct profile *p, const struct view *view)
 			s->samples ? (int)(0.999 + BAR_WIDTH * rate_of(s) / highest) : 0,
 			"##########");
 		if (s->top)
-			text_print(out,
-				   memory_intern_printf(
-					   " %4.0f %s (%s)",
-					   rows_percent(s->top_samples, s->samples), s->top->name,
-					   table_file_name(view, s->top->leaves->at->image->name)));
+			text_print(
+				out,
+				memory_intern_printf(
+					" %4.0f %s (%s)", rows_percent(s->top_samples, s->samples),
+					s->top->name,
+					table_file_name(view, s->top->members->at->image->name)));
 		if (s->lost)
 			fprintf(out, "  [%" PRIu64 " lost]", s->lost);
 		putc('\n', out);
@@ -148,7 +150,7 @@ void timeline_emit(FILE *out, const struct profile *p, const struct view *view, 
 		records_add_fraction(&r, "seconds", (double)(s->end_ms - s->start_ms) / 1000, true);
 		records_add_number(&r, "samples", s->samples, true);
 		records_add_number(&r, "lost", s->lost, true);
-		records_add_text(&r, "image", s->top ? s->top->leaves->at->image->name : NULL);
+		records_add_text(&r, "image", s->top ? s->top->members->at->image->name : NULL);
 		records_add_text(&r, "symbol", s->top ? s->top->name : NULL);
 		records_add_number(&r, "symbol_samples", s->top_samples, s->top);
 		emit(out, &r, i);

@@ -15,10 +15,10 @@ struct writer {
 	const struct view *view;
 
 	/* Threads are elements here, so a class is only a CPU and an event. */
-	const struct attribute_set **classes;
-	size_t class_count;
-	size_t *class_of; /* for each of the profile's classes */
-	uint64_t *counts; /* scratch, for each of ours */
+	const struct attribute_set **sets;
+	size_t set_count;
+	size_t *column_of; /* for each of the profile's classes */
+	uint64_t *counts;  /* scratch, for each of ours */
 
 	struct row *listed; /* by id */
 	size_t listed_count;
@@ -47,23 +47,24 @@ static void find_classes(struct writer *w)
 {
 	const struct profile *p = w->profile;
 
-	w->class_of = memory_zeroed(p->class_count, sizeof(*w->class_of));
-	for (size_t i = 0; i < p->class_count; i++) {
+	w->column_of = memory_zeroed(p->set_count, sizeof(*w->column_of));
+	for (size_t i = 0; i < p->set_count; i++) {
 		size_t at = 0;
 
-		while (at < w->class_count && (w->classes[at]->attributes->cpu != p->classes[i]->attributes->cpu ||
-					       w->classes[at]->event != p->classes[i]->event))
+		while (at < w->set_count &&
+		       (w->sets[at]->attributes->cpu != p->sets[i]->attributes->cpu ||
+			w->sets[at]->event != p->sets[i]->event))
 			at++;
-		if (at == w->class_count)
-			*APPEND(w->classes, w->class_count) = p->classes[i];
-		w->class_of[i] = at;
+		if (at == w->set_count)
+			*APPEND(w->sets, w->set_count) = p->sets[i];
+		w->column_of[i] = at;
 	}
-	w->counts = memory_zeroed(w->class_count, sizeof(*w->counts));
+	w->counts = memory_zeroed(w->set_count, sizeof(*w->counts));
 }
 
 static bool has_classes(const struct writer *w)
 {
-	return w->class_count > 1 || w->profile->classes[0]->event->spec.mask;
+	return w->set_count > 1 || w->profile->sets[0]->event->spec.mask;
 }
 
 static size_t event_id(const struct profile *p, const struct event *event)
@@ -94,30 +95,30 @@ static void write_setup(const struct writer *w)
 			spec->count);
 	}
 	fputs(has_classes(w) ? "</setup>\n<classes>\n" : "</setup>\n", out);
-	for (size_t i = 0; has_classes(w) && i < w->class_count; i++) {
-		const struct attribute_set *class = w->classes[i];
+	for (size_t i = 0; has_classes(w) && i < w->set_count; i++) {
+		const struct attribute_set *set = w->sets[i];
 
 		fprintf(out, "<class name=\"c%zu\"", i);
-		if (class->attributes->cpu != DB_NONE)
-			fprintf(out, " cpu=\"%" PRIu32 "\"", class->attributes->cpu);
-		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event_id(p, class->event),
-			class->event->spec.mask);
+		if (set->attributes->cpu != DB_NONE)
+			fprintf(out, " cpu=\"%" PRIu32 "\"", set->attributes->cpu);
+		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event_id(p, set->event),
+			set->event->spec.mask);
 	}
 	fputs(has_classes(w) ? "</classes>\n" : "", out);
 }
 
 static void write_head(const struct writer *w)
 {
-	const struct facts *facts = &w->profile->facts;
-	bool timer = header_is_timer(w->profile->classes[0]->event);
+	const struct metadata *meta = &w->profile->meta;
+	bool timer = header_is_timer(w->profile->sets[0]->event);
 	FILE *out = w->out;
 
 	fputs("<?xml version=\"1.0\" ?>\n<profile schemaversion=\"3.0\"", out);
-	name_attribute(out, "cputype", timer ? "timer" : facts->machine, ".-");
-	name_attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : facts->cpu_name, ".-");
-	if (w->profile->classes[0]->attributes->cpu != DB_NONE)
-		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", facts->cpu_count);
-	fprintf(out, " mhz=\"%g\"", facts->cpu_khz / 1000.0);
+	name_attribute(out, "cputype", timer ? "timer" : meta->machine, ".-");
+	name_attribute(out, "processor", timer ? DB_TIMER_CPU_NAME : meta->cpu_name, ".-");
+	if (w->profile->sets[0]->attributes->cpu != DB_NONE)
+		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", meta->cpu_count);
+	fprintf(out, " mhz=\"%g\"", meta->cpu_khz / 1000.0);
 	attribute(out, "title", w->view->command_line);
 	fputs(">\n<options", out);
 	fputs(w->view->locations ? " debuginfo=\"true\"" : "", out);
@@ -129,12 +130,12 @@ static void write_head(const struct writer *w)
 	write_setup(w);
 }
 
-static void write_counts(const struct writer *w, const struct sample *leaves, size_t count)
+static void write_counts(const struct writer *w, const struct sample *members, size_t count)
 {
-	memset(w->counts, 0, w->class_count * sizeof(*w->counts));
+	memset(w->counts, 0, w->set_count * sizeof(*w->counts));
 	for (size_t i = 0; i < count; i++)
-		w->counts[w->class_of[leaves[i].context->class->index]] += leaves[i].count;
-	for (size_t i = 0; i < w->class_count; i++) {
+		w->counts[w->column_of[members[i].context->set->index]] += members[i].count;
+	for (size_t i = 0; i < w->set_count; i++) {
 		if (w->counts[i] && has_classes(w))
 			fprintf(w->out, "<count class=\"c%zu\">\n%" PRIu64 "</count>\n", i,
 				w->counts[i]);
@@ -147,7 +148,7 @@ static void write_counts(const struct writer *w, const struct sample *leaves, si
 static size_t id_for(struct writer *w, const struct row *row)
 {
 	size_t fresh = 0,
-	       *id = w->ids ? &w->ids[neighbours_index(&w->neighbours, row->leaves)] : &fresh;
+	       *id = w->ids ? &w->ids[neighbours_index(&w->neighbours, row->members)] : &fresh;
 
 	if (!*id) {
 		*APPEND(w->listed, w->listed_count) = *row;
@@ -159,17 +160,19 @@ static size_t id_for(struct writer *w, const struct row *row)
 /* The callers or callees of a function in the thread that the row is of. */
 static void write_side(struct writer *w, const struct side *side, const struct row *of)
 {
-	struct rows rows = rows_split(side->leaves, side->count, LEVEL_SYMBOL, w->view->demangle);
-	const struct attribute_set *thread = of->leaves->context->class;
+	struct rows rows = rows_split(side->members, side->count, LEVEL_SYMBOL, w->view->demangle);
+	const struct attribute_set *thread = of->members->context->set;
 	struct sample *ours = memory_zeroed(side->count, sizeof(*ours));
 
 	rows_sort(&rows, &(struct order){ 0 });
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
 		size_t count = 0;
 
-		for (const struct sample *leaf = row->leaves; leaf < row->leaves + row->count; leaf++)
-			if (leaf->context->class->attributes->tgid == thread->attributes->tgid && leaf->context->class->attributes->tid == thread->attributes->tid)
-				ours[count++] = *leaf;
+		for (const struct sample *sample = row->members; sample < row->members + row->count;
+		     sample++)
+			if (sample->context->set->attributes->tgid == thread->attributes->tgid &&
+			    sample->context->set->attributes->tid == thread->attributes->tid)
+				ours[count++] = *sample;
 		if (!count)
 			continue;
 		fprintf(w->out, "<symbol idref=\"%zu\">\n", id_for(w, row));
@@ -182,14 +185,14 @@ static void write_side(struct writer *w, const struct side *side, const struct r
 
 static void write_neighbours(struct writer *w, const struct row *row)
 {
-	size_t function = neighbours_index(&w->neighbours, row->leaves);
+	size_t function = neighbours_index(&w->neighbours, row->members);
 
 	fputs("<callers>\n", w->out);
 	write_side(w, &w->neighbours.callers[function], row);
 	fputs("</callers>\n<callees>\n", w->out);
 	write_side(w, &w->neighbours.callees[function], row);
 	fprintf(w->out, "<symbol idref=\"%zu\" self=\"true\">\n", id_for(w, row));
-	write_counts(w, row->leaves, row->count);
+	write_counts(w, row->members, row->count);
 	fputs("</symbol>\n</callees>\n", w->out);
 }
 
@@ -198,7 +201,7 @@ static void write_symbol(struct writer *w, const struct row *row)
 	fprintf(w->out, "<symbol idref=\"%zu\"", id_for(w, row));
 	if (w->view->details) {
 		struct rows details =
-			rows_split(row->leaves, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
+			rows_split(row->members, row->count, LEVEL_ADDRESS, DEMANGLE_NONE);
 
 		fprintf(w->out, " detaillo=\"0\" detailhi=\"%zu\"", details.count - 1);
 		free(details.items);
@@ -206,30 +209,32 @@ static void write_symbol(struct writer *w, const struct row *row)
 	fputs(">\n", w->out);
 	if (w->ids)
 		write_neighbours(w, row);
-	write_counts(w, row->leaves, row->count);
+	write_counts(w, row->members, row->count);
 	fputs("</symbol>\n", w->out);
 }
 
 /* The functions of an image that the view lists, for the caller to free. */
 static struct rows choose_symbols(const struct writer *w, const struct row *image)
 {
-	struct rows rows = rows_split(image->leaves, image->count, LEVEL_SYMBOL, w->view->demangle);
+	struct rows rows =
+		rows_split(image->members, image->count, LEVEL_SYMBOL, w->view->demangle);
 	size_t kept = 0;
 
 	if (w->ids)
 		format_choose_by_total(&rows, w->profile, w->view);
 	for (const struct row *row = rows.items; row < rows.items + rows.count; row++)
-		if (w->ids || rows_percent(row->all_samples, row->leaves->context->class->event->total) >=
-				      w->view->threshold)
+		if (w->ids ||
+		    rows_percent(row->all_samples, row->members->context->set->event->total) >=
+			    w->view->threshold)
 			rows.items[kept++] = *row;
 	rows.count = kept;
 	return rows;
 }
 
 /* The schema allows no module without a symbol, and so no thread or process without one. */
-static bool has_symbols(const struct writer *w, const struct sample *leaves, size_t count)
+static bool has_symbols(const struct writer *w, const struct sample *members, size_t count)
 {
-	struct rows rows = choose_symbols(w, &(struct row){ .leaves = leaves, .count = count });
+	struct rows rows = choose_symbols(w, &(struct row){ .members = members, .count = count });
 
 	free(rows.items);
 	return rows.count;
@@ -246,23 +251,23 @@ static void write_symbols(struct writer *w, const struct row *image)
 }
 
 /* The application's own symbols come first, unless it too is to be a module. */
-static void write_images(struct writer *w, const struct sample *leaves, size_t count,
+static void write_images(struct writer *w, const struct sample *members, size_t count,
 			 bool all_modules)
 {
-	struct rows images = rows_split(leaves, count, LEVEL_IMAGE, DEMANGLE_NONE);
+	struct rows images = rows_split(members, count, LEVEL_IMAGE, DEMANGLE_NONE);
 
 	rows_sort(&images, &(struct order){ 0 });
 	for (size_t i = 0; !all_modules && i < images.count; i++)
-		if (!rows_is_dependent(images.items[i].leaves))
+		if (!rows_is_dependent(images.items[i].members))
 			write_symbols(w, &images.items[i]);
 	for (const struct row *image = images.items; image < images.items + images.count; image++) {
-		if ((!all_modules && !rows_is_dependent(image->leaves)) ||
-		    !has_symbols(w, image->leaves, image->count))
+		if ((!all_modules && !rows_is_dependent(image->members)) ||
+		    !has_symbols(w, image->members, image->count))
 			continue;
 		fputs("<module", w->out);
-		attribute(w->out, "name", image->leaves->at->image->name);
+		attribute(w->out, "name", image->members->at->image->name);
 		fputs(">\n", w->out);
-		write_counts(w, image->leaves, image->count);
+		write_counts(w, image->members, image->count);
 		write_symbols(w, image);
 		fputs("</module>\n", w->out);
 	}
@@ -277,10 +282,10 @@ static void write_binaries(struct writer *w)
 	rows_sort(&apps, &(struct order){ 0 });
 	for (const struct row *app = apps.items; app < apps.items + apps.count; app++) {
 		fputs("<binary", w->out);
-		attribute(w->out, "name", app->leaves->context->app);
+		attribute(w->out, "name", app->members->context->app);
 		fputs(">\n", w->out);
-		write_counts(w, app->leaves, app->count);
-		write_images(w, app->leaves, app->count, false);
+		write_counts(w, app->members, app->count);
+		write_images(w, app->members, app->count, false);
 		fputs("</binary>\n", w->out);
 	}
 	free(apps.items);
@@ -288,65 +293,71 @@ static void write_binaries(struct writer *w)
 
 static int compare_by_thread(const void *left, const void *right)
 {
-	const struct attribute_set *a = ((const struct sample *)left)->context->class,
-			   *b = ((const struct sample *)right)->context->class;
+	const struct attribute_set *a = ((const struct sample *)left)->context->set,
+				   *b = ((const struct sample *)right)->context->set;
 
 	if (a->attributes->tgid != b->attributes->tgid)
 		return COMPARE(a->attributes->tgid, b->attributes->tgid);
-	return a->attributes->tid != b->attributes->tid ? COMPARE(a->attributes->tid, b->attributes->tid) : profile_compare_samples(left, right);
+	return a->attributes->tid != b->attributes->tid
+		       ? COMPARE(a->attributes->tid, b->attributes->tid)
+		       : profile_compare_samples(left, right);
 }
 
 /* The length of the run of leaves of one process, or of one thread. */
-static size_t run_length(const struct sample *leaves, size_t count, bool thread)
+static size_t run_length(const struct sample *members, size_t count, bool thread)
 {
 	size_t length = 1;
 
-	while (length < count && leaves[length].context->class->attributes->tgid == leaves->context->class->attributes->tgid &&
-	       (!thread || leaves[length].context->class->attributes->tid == leaves->context->class->attributes->tid))
+	while (length < count &&
+	       members[length].context->set->attributes->tgid ==
+		       members->context->set->attributes->tgid &&
+	       (!thread || members[length].context->set->attributes->tid ==
+				   members->context->set->attributes->tid))
 		length++;
 	return length;
 }
 
 /* Without separation by library, the best name for a process is that of the file it ran most. */
-static const char *process_name(const struct sample *leaves, size_t count)
+static const char *process_name(const struct sample *members, size_t count)
 {
-	struct rows apps = rows_split(leaves, count, LEVEL_APP, DEMANGLE_NONE);
+	struct rows apps = rows_split(members, count, LEVEL_APP, DEMANGLE_NONE);
 	const struct row *best = apps.items;
 	const char *name;
 
 	for (const struct row *app = apps.items; app < apps.items + apps.count; app++)
 		best = app->all_samples > best->all_samples ? app : best;
-	name = best ? best->leaves->context->app : "";
+	name = best ? best->members->context->app : "";
 	free(apps.items);
 	return name;
 }
 
-static void write_processes(struct writer *w, const struct sample *leaves, size_t count)
+static void write_processes(struct writer *w, const struct sample *members, size_t count)
 {
-	for (size_t length; count; leaves += length, count -= length) {
+	for (size_t length; count; members += length, count -= length) {
 		bool is_listed = false;
 
-		length = run_length(leaves, count, false);
+		length = run_length(members, count, false);
 		for (size_t at = 0, size; at < length; at += size) {
-			size = run_length(leaves + at, length - at, true);
-			is_listed = is_listed || has_symbols(w, leaves + at, size);
+			size = run_length(members + at, length - at, true);
+			is_listed = is_listed || has_symbols(w, members + at, size);
 		}
 		if (!is_listed)
 			continue;
-		fprintf(w->out, "<process pid=\"%" PRIu32 "\"", leaves->context->class->attributes->tgid);
-		attribute(w->out, "name", process_name(leaves, length));
+		fprintf(w->out, "<process pid=\"%" PRIu32 "\"",
+			members->context->set->attributes->tgid);
+		attribute(w->out, "name", process_name(members, length));
 		fputs(">\n", w->out);
-		write_counts(w, leaves, length);
+		write_counts(w, members, length);
 		for (size_t at = 0, size; at < length; at += size) {
-			uint32_t tid = leaves[at].context->class->attributes->tid;
+			uint32_t tid = members[at].context->set->attributes->tid;
 
-			size = run_length(leaves + at, length - at, true);
-			if (!has_symbols(w, leaves + at, size))
+			size = run_length(members + at, length - at, true);
+			if (!has_symbols(w, members + at, size))
 				continue;
 			fprintf(w->out, "<thread tid=\"%" PRIu32 "\">\n",
-				tid == DB_NONE ? leaves->context->class->attributes->tgid : tid);
-			write_counts(w, leaves + at, size);
-			write_images(w, leaves + at, size, true);
+				tid == DB_NONE ? members->context->set->attributes->tgid : tid);
+			write_counts(w, members + at, size);
+			write_images(w, members + at, size, true);
 			fputs("</thread>\n", w->out);
 		}
 		fputs("</process>\n", w->out);
@@ -363,8 +374,8 @@ static void write_location(FILE *out, struct source_line location)
 
 static void write_details(const struct writer *w, size_t id)
 {
-	struct rows details =
-		rows_split(w->listed[id].leaves, w->listed[id].count, LEVEL_ADDRESS, DEMANGLE_NONE);
+	struct rows details = rows_split(w->listed[id].members, w->listed[id].count, LEVEL_ADDRESS,
+					 DEMANGLE_NONE);
 
 	fprintf(w->out, "<symboldetails id=\"%zu\">\n", id);
 	for (size_t i = 0; i < details.count; i++) {
@@ -377,7 +388,7 @@ static void write_details(const struct writer *w, size_t id)
 			address);
 		write_location(w->out, details.items[i].source);
 		fputs(">\n", w->out);
-		write_counts(w, details.items[i].leaves, details.items[i].count);
+		write_counts(w, details.items[i].members, details.items[i].count);
 		fputs("</detaildata>\n", w->out);
 	}
 	fputs("</symboldetails>\n", w->out);
@@ -386,20 +397,21 @@ static void write_details(const struct writer *w, size_t id)
 
 static bool has_bytes(const struct row *row)
 {
-	return row->leaves->at->symbol && row->leaves->at->image->object;
+	return row->members->at->symbol && row->members->at->image->object;
 }
 
 static void write_bytes(const struct writer *w, size_t id)
 {
-	const struct sample *leaf = w->listed[id].leaves;
+	const struct sample *sample = w->listed[id].members;
 	struct cursor code;
 
 	if (!has_bytes(&w->listed[id]))
 		return;
-	code = object_bytes_at(leaf->at->image->object, leaf->at->symbol->start);
+	code = object_bytes_at(sample->at->image->object, sample->at->symbol->start);
 	fprintf(w->out, "<bytes id=\"%zu\">", id);
 	for (size_t i = 0;
-	     i < MIN(MIN(code.left, leaf->at->symbol->end - leaf->at->symbol->start), MAX_SYMBOL_BYTES);
+	     i < MIN(MIN(code.left, sample->at->symbol->end - sample->at->symbol->start),
+		     MAX_SYMBOL_BYTES);
 	     i++)
 		fprintf(w->out, "%02X", code.at[i]);
 	fputs("</bytes>\n", w->out);
@@ -444,7 +456,7 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 		w.ids = memory_zeroed(w.neighbours.count, sizeof(*w.ids));
 	}
 	write_head(&w);
-	if (p->classes[0]->attributes->tgid == DB_NONE) {
+	if (p->sets[0]->attributes->tgid == DB_NONE) {
 		write_binaries(&w);
 	} else {
 		by_thread = memcpy(memory_zeroed(p->sample_count, sizeof(*by_thread)), p->samples,
@@ -453,8 +465,9 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 		write_processes(&w, by_thread, p->sample_count);
 	}
 	if (!w.listed_count)
-		say("warning: no function is left to list, which OProfile's schema does not allow; "
-		    "lower --threshold");
+		log_line("warning: no function is left to list, which OProfile's schema does not "
+			 "allow; "
+			 "lower --threshold");
 	write_tables(&w);
 	fputs("</profile>\n", out);
 	neighbours_free(&w.neighbours);
@@ -462,13 +475,13 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 	free(by_thread);
 	free(w.listed);
 	free(w.counts);
-	free(w.class_of);
-	free(w.classes);
+	free(w.column_of);
+	free(w.sets);
 }
 
 static int check_xml(const struct profile *p, const struct view *view, struct errmsg *err)
 {
-	if (p->classes[0]->origin || view->totals || view->accumulated || view->global_percent)
+	if (p->sets[0]->origin || view->totals || view->accumulated || view->global_percent)
 		return errmsg_set(err, -EINVAL,
 				  "XML has no place for --by-host, --total, --accumulated or "
 				  "--global-percent; use another format");

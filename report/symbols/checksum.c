@@ -33,11 +33,11 @@ static int open_cache(void)
 
 static uint64_t key_of(const struct stat *st)
 {
-	const uint64_t facts[] = { st->st_dev, st->st_ino, (uint64_t)st->st_size,
-				   (uint64_t)clock_timespec_ns(st->st_mtim),
-				   (uint64_t)clock_timespec_ns(st->st_ctim) };
+	const uint64_t meta[] = { st->st_dev, st->st_ino, (uint64_t)st->st_size,
+				  (uint64_t)clock_timespec_ns(st->st_mtim),
+				  (uint64_t)clock_timespec_ns(st->st_ctim) };
 
-	return hash_bytes(0, facts, sizeof(facts));
+	return hash_bytes(0, meta, sizeof(meta));
 }
 
 static uint32_t check_of(const struct slot *slot)

@@ -70,8 +70,8 @@ static bool try_path(void *context, const char *path)
 						  : strerror(-error);
 
 	if (hunt->search->verbose)
-		say("%s: trying %s for debug information: %s", hunt->name, path,
-		    verdict ? verdict : "it has none");
+		log_line("%s: trying %s for debug information: %s", hunt->name, path,
+			 verdict ? verdict : "it has none");
 	if (object && verdict && !ours && !hunt->refused)
 		hunt->refused = memory_intern(path);
 	if (ours)
@@ -163,9 +163,10 @@ struct object *debugfile_find(const struct image *image, const struct search *se
 	hunt.link = debugfile_link(image->object, &hunt.crc);
 	if (!try_build_id(&hunt) && !try_link(&hunt, image) && !try_own_name(&hunt, image) &&
 	    !try_server(&hunt) && hunt.refused)
-		say("warning: the debug file %s is from another build of %s, and is not used; get "
-		    "the one that was built with it",
-		    hunt.refused, image->name);
+		log_line("warning: the debug file %s is from another build of %s, and is not used; "
+			 "get "
+			 "the one that was built with it",
+			 hunt.refused, image->name);
 	return hunt.found;
 }
 

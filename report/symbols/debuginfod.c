@@ -26,8 +26,8 @@ static void load(void)
 	if (dynlib_load(&(struct dynlib){ .soname = LIBRARY, .functions = functions }))
 		client = begin();
 	if (!client)
-		say("warning: DEBUGINFOD_URLS is set, but " LIBRARY
-		    " cannot be used; install libdebuginfod1");
+		log_line("warning: DEBUGINFOD_URLS is set, but " LIBRARY
+			 " cannot be used; install libdebuginfod1");
 }
 
 const char *debuginfod_fetch(const struct elfid *id, enum debuginfod_kind kind, bool verbose)
@@ -47,7 +47,7 @@ const char *debuginfod_fetch(const struct elfid *id, enum debuginfod_kind kind, 
 	fd = finders[kind](client, id->bytes, id->size, &path);
 	if (fd < 0) {
 		if (verbose)
-			say("asking debuginfod for %s: %s", elfid_hex(id).text, strerror(-fd));
+			log_line("asking debuginfod for %s: %s", elfid_hex(id).text, strerror(-fd));
 		return NULL;
 	}
 	close(fd);

@@ -197,9 +197,10 @@ void folding_mark(struct image *image)
 					  (c.items[first].name == c.items[first].symbol->name)];
 	}
 	if (unsure && image->wanted_count)
-		say("warning: in %s, %s shares its code with %s; only full debug information can "
-		    "tell "
-		    "aliases from functions that the linker folded",
-		    image->name, unsure->symbol->name, unsure->name);
+		log_line("warning: in %s, %s shares its code with %s; only full debug information "
+			 "can "
+			 "tell "
+			 "aliases from functions that the linker folded",
+			 image->name, unsure->symbol->name, unsure->name);
 	free(c.items);
 }

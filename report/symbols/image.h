@@ -50,9 +50,6 @@ static inline bool image_is_kernel(const struct image *image)
 	return image->recorded.kind == DB_IMAGE_KERNEL || image->recorded.kind == DB_IMAGE_MODULE;
 }
 
-/* Finds the image's symbols, the first time.  If it cannot, it warns and leaves none. */
-void image_load(struct image *image, const struct search *search, bool wants_lines);
-
 /* Whether it is a binary that has been looked for, and of which the build that ran was not found.
  */
 static inline bool image_is_missing(const struct image *image)

@@ -69,9 +69,9 @@ static const struct index *index_of(const char *dir)
 	*index = (struct index){ .dir = memory_intern(dir) };
 	walk(index, index->dir, 0);
 	if (index->count == INDEX_MAX_FILES)
-		say("warning: only the first %d files under %s are searched; give a narrower "
-		    "folder",
-		    INDEX_MAX_FILES, dir);
+		log_line("warning: only the first %d files under %s are searched; give a narrower "
+			 "folder",
+			 INDEX_MAX_FILES, dir);
 	return index;
 }
 

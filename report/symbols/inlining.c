@@ -39,9 +39,10 @@ static void index_unit(struct dwarf *d, struct unit *unit)
 	    split.cu) {
 		unit->body = split;
 	} else if (type == DW_UT_skeleton && !d->said_split) {
-		say("warning: some .dwo files of %s are missing, and their inlined functions are "
-		    "not told apart; put them back where they were built",
-		    d->code->path);
+		log_line("warning: some .dwo files of %s are missing, and their inlined functions "
+			 "are "
+			 "not told apart; put them back where they were built",
+			 d->code->path);
 		d->said_split = true;
 	}
 	index_inlined(d, unit, &unit->body, 0, 0);
@@ -84,7 +85,7 @@ static struct source_line call_location(struct unit *unit, Dwarf_Die *die)
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
 		return (struct source_line){ 0 };
 	return (struct source_line){ units_whole_path(unit, dwarf_filesrc(files, file, NULL, NULL)),
-				  (unsigned)line };
+				     (unsigned)line };
 }
 
 /* file_there is that of the code within it.  NULL for one that has no name, and all around it. */

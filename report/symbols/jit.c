@@ -94,12 +94,14 @@ void jit_load(struct image *image)
 	}
 	lines_close(&lines);
 	if (first_bad)
-		say("warning: %s:%lu: expected START SIZE NAME, as in a perf map; such lines are "
-		    "passed over",
-		    path, first_bad);
+		log_line("warning: %s:%lu: expected START SIZE NAME, as in a perf map; such lines "
+			 "are "
+			 "passed over",
+			 path, first_bad);
 	if (is_behind)
-		say("warning: names in %s may be out of date, as its latest map did not fit in the "
-		    "session; raise --max-size",
-		    image->name);
+		log_line("warning: names in %s may be out of date, as its latest map did not fit "
+			 "in the "
+			 "session; raise --max-size",
+			 image->name);
 	mark_rivals(&image->symbols);
 }

@@ -124,8 +124,9 @@ void kernel_load(struct image *image, const struct search *search)
 	bool kept;
 
 	if (recorded->flags & DB_IMAGE_HIDDEN) {
-		say("warning: no names for the kernel, which hid its addresses from the collector; "
-		    "record as root, or lower kernel.kptr_restrict");
+		log_line("warning: no names for the kernel, which hid its addresses from the "
+			 "collector; "
+			 "record as root, or lower kernel.kptr_restrict");
 		return;
 	}
 	/* An archive holds the file that it was made with. */
@@ -142,9 +143,10 @@ void kernel_load(struct image *image, const struct search *search)
 	if (recorded->flags & DB_IMAGE_ABSOLUTE)
 		image->origin = 0;
 	if (*err.text)
-		say("warning: %s%s", err.text,
-		    kept ? " (using the kallsyms kept in the session)" : "");
+		log_line("warning: %s%s", err.text,
+			 kept ? " (using the kallsyms kept in the session)" : "");
 	else if (!kept)
-		say("warning: no names for the kernel, as the session has no copy of its kallsyms; "
-		    "give --vmlinux=FILE with its vmlinux or System.map");
+		log_line("warning: no names for the kernel, as the session has no copy of its "
+			 "kallsyms; "
+			 "give --vmlinux=FILE with its vmlinux or System.map");
 }

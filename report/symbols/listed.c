@@ -127,8 +127,9 @@ bool listed_load_kept(struct image *image)
 		finish_list(&image->symbols);
 		return true;
 	}
-	say("warning: %s is damaged; remove it, and a collector on that kernel will write it again",
-	    path);
+	log_line("warning: %s is damaged; remove it, and a collector on that kernel will write it "
+		 "again",
+		 path);
 	image_unload(image);
 	image->origin = 0;
 	return false;

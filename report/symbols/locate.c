@@ -9,11 +9,11 @@
 #include "report/symbols/debuginfod.h"
 #include "report/symbols/elfsyms.h"
 #include "report/symbols/index.h"
-#include "report/symbols/module.h"
 
 struct hunt {
 	const struct image *image;
 	const struct search *search;
+	locate_objection *module_objection;
 	struct object *best;
 	int merit;
 	const char *trouble; /* with the first file that was there but would not do */
@@ -32,10 +32,12 @@ static int merit_of(const struct object *object)
 					    : MERIT_CODE;
 }
 
-static const char *objection(const struct image *image, struct object *object)
+static const char *objection(const struct hunt *hunt, struct object *object)
 {
+	const struct image *image = hunt->image;
+
 	if (image->recorded.kind == DB_IMAGE_MODULE)
-		return module_objection(image, object);
+		return hunt->module_objection(image, object);
 	if (!elfid_equal(&object->id, &image->recorded.id))
 		return LOCATE_OTHER_BUILD;
 	return object_has_code(object) ? NULL : "damaged, or only debug information";
@@ -47,12 +49,12 @@ static bool try_path(void *context, const char *path)
 	struct hunt *hunt = context;
 	int error;
 	struct object *object = object_open(path, &error);
-	const char *fault = object		? objection(hunt->image, object)
+	const char *fault = object		? objection(hunt, object)
 			    : error == -ENOEXEC ? "not an ELF file"
 						: strerror(-error);
 
 	if (hunt->search->verbose)
-		say("%s: trying %s: %s", hunt->image->name, path, fault ? fault : "found");
+		log_line("%s: trying %s: %s", hunt->image->name, path, fault ? fault : "found");
 	if (fault && error != -ENOENT && !hunt->trouble)
 		hunt->trouble = memory_intern_printf("%s: %s", path, fault);
 	if (!fault && merit_of(object) > hunt->merit) {
@@ -105,23 +107,26 @@ struct object *locate_binary(const struct image *image, const struct search *sea
 		if (image->recorded.id.size)
 			try_path(&hunt, image_kept_path(image, KEPT_BINARY));
 	} else if (!image->recorded.id.size) {
-		say("warning: no names for %s: it was not an ELF file, or was changed or gone "
-		    "before the collector could read it",
-		    image->name);
+		log_line("warning: no names for %s: it was not an ELF file, or was changed or gone "
+			 "before the collector could read it",
+			 image->name);
 	} else {
 		hunt_file(&hunt);
 		if (!hunt.best)
-			say("warning: no names for %s (%s); put the build that ran under --root or "
-			    "--image-path",
-			    image->name, hunt.trouble ? hunt.trouble : "not found");
+			log_line("warning: no names for %s (%s); put the build that ran under "
+				 "--root or "
+				 "--image-path",
+				 image->name, hunt.trouble ? hunt.trouble : "not found");
 	}
 	return hunt.best;
 }
 
 struct object *locate_module(const struct image *image, const struct search *search,
-			     const char **trouble)
+			     locate_objection *module_objection, const char **trouble)
 {
-	struct hunt hunt = { .image = image, .search = search };
+	struct hunt hunt = { .module_objection = module_objection,
+			     .image = image,
+			     .search = search };
 	const char *name = path_base(image->name), *release = image->recorded.version;
 	bool done = false;
 

@@ -10,8 +10,11 @@
 /* Prefers a copy that has not been stripped.  Warns and returns NULL if there is none. */
 struct object *locate_binary(const struct image *image, const struct search *search);
 
+/* Why the object cannot be the module that was sampled, or NULL. */
+typedef const char *locate_objection(const struct image *image, struct object *object);
+
 /* Leaves the warning to the caller, with what was wrong with a file in *trouble, or NULL. */
 struct object *locate_module(const struct image *image, const struct search *search,
-			     const char **trouble);
+			     locate_objection *module_objection, const char **trouble);
 
 #endif

@@ -94,7 +94,8 @@ static bool agrees_with_kept(const struct image *image, const struct object *obj
 	return agrees && matches;
 }
 
-const char *module_objection(const struct image *image, struct object *object)
+/* Also places its sections. */
+static const char *module_objection(const struct image *image, struct object *object)
 {
 	const struct db_image *recorded = &image->recorded;
 	const char *magic = version_magic(object);
@@ -115,19 +116,21 @@ void module_load(struct image *image, const struct search *search)
 {
 	const char *trouble;
 
-	image->object = locate_module(image, search, &trouble);
+	image->object = locate_module(image, search, module_objection, &trouble);
 	if (image->object)
 		elfsyms_add(&image->symbols, image->object, image->object);
 	if (image->object && !image->recorded.id.size)
-		say("warning: the kernel gave nothing by which to check that %s is the build that "
-		    "ran",
-		    image->object->path);
+		log_line("warning: the kernel gave nothing by which to check that %s is the build "
+			 "that "
+			 "ran",
+			 image->object->path);
 	if (image->symbols.count)
 		return;
 	if (!listed_load_kept(image))
-		say("warning: no names for the module %s (%s); give the folder with its .ko by "
-		    "--image-path",
-		    image->name + 1, trouble ? trouble : "not found");
+		log_line(
+			"warning: no names for the module %s (%s); give the folder with its .ko by "
+			"--image-path",
+			image->name + 1, trouble ? trouble : "not found");
 	else if (trouble)
-		say("warning: %s (using the kallsyms kept in the session)", trouble);
+		log_line("warning: %s (using the kallsyms kept in the session)", trouble);
 }

@@ -7,7 +7,4 @@
 
 void module_load(struct image *image, const struct search *search);
 
-/* Why the object cannot be the module that was sampled, or NULL.  Places its sections. */
-const char *module_objection(const struct image *image, struct object *object);
-
 #endif

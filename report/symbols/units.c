@@ -145,7 +145,8 @@ struct dwarf *dwarf_open(const struct image *image)
 	if (d->dwarf)
 		index_units(d);
 	else
-		say("warning: cannot read the DWARF in %s: %s", object->path, dwarf_errmsg(-1));
+		log_line("warning: cannot read the DWARF in %s: %s", object->path,
+			 dwarf_errmsg(-1));
 	return d;
 }
 

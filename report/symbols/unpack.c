@@ -101,8 +101,8 @@ bool unpack(const void *data, size_t size, struct buf *out)
 	const struct packing *packing = packing_of(data, size);
 
 	if (packing && !packing->unpack)
-		say("warning: a compressed file is left unread; build Tally with %s",
-		    packing->library);
+		log_line("warning: a compressed file is left unread; build Tally with %s",
+			 packing->library);
 	return packing && packing->unpack && size <= UNPACK_MAX_SIZE &&
 	       packing->unpack(data, size, out);
 }

@@ -56,7 +56,7 @@ static void count(uint32_t pid, int image, int address, double expected)
 	context.tgid = context.tid = pid;
 	context.thread = "worker";
 
-	store_books(store)->n[STAT_TAKEN] += samples;
+	store_stats(store)->n[STAT_TAKEN] += samples;
 	if (samples)
 		store_count(store, images[image],
 			    batch_tag((uint32_t)store_context(store, &context), 0, DB_NONE),
@@ -97,7 +97,7 @@ static size_t count_files(const char *folder, uint64_t *bytes)
 	return found;
 }
 
-static void live_a_month(int month, struct budget *budget)
+static void live_a_month(int month, struct retention *retention)
 {
 	struct store *store = &rig.collector.store;
 	uint64_t written = faults.bytes_written, most_disk = 0, ignored = 0;
@@ -109,14 +109,14 @@ static void live_a_month(int month, struct budget *budget)
 	for (; faults.uptime_ms < month * DAY_MS * 365 / 12; flushes++) {
 		uint64_t disk = 0;
 
-		work(budget_flash_interval_ms(store));
+		work(retention_flash_interval_ms(store));
 		dump_ms -= cpu_ms();
 		rig_dump(&rig);
 		dump_ms += cpu_ms();
 		count_files("samples/current", &disk);
 		most_disk = MAX(most_disk, disk);
-		CHECK(budget_keep(budget, store, &rig.collector.tasks, (struct db_pause){ 0 },
-				  &err) >= 0);
+		CHECK(retention_enforce(retention, store, &rig.collector.tasks,
+					(struct db_pause){ 0 }, &err) >= 0);
 	}
 	daily_mb = (double)(faults.bytes_written - written) / 1e6 / 365 * 12;
 	printf("%5d %10.0f %14.2f %9.2f %8zu %12zu %8.2f\n", month, 43800.0 / flushes, daily_mb,
@@ -128,8 +128,8 @@ static void live_a_month(int month, struct budget *budget)
 
 static void a_year(void)
 {
-	struct budget budget = { 0 };
-	struct stats books;
+	struct retention retention = { 0 };
+	struct stats stats;
 
 	faults = (struct faults){ .active = true, .wall_ms = INT64_C(1800000000000) };
 	rig_open(&rig, "thread", NULL, 384 << 10);
@@ -138,12 +138,12 @@ static void a_year(void)
 		tasks_hold(&rig.collector.tasks, pid, pid);
 	puts("month  flush/min  written MB/day  disk MiB  heap kB  descriptors  dump ms");
 	for (int month = 1; month <= 12; month++)
-		live_a_month(month, &budget);
-	books = store_totals(&rig.collector.store);
-	CHECK_EQ(rig_stored(NULL), books.n[STAT_TAKEN]);
+		live_a_month(month, &retention);
+	stats = store_totals(&rig.collector.store);
+	CHECK_EQ(rig_stored(NULL), stats.n[STAT_TAKEN]);
 	printf("all %.1f billion samples are in the total, and %.1f%% have expired\n",
-	       (double)books.n[STAT_TAKEN] / 1e9,
-	       100.0 * (double)rig_stored(DB_EXPIRED) / (double)books.n[STAT_TAKEN]);
+	       (double)stats.n[STAT_TAKEN] / 1e9,
+	       100.0 * (double)rig_stored(DB_EXPIRED) / (double)stats.n[STAT_TAKEN]);
 	fflush(stdout);
 }
 

@@ -192,6 +192,6 @@ class Guest(Case):
 
     def facts(self):
         facts = json.loads(self.report("--format=json").stdout)
-        books = facts["samples"]
-        self.assertEqual(books["taken"], facts["total"] + books["filtered"] + books["lost"])
+        stats = facts["samples"]
+        self.assertEqual(stats["taken"], facts["total"] + stats["filtered"] + stats["lost"])
         return facts

@@ -19,9 +19,9 @@ class Profiles:
         self.assertNear(total(self.rows("/opt/split")), 5 * self.rate, 0.1)
         self.assertNotIn("/opt/one", by(self.rows(), "image"))
         # The legacy driver cannot place the samples of a process that has just gone.
-        books = self.facts()["samples"]
-        unplaced = books["lost_by_cause"]["driver"] if self.sampler == "oprofile" else 0
-        self.assertEqual(books["lost"], unplaced)
+        stats = self.facts()["samples"]
+        unplaced = stats["lost_by_cause"]["driver"] if self.sampler == "oprofile" else 0
+        self.assertEqual(stats["lost"], unplaced)
         self.assertBetween(unplaced, 0, 5)
 
     def test_one_command_with_its_orphans(self):

@@ -363,9 +363,9 @@ class Run(Case):
         if os.statvfs(path).f_flag & os.ST_NOSUID:
             self.skipTest("the scratch folder is mounted nosuid")
         done = self.profile(path, 500)
-        books = self.status()["samples"]
-        self.assertNear(books["taken"], 500)
-        self.assertEqual("setgid" in done.stderr, books["lost"] > 0)
+        stats = self.status()["samples"]
+        self.assertNear(stats["taken"], 500)
+        self.assertEqual("setgid" in done.stderr, stats["lost"] > 0)
 
     def test_previous_and_append(self):
         self.profile(program("one"), 50, settings=["--frequency=500"])

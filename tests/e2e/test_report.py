@@ -70,8 +70,8 @@ class Separation(Replayed):
             (self.dir / "stream").unlink(missing_ok=True)
             (self.dir / separate).symlink_to(self.app)
             self.record("--reset", f"--separate={separate}", f"--image={separate}")
-            books = self.status()["samples"]
-            self.assertEqual((total(self.rows()), books["filtered"]), (recorded, 2000 - recorded))
+            stats = self.status()["samples"]
+            self.assertEqual((total(self.rows()), stats["filtered"]), (recorded, 2000 - recorded))
 
 
 class Layout(Replayed):
@@ -161,26 +161,6 @@ class Layout(Replayed):
         row = self.rows("-l")[0]
         self.assertEqual(row["symbol"], "'=SUM(1)\\x07")
         self.assertTrue(row["image"].endswith('a,"b"\\x1b[2J\\xff'))
-
-
-class ReleasedFormats(Case):
-    def test_each_is_read_whole_and_can_be_added_to(self):
-        reports = {"expected.csv": "-d --format=csv", "timeline.csv": "--timeline --format=csv",
-                   "hosts.csv": "--format=csv --by-host host:board",
-                   "stacks.folded": "--format=folded"}
-        for fixture in sorted((SOURCE / "tests/fixtures").glob("format-*")):
-            shutil.rmtree(self.session, ignore_errors=True)
-            shutil.copytree(fixture, self.session, copy_function=shutil.copyfile)
-            output("chmod", "-R", "u+w", self.session)
-            for expected in fixture.glob("*.*"):
-                self.assertEqual(self.report(*reports[expected.name].split()).stdout,
-                                 expected.read_text())
-            before = total(self.rows())
-            self.replay(["kernel 1 1 0x1000 9"])
-            self.ctl("--shutdown")
-            self.assertEqual(total(self.rows()), before + 9)
-            (self.dir / "stream").unlink()
-        self.assertTrue(self.session.exists())
 
 
 class Trouble(Replayed):

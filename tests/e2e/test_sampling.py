@@ -134,9 +134,9 @@ class Events(Case):
         self.spawn(split, 1000).wait()
         resume()
         self.ctl("--stop")
-        books = self.status()["samples"]
-        self.assertAbove(books["lost_by_cause"]["overflow"], 2000)
-        self.assertIn(f"Note: {books['lost_by_cause']['overflow']} samples", self.report().stdout)
+        stats = self.status()["samples"]
+        self.assertAbove(stats["lost_by_cause"]["overflow"], 2000)
+        self.assertIn(f"Note: {stats['lost_by_cause']['overflow']} samples", self.report().stdout)
         self.assertIn("were lost", self.report("-n").stderr)
 
 
@@ -153,9 +153,9 @@ class Scale(Case):
                      settings=["--frequency=5000", "--flush-interval=2",
                                "--cpu-buffer-size=131072"])
         rows = self.rows("-l")
-        books = self.status()["samples"]
+        stats = self.status()["samples"]
         # A kernel may count as lost the ticks that a busy host made it miss.
-        self.assertEqual((books["lost"] - books["lost_by_cause"]["driver"], books["recorded"]),
+        self.assertEqual((stats["lost"] - stats["lost_by_cause"]["driver"], stats["recorded"]),
                          (0, total(rows)))
         named = [row for row in rows if row["symbol"] == "plugin_work"]
         self.assertAbove(len(named), 4950)

@@ -104,10 +104,10 @@ class Unwinding(Case):
         self.profile(stacks_program(), 100, "recursion", settings=["--callgraph=5"])
         self.assertEqual(self.stacks().most_common(1)[0][0],
                          (CUT, *["recurses"] * 3, "spin", "leaf"))
-        books = json.loads(self.report("--format=json").stdout)["samples"]
-        self.assertAbove(books["stacks"]["too_deep"], 0.9 * books["recorded"])
-        self.assertEqual(sum(books["stacks"][key] for key in ("whole", "cut_short", "too_deep")),
-                         books["recorded"])
+        stats = json.loads(self.report("--format=json").stdout)["samples"]
+        self.assertAbove(stats["stacks"]["too_deep"], 0.9 * stats["recorded"])
+        self.assertEqual(sum(stats["stacks"][key] for key in ("whole", "cut_short", "too_deep")),
+                         stats["recorded"])
 
     def test_no_stack_memory_reaches_the_disk(self):
         secret = "the-secret-on-the-stack"

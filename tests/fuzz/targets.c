@@ -90,7 +90,7 @@ static void samples(const uint8_t *data, size_t size)
 		commit_free(&commit);
 	}
 	CHECK(history_finish(&history));
-	history_plan(&history, &(struct coarseness){ 0, DB_WINDOW_THINNED, 4 });
+	history_plan(&history, &(struct coarseness){ 0, DB_WINDOW_REDUCED, 4 });
 	history_encode(&history, &out);
 	history_free(&history);
 	buf_free(&file);
@@ -134,14 +134,14 @@ static void control(const uint8_t *data, size_t size)
 
 static void close_balanced(struct rig *rig)
 {
-	struct stats books = store_totals(&rig->collector.store);
+	struct stats stats = store_totals(&rig->collector.store);
 
-	CHECK_EQ(books.n[STAT_TAKEN],
-		 books.n[STAT_RECORDED] + books.n[STAT_FILTERED] + stats_lost(&books));
+	CHECK_EQ(stats.n[STAT_TAKEN],
+		 stats.n[STAT_RECORDED] + stats.n[STAT_FILTERED] + stats_lost(&stats));
 	rig_close(rig);
 }
 
-/* The first half is news and the second samples. */
+/* The first half is sideband and the second samples. */
 static void perf(const uint8_t *data, size_t size)
 {
 	struct perf_callers callers;

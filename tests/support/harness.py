@@ -197,9 +197,11 @@ class Case(unittest.TestCase):
 
     def status(self):
         status = json.loads(self.ctl("--status", "--format=json").stdout)
-        books = status["samples"]
-        self.assertEqual(books["taken"], books["recorded"] + books["filtered"] + books["lost"])
-        self.assertEqual(books["lost"], sum(books["lost_by_cause"].values()))
+        stats = status["samples"]
+        causes = dict(stats["lost_by_cause"])
+        self.assertEqual(causes.pop("news"), causes["sideband"])
+        self.assertEqual(stats["taken"], stats["recorded"] + stats["filtered"] + stats["lost"])
+        self.assertEqual(stats["lost"], sum(causes.values()))
         return status
 
     def kept_vdsos(self):

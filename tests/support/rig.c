@@ -20,7 +20,7 @@ void rig_open(struct rig *rig, const char *separate, const char *filter, size_t 
 	CHECK(collector_configure(&rig->collector, &rig->settings, false, &err) == 0);
 	CHECK(store_open(&rig->collector.store, &rig->session, &rig->run,
 			 (struct store_limits){ memory, 8 }, &err) == 0);
-	rig->stream.timed_news = rig->stream.exec_flag = rig->stream.monotonic = true;
+	rig->stream.timed_sideband = rig->stream.exec_flag = rig->stream.monotonic = true;
 	rig_set_cpus(rig, RIG_CPUS);
 }
 
@@ -39,11 +39,12 @@ void rig_set_cpus(struct rig *rig, unsigned cpus)
 		struct perf_event_mmap_page *page = calloc(1, sizeof(*page) + RING_SIZE);
 
 		CHECK(page);
-		rig->stream.rings[i] = (struct perf_ring){ .page = page,
-							   .data = (uint8_t *)(page + 1),
-							   .size = RING_SIZE,
-							   .cpu = i / 2,
-							   .event = i % 2 ? 0 : PERF_STREAM_NEWS };
+		rig->stream.rings[i] =
+			(struct perf_ring){ .page = page,
+					    .data = (uint8_t *)(page + 1),
+					    .size = RING_SIZE,
+					    .cpu = i / 2,
+					    .event = i % 2 ? 0 : PERF_STREAM_SIDEBAND };
 	}
 }
 
@@ -130,11 +131,11 @@ void rig_map(struct rig *rig, unsigned cpu, uint32_t tgid, uint64_t start, uint6
 		   tgid);
 }
 
-void rig_lost(struct rig *rig, unsigned cpu, bool news, uint64_t count)
+void rig_lost(struct rig *rig, unsigned cpu, bool sideband, uint64_t count)
 {
 	const uint64_t body[2] = { 0, count };
 
-	put_record(rig, 2 * cpu + !news, PERF_RECORD_LOST, 0, body, sizeof(body), 0, 0);
+	put_record(rig, 2 * cpu + !sideband, PERF_RECORD_LOST, 0, body, sizeof(body), 0, 0);
 }
 
 void rig_short_process(struct rig *rig, uint32_t pid, const char *program, unsigned samples)

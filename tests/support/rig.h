@@ -34,7 +34,7 @@ void rig_exec(struct rig *rig, unsigned cpu, uint32_t tgid);
 void rig_map(struct rig *rig, unsigned cpu, uint32_t tgid, uint64_t start, uint64_t size,
 	     const char *path);
 void rig_exit(struct rig *rig, unsigned cpu, uint32_t tgid, uint32_t tid);
-void rig_lost(struct rig *rig, unsigned cpu, bool news, uint64_t count);
+void rig_lost(struct rig *rig, unsigned cpu, bool sideband, uint64_t count);
 
 /* The whole life of a process that runs the program, a library and the kernel. */
 void rig_short_process(struct rig *rig, uint32_t pid, const char *program, unsigned samples);

@@ -134,11 +134,11 @@ static void lost_news_is_never_guessed_around(void)
 
 static void only_a_crowded_ring_is_said_to_overflow(void)
 {
-	const struct stats *books;
+	const struct stats *stats;
 	struct perf_ring *ring;
 
 	rig_open(&rig, "none", NULL, MEMORY);
-	books = store_books(&rig.collector.store);
+	stats = store_stats(&rig.collector.store);
 	ring = &rig.stream.rings[1];
 	perf_stream_note_lost(&rig.stream, ring, 3);
 	while (ring->page->data_head <= ring->size / 2)
@@ -148,8 +148,8 @@ static void only_a_crowded_ring_is_said_to_overflow(void)
 	rig_lost(&rig, 0, false, 40); /* the same ones, told again */
 	perf_stream_drain(&rig.stream);
 	perf_stream_note_lost(&rig.stream, ring, 3 + 40 + 2);
-	CHECK_EQ(books->n[STAT_LOST_OVERFLOW], 40);
-	CHECK_EQ(books->n[STAT_LOST_DRIVER], 5);
+	CHECK_EQ(stats->n[STAT_LOST_OVERFLOW], 40);
+	CHECK_EQ(stats->n[STAT_LOST_DRIVER], 5);
 	rig_close(&rig);
 }
 

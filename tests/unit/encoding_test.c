@@ -4,6 +4,7 @@
 #include "libdb/aggregate/rows.h"
 #include "libdb/aggregate/stacks.h"
 #include "libdb/cache/symfile.h"
+#include "libdb/session/session.h"
 #include "tests/support/check.h"
 
 #define ROWS 5000
@@ -164,7 +165,7 @@ static void stacks_come_back_and_add_up(void)
 
 static bool is_even(UNUSED void *context, const struct db_stamp *stamp)
 {
-	return stamp->first_flush % 2 == 0;
+	return stamp->first_window % 2 == 0;
 }
 
 /* A damaged body shows whether a block was read; a damaged stamp must never get it skipped. */

@@ -37,10 +37,10 @@ static int flush(void)
 	return store_flush(&rig.collector.store, (struct db_pause){ 0 }, &err);
 }
 
-static void merge(struct budget *budget)
+static void merge(struct retention *retention)
 {
-	merges += budget_keep(budget, &rig.collector.store, &rig.collector.tasks,
-			      (struct db_pause){ 0 }, &err) > 0;
+	merges += retention_enforce(retention, &rig.collector.store, &rig.collector.tasks,
+				    (struct db_pause){ 0 }, &err) > 0;
 }
 
 static void open_rig(void)
@@ -74,7 +74,7 @@ static void check_aftermaths(void)
 
 static void a_cut_at_any_operation_keeps_what_was_acknowledged(void)
 {
-	struct budget budget = { 0 };
+	struct retention retention = { 0 };
 
 	CHECK(mkdir("disk", 0700) == 0 && chdir("disk") == 0);
 	open_rig();
@@ -86,7 +86,7 @@ static void a_cut_at_any_operation_keeps_what_was_acknowledged(void)
 		offered += 900;
 		CHECK(flush() == 0);
 		acknowledged = offered;
-		merge(&budget);
+		merge(&retention);
 		if (round == 1) {
 			CHECK(session_save(&rig.session, "saved", &err) == 1);
 			CHECK(store_reopen(&rig.collector.store, false, &err) == 0);
@@ -106,11 +106,62 @@ static void a_cut_at_any_operation_keeps_what_was_acknowledged(void)
 	rig_close(&rig);
 }
 
-/* Returns the books once the trouble is over.  A flush that fails has to say why. */
+static void copy_durably(int from, const char *name, void *to)
+{
+	struct buf contents = { 0 };
+
+	CHECK(file_read(from, name, 1 << 20, &contents) == 0);
+	CHECK(file_replace(*(int *)to, name, &contents, 0600) == 0);
+	buf_free(&contents);
+}
+
+/* The session is in format 1 until a flush has been committed, and in format 2 from then on. */
+static void check_migration(void)
+{
+	struct buf commit = { 0 };
+
+	faults_build_aftermath("../left", AFTER_TORN_CUT);
+	CHECK(file_read(AT_FDCWD, "../left/samples/current/commit", 1 << 20, &commit) == 0);
+	CHECK_EQ(load_le32(commit.data + 8),
+		 rig_stored_in("../left/samples/current", NULL) == saved ? 1 : 2);
+	buf_free(&commit);
+	check_remove("../left");
+	check_aftermaths();
+}
+
+static void a_cut_while_format_1_is_added_to_and_merged_loses_nothing(void)
+{
+	const char *source = getenv("TALLY_SOURCE");
+	struct retention retention = { 0 };
+	int top = open(source ? source : ".", O_RDONLY), to;
+
+	CHECK(mkdir("disk", 0700) == 0 && chdir("disk") == 0);
+	faults = (struct faults){ .active = true, .remembers = true };
+	to = session_make_folder(session_make_folder(open(".", O_RDONLY), SESSION_SAMPLES),
+				 SESSION_CURRENT);
+	CHECK(file_for_each(top, "tests/fixtures/format-1-contexts/samples/current", copy_durably,
+			    &to));
+	saved = acknowledged = offered = rig_stored(NULL);
+	open_rig();
+	faults.before_each = check_migration;
+	for (unsigned round = 0; !merges; round++) {
+		work(round);
+		offered += 900;
+		CHECK(round < 20 && flush() == 0);
+		acknowledged = offered;
+		merge(&retention);
+	}
+	faults.active = false;
+	CHECK(saved);
+	CHECK_EQ(rig_stored(NULL), offered);
+	rig_close(&rig);
+}
+
+/* Returns the statistics once the trouble is over.  A flush that fails has to say why. */
 static struct stats live_through(struct faults trouble)
 {
-	struct budget budget = { 0 };
-	struct stats books;
+	struct retention retention = { 0 };
+	struct stats stats;
 
 	check_remove("samples");
 	rig_open(&rig, "thread", NULL, SMALL_MEMORY);
@@ -121,15 +172,15 @@ static struct stats live_through(struct faults trouble)
 		work(round);
 		*err.text = 0;
 		CHECK(flush() == 0 || *err.text);
-		merge(&budget);
+		merge(&retention);
 	}
 	faults.active = false;
 	CHECK(flush() == 0);
-	books = store_totals(&rig.collector.store);
-	CHECK_EQ(books.n[STAT_TAKEN], 3600);
-	CHECK_EQ(rig_stored(NULL) + stats_lost(&books), 3600);
+	stats = store_totals(&rig.collector.store);
+	CHECK_EQ(stats.n[STAT_TAKEN], 3600);
+	CHECK_EQ(rig_stored(NULL) + stats_lost(&stats), 3600);
 	rig_close(&rig);
-	return books;
+	return stats;
 }
 
 static void each_operation_fails_in_turn(void)
@@ -140,10 +191,10 @@ static void each_operation_fails_in_turn(void)
 	count = faults.operations;
 	CHECK(merges && count > 100);
 	for (uint64_t n = 1; n <= count; n++) {
-		struct stats books =
+		struct stats stats =
 			live_through((struct faults){ .fail_operation = n, .error = EIO });
 
-		lossless += !stats_lost(&books);
+		lossless += !stats_lost(&stats);
 		live_through((struct faults){
 			.fail_operation = n, .error = ENOSPC, .keeps_failing = true });
 	}
@@ -199,7 +250,7 @@ static void order_survives_1970_steps_and_reboots(void)
 		      far = sizeof(time_t) > 4 ? INT64_C(2200000000000) : set + 900000;
 	const int64_t ends[] = { set - 60000, set, set + 60000, set + 120000, far };
 	struct db_snapshot snapshot;
-	struct db_moment *moments;
+	struct db_span *spans;
 
 	boot("first", 0);
 	flush_after(60000, 0);
@@ -213,14 +264,14 @@ static void order_survives_1970_steps_and_reboots(void)
 	flush_after(60000, 0);
 	rig_close(&rig);
 	CHECK(db_snapshot_open(&snapshot, "samples/current", false, &err) == 0);
-	moments = db_snapshot_moments(&snapshot);
+	spans = db_snapshot_spans(&snapshot);
 	CHECK_EQ(snapshot.window_count, ARRAY_SIZE(ends));
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		CHECK_EQ(moments[i].stamp.end_ms, ends[i]);
-		CHECK_EQ(moments[i].stamp.start_ms, ends[i] - 60000);
-		CHECK_EQ(moments[i].flags, i == 3 ? DB_WINDOW_GUESSED : 0);
+		CHECK_EQ(spans[i].stamp.end_ms, ends[i]);
+		CHECK_EQ(spans[i].stamp.start_ms, ends[i] - 60000);
+		CHECK_EQ(spans[i].flags, i == 3 ? DB_WINDOW_GUESSED : 0);
 	}
-	free(moments);
+	free(spans);
 	db_snapshot_close(&snapshot);
 }
 
@@ -228,6 +279,7 @@ int main(void)
 {
 	static const struct test tests[] = {
 		TEST(a_cut_at_any_operation_keeps_what_was_acknowledged),
+		TEST(a_cut_while_format_1_is_added_to_and_merged_loses_nothing),
 		TEST(each_operation_fails_in_turn),
 		TEST(each_allocation_fails_in_turn),
 		TEST(a_full_disk_loses_nothing_within_the_memory_bound),

@@ -131,7 +131,7 @@ static void decode_with(unsigned word_size)
 	static struct rig rig;
 	bool begun[2] = { false, false };
 	struct buf bytes = { 0 };
-	struct stats books;
+	struct stats stats;
 
 	for (size_t i = 0; i < ARRAY_SIZE(stream); i++) {
 		uint32_t narrow = (uint32_t)stream[i];
@@ -152,15 +152,15 @@ static void decode_with(unsigned word_size)
 	CHECK(begun[0] && begun[1]);
 	CHECK(rig_stored("/rig/b") == 2 && rig_stored("/rig/a") == 1 &&
 	      rig_stored("vmlinux") == 2 && rig_stored("[unknown]") == 1);
-	books = store_totals(&rig.collector.store);
-	CHECK(books.n[STAT_LOST_DRIVER] == 1 && books.n[STAT_LOST_MALFORMED] == 3 &&
-	      books.n[STAT_TAKEN] == 10);
+	stats = store_totals(&rig.collector.store);
+	CHECK(stats.n[STAT_LOST_DRIVER] == 1 && stats.n[STAT_LOST_MALFORMED] == 3 &&
+	      stats.n[STAT_TAKEN] == 10);
 
 	/* A full buffer can end anywhere. */
 	for (size_t size = 0; size < bytes.size; size += word_size)
 		words_decode(&words, bytes.data, size, 1);
-	books = store_totals(&rig.collector.store);
-	CHECK_EQ(books.n[STAT_TAKEN], books.n[STAT_RECORDED] + stats_lost(&books));
+	stats = store_totals(&rig.collector.store);
+	CHECK_EQ(stats.n[STAT_TAKEN], stats.n[STAT_RECORDED] + stats_lost(&stats));
 	cookies_free(&words.cookies);
 	rig_close(&rig);
 	buf_free(&bytes);

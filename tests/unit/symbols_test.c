@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The report's symbol tables, order of leaves and number formats. */
+/* The report's symbol tables, order of samples and number formats. */
 
 #include "report/output/header.h"
 #include "report/symbols/demangle.h"

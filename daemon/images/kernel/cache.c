@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/images/kernel/cache.h"
 
+#include "libdb/cache/owned.h"
 #include "libdb/cache/symfile.h"
-#include "libdb/session/owned.h"
 #include "libutil/config/config.h"
 #include "libutil/os/path.h"
 

@@ -42,9 +42,9 @@ bool kernel_init(struct kernel *k, struct htable *images, const struct settings 
 		running_kernel_read(&kernel);
 	*k = (struct kernel){ .text = kernel.text ? kernel.text : settings->kernel_start };
 	if (settings->kernel_start && settings->kernel_start != k->text)
-		say("ignoring the kernel range %" PRIx64 ",%" PRIx64
-		    ": this kernel's text starts at %" PRIx64,
-		    settings->kernel_start, settings->kernel_end, k->text);
+		log_line("ignoring the kernel range %" PRIx64 ",%" PRIx64
+			 ": this kernel's text starts at %" PRIx64,
+			 settings->kernel_start, settings->kernel_end, k->text);
 	description.id = kernel.id;
 	description.version = kernel.banner;
 	if (!k->text)

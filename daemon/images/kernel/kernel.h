@@ -3,6 +3,7 @@
 #ifndef TALLY_DAEMON_IMAGES_KERNEL_KERNEL_H
 #define TALLY_DAEMON_IMAGES_KERNEL_KERNEL_H
 
+#include "daemon/images/kernel/module_sysfs.h"
 #include "daemon/images/kernel/modules.h"
 #include "libdb/session/writer.h"
 #include "libutil/config/settings.h"

@@ -78,7 +78,7 @@ static void add_ends(struct symfile_writer *out, struct symbols *s)
 	}
 	for (int i = 0; i < MODULE_PARTS; i++)
 		if (s->last[i] && s->last[i] >= last_start[i])
-			symfile_add(out, module_facts_page_end(s->last[i]), 'd', "");
+			symfile_add(out, module_page_end(s->last[i]), 'd', "");
 }
 
 static void keep_symbols(struct symbols *s, const struct elfid *id, const struct session *session)
@@ -161,7 +161,7 @@ void module_image_keep_symbols(struct modules *m, const struct session *session,
 		const struct module *module = &r.items[i].module;
 
 		/* Another build may have taken its name and its place meanwhile. */
-		if (module_facts_instance(module->name) == module->instance)
+		if (module_sysfs_instance(module->name) == module->instance)
 			keep_symbols(&r.items[i], &module->build_id, session);
 		if (uses_cache)
 			cache_store(CACHE_MODULES, session, &module->build_id);
@@ -179,13 +179,13 @@ struct image *module_image(struct module *module, struct htable *images,
 	char name[1 + sizeof(module->name)];
 	struct utsname system;
 
-	if (!module->has_facts && loaded)
-		module_facts_read(module);
+	if (!module->has_sysfs && loaded)
+		module_sysfs_read(module);
 	description.id = module->build_id;
-	if (module->has_facts && loaded && (loading || !description.id.size))
+	if (module->has_sysfs && loaded && (loading || !description.id.size))
 		keep_at_once(module, &description.id, session);
 	else
-		module->needs_symbols = module->has_facts && loaded;
+		module->needs_symbols = module->has_sysfs && loaded;
 
 	snprintf(name, sizeof(name), "/%s", module->name);
 	uname(&system);

@@ -23,7 +23,7 @@ static struct sysfs_path sysfs_path(const char *module, const char *folder, cons
 	return path;
 }
 
-uint64_t module_facts_instance(const char *name)
+uint64_t module_sysfs_instance(const char *name)
 {
 	struct stat st;
 
@@ -38,7 +38,7 @@ static int compare_sections(const void *a, const void *b)
 					: strcmp(x->name, y->name);
 }
 
-uint64_t module_facts_page_end(uint64_t address)
+uint64_t module_page_end(uint64_t address)
 {
 	return (address | ((uint64_t)sysconf(_SC_PAGESIZE) - 1)) + 1;
 }
@@ -59,7 +59,7 @@ static void find_init(struct module_part *init, const struct section *sections, 
 			init->start = address;
 		init->size = (next < count && sections[next].address - address < MAX_INIT_SIZE
 				      ? sections[next].address
-				      : module_facts_page_end(address)) -
+				      : module_page_end(address)) -
 			     init->start;
 	}
 }
@@ -89,7 +89,7 @@ static void take_sections(struct module *module, struct section *sections, size_
 	}
 }
 
-void module_facts_read(struct module *module)
+void module_sysfs_read(struct module *module)
 {
 	struct section *sections = NULL;
 	struct strlist names = { 0 };
@@ -111,9 +111,9 @@ void module_facts_read(struct module *module)
 			MIN(module->parts[MODULE_CORE].size, (uint64_t)core_size);
 	take_sections(module, sections, count);
 	if (!module->instance)
-		module->instance = module_facts_instance(module->name);
-	module->has_facts = module->sections.size;
-	if (module->has_facts &&
+		module->instance = module_sysfs_instance(module->name);
+	module->has_sysfs = module->sections.size;
+	if (module->has_sysfs &&
 	    file_read(AT_FDCWD, sysfs_path(module->name, "notes/", ".note.gnu.build-id").text, 4096,
 		      &notes) == 0)
 		elfid_of_notes(notes.data, notes.size, HOST_IS_BIG_ENDIAN, &module->build_id);

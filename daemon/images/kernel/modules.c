@@ -61,8 +61,8 @@ void modules_went(struct modules *m, const char *name, bool only_init, uint64_t 
 	struct module *module = find_loaded(m, name);
 
 	/* When it came, sysfs may not have been ready. */
-	if (module && only_init && !module->has_facts)
-		module_facts_read(module);
+	if (module && only_init && !module->has_sysfs)
+		module_sysfs_read(module);
 	if (module)
 		end_part(&module->parts[MODULE_INIT], time);
 	if (module && !only_init)
@@ -83,7 +83,7 @@ void modules_came(struct modules *m, const char *name, const struct module_part 
 		module->parts[i] = (struct module_part){ parts[i].start, parts[i].size, time,
 							 MODULES_FOR_EVER };
 	if (parts[MODULE_INIT].size)
-		module_facts_read(module);
+		module_sysfs_read(module);
 	else
 		module->parts[MODULE_INIT].until = 0;
 }
@@ -105,7 +105,7 @@ static unsigned take_line(struct modules *m, char *line, uint64_t now)
 			return 0;
 	start = strtoull(field[5], NULL, 16);
 	loading = strcmp(field[4], "Loading") == 0;
-	instance = module_facts_instance(field[0]);
+	instance = module_sysfs_instance(field[0]);
 	module = find_loaded(m, field[0]);
 	if (module && (module->parts[MODULE_CORE].start != start ||
 		       (module->instance && instance && module->instance != instance))) {
@@ -123,8 +123,8 @@ static unsigned take_line(struct modules *m, char *line, uint64_t now)
 	}
 	if (!module)
 		return changes;
-	if (!module->has_facts && module->parts[MODULE_INIT].until)
-		module_facts_read(module);
+	if (!module->has_sysfs && module->parts[MODULE_INIT].until)
+		module_sysfs_read(module);
 	if (!loading && module->parts[MODULE_INIT].until == MODULES_FOR_EVER) {
 		module->parts[MODULE_INIT].until = now + m->lag;
 		changes++;
@@ -140,7 +140,7 @@ static bool overlap(const struct module_part *a, const struct module_part *b)
 	return a->size && b->size && a->start < b->start + b->size && b->start < a->start + a->size;
 }
 
-/* Settles the times of a part that has appeared since the last look, and of those in its way. */
+/* Bounds the times of a part that has appeared since the last look, and of those in its way. */
 static void place_in_time(struct modules *m, struct module *module, struct module_part *part,
 			  bool all_seen, uint64_t now)
 {

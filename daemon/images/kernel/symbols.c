@@ -75,8 +75,9 @@ void kernel_keep(struct kernel *k, const struct session *session, struct db_paus
 		cache_store(CACHE_KERNEL, session, &description.id);
 	k->symbols_too_large = result == -EDQUOT;
 	if (result < 0)
-		say("cannot keep the kernel's symbols in %s: %s", session->path,
-		    result == -EDQUOT ? "they do not fit; raise --max-size, or give reports the "
-					"vmlinux or System.map"
-				      : strerror(-result));
+		log_line("cannot keep the kernel's symbols in %s: %s", session->path,
+			 result == -EDQUOT
+				 ? "they do not fit; raise --max-size, or give reports the "
+				   "vmlinux or System.map"
+				 : strerror(-result));
 }

@@ -60,6 +60,29 @@ static const struct counter_code {
 	{ "intel", "branch-misses", 0xc5, 0, ANY },
 };
 
+int tree_read(int tree, const char *file, uint64_t *value)
+{
+	struct buf text = { 0 };
+	int result = file_read(tree, file, 4096, &text);
+
+	*value = strtoull(buf_text(&text), NULL, 10);
+	buf_free(&text);
+	return result;
+}
+
+int tree_write(int tree, const char *file, uint64_t value)
+{
+	int fd = path_open(tree, file, O_WRONLY | O_TRUNC, 0), result;
+	char text[24];
+
+	if (fd < 0)
+		return fd;
+	snprintf(text, sizeof(text), "%" PRIu64 "\n", value);
+	result = write(fd, text, strlen(text)) < 0 ? -errno : 0;
+	close(fd);
+	return result;
+}
+
 static const char *family_of(const char *cpu_type)
 {
 	static const char *const architectural[] = { "i386/core", "i386/atom",

@@ -3,7 +3,17 @@
 #ifndef TALLY_DAEMON_SAMPLER_OPROFILE_COUNTERS_H
 #define TALLY_DAEMON_SAMPLER_OPROFILE_COUNTERS_H
 
-#include "daemon/sampler/oprofile/tree.h"
+#include "daemon/sampler/sampler.h"
+
+/* Both return 0 or -errno. */
+int tree_read(int tree, const char *file, uint64_t *value);
+int tree_write(int tree, const char *file, uint64_t value);
+
+struct tree_setup {
+	unsigned word_size;
+	size_t buffer_words;
+	int event_of[32]; /* for each counter, an index into the run's events, or -1 */
+};
 
 /* Gives each event, or else cycles, a counter; notes them in the run and in setup. */
 int counters_program(int tree, const char *cpu_type, struct sampler *s, struct tree_setup *setup,

@@ -21,7 +21,7 @@ struct legacy {
 	bool last_wanted;   /* the answer that is_wanted() gave... */
 	uint32_t last_tgid; /* ...for this process */
 	void *data;
-	struct tree_losses entered; /* in the books so far */
+	struct tree_losses entered; /* in the statistics so far */
 	uint64_t sampled_since;	    /* 0 while sampling is off */
 	struct tree_setup setup;
 	struct words words;
@@ -82,9 +82,9 @@ static void await_batches(struct legacy *l)
 			/* It serves only CPUs that have been online since it was opened. */
 			given_up[cpu] = !begun[cpu] && clock_ms() > deadline;
 			if (given_up[cpu])
-				say("the driver hands over no samples of CPU %zu; start the "
-				    "collector again",
-				    cpu);
+				log_line("the driver hands over no samples of CPU %zu; start the "
+					 "collector again",
+					 cpu);
 		}
 	}
 }
@@ -96,12 +96,12 @@ static void enter_losses_and_time(struct sampler *s)
 	uint64_t now = clock_ns();
 
 	sink_lost(s->sink, STAT_LOST_OVERFLOW,
-		       losses.overflow - MIN(losses.overflow, l->entered.overflow));
-	sink_lost(s->sink, STAT_LOST_DRIVER,
-		       losses.driver - MIN(losses.driver, l->entered.driver));
+		  losses.overflow - MIN(losses.overflow, l->entered.overflow));
+	sink_lost(s->sink, STAT_LOST_DRIVER, losses.driver - MIN(losses.driver, l->entered.driver));
 	l->entered = losses;
 	if (l->sampled_since) {
-		sink_count(s->sink, STAT_OBSERVED_US, (now - l->sampled_since) / 1000 * s->run->cpu_count);
+		sink_count(s->sink, STAT_OBSERVED_US,
+			   (now - l->sampled_since) / 1000 * s->run->cpu_count);
 		l->sampled_since = now;
 	}
 }

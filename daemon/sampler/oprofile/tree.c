@@ -70,37 +70,6 @@ int tree_remove(struct errmsg *err)
 	return tree_is_in_kernel() ? driver_unload("oprofile", err) : 0;
 }
 
-static int read_text(int tree, const char *file, struct buf *text)
-{
-	int result = file_read(tree, file, 4096, text);
-
-	buf_text(text);
-	return result == 0 && text->failed ? -ENOMEM : result;
-}
-
-int tree_read(int tree, const char *file, uint64_t *value)
-{
-	struct buf text = { 0 };
-	int result = read_text(tree, file, &text);
-
-	*value = strtoull(buf_text(&text), NULL, 10);
-	buf_free(&text);
-	return result;
-}
-
-int tree_write(int tree, const char *file, uint64_t value)
-{
-	int fd = path_open(tree, file, O_WRONLY | O_TRUNC, 0), result;
-	char text[24];
-
-	if (fd < 0)
-		return fd;
-	snprintf(text, sizeof(text), "%" PRIu64 "\n", value);
-	result = write(fd, text, strlen(text)) < 0 ? -errno : 0;
-	close(fd);
-	return result;
-}
-
 static int write_sizes(int tree, const struct settings *settings, struct tree_setup *setup,
 		       struct errmsg *err)
 {
@@ -143,7 +112,7 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 {
 	struct buf type = { 0 };
 	uint64_t enabled;
-	int result = read_text(tree, "cpu_type", &type);
+	int result = file_read(tree, "cpu_type", 4096, &type);
 
 	for (size_t i = 0; i < ARRAY_SIZE(setup->event_of); i++)
 		setup->event_of[i] = -1;

@@ -3,6 +3,7 @@
 #ifndef TALLY_DAEMON_SAMPLER_OPROFILE_TREE_H
 #define TALLY_DAEMON_SAMPLER_OPROFILE_TREE_H
 
+#include "daemon/sampler/oprofile/counters.h"
 #include "daemon/sampler/sampler.h"
 
 bool tree_is_in_kernel(void);
@@ -15,16 +16,6 @@ int tree_open(const struct session *session, struct errmsg *err);
 
 /* Unmounts it and unloads the driver. */
 int tree_remove(struct errmsg *err);
-
-/* Both return 0 or -errno. */
-int tree_read(int tree, const char *file, uint64_t *value);
-int tree_write(int tree, const char *file, uint64_t value);
-
-struct tree_setup {
-	unsigned word_size;
-	size_t buffer_words;
-	int event_of[32]; /* for each counter, an index into the run's events, or -1 */
-};
 
 /*
  * Writes the sizes and the counters, which must precede the opening of "buffer", and fills in the

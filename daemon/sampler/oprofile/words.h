@@ -4,6 +4,7 @@
 #define TALLY_DAEMON_SAMPLER_OPROFILE_WORDS_H
 
 #include "daemon/sampler/oprofile/cookies.h"
+#include "daemon/sampler/oprofile/counters.h"
 #include "daemon/sampler/oprofile/tree.h"
 
 struct words {

@@ -56,7 +56,7 @@ int perf_probe(struct perf_features *features)
 		return result;
 	*features = (struct perf_features){
 		.dummy = TRY(.config = PERF_COUNT_SW_DUMMY) == 0,
-		.timed_news = TRY(.sample_id_all = 1) == 0,
+		.timed_sideband = TRY(.sample_id_all = 1) == 0,
 		.mmap2 = TRY(.mmap2 = 1, .comm_exec = 1) == 0,
 		.clock = TRY(.use_clockid = 1, .clockid = CLOCK_MONOTONIC) == 0,
 		.read_lost = TRY(.read_format = PERF_READ_LOST) == 0,

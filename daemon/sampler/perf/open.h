@@ -5,7 +5,24 @@
 
 #include <linux/perf_event.h>
 
-#include "daemon/sampler/events.h"
+struct event_code {
+	uint32_t type;
+	uint64_t config[3];
+	const char *description; /* lasts for ever */
+};
+
+#define EVENTS_MAX_MASKS 64
+
+struct event_listing {
+	const char *name, *description;
+	const char *aliases; /* each after a space */
+	unsigned min_count;
+	size_t mask_count;
+	struct {
+		uint64_t code;
+		const char *name, *description;
+	} masks[EVENTS_MAX_MASKS];
+};
 
 struct perf_event_attr perf_attr_for(const struct event_code *code);
 
@@ -14,12 +31,12 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /* What the kernel has learnt since Linux 2.6.32, as far as we use it. */
 struct perf_features {
-	bool dummy;	 /* an event that only carries news (3.12) */
-	bool timed_news; /* sample_id_all (2.6.38) */
-	bool mmap2;	 /* with inodes, and exec told from a change of name (3.16) */
-	bool clock;	 /* times on the monotonic clock (4.1) */
-	bool read_lost;	 /* losses that have not been reported yet (6.0) */
-	bool kernel;	 /* we may sample the kernel */
+	bool dummy;	     /* an event that only carries sideband (3.12) */
+	bool timed_sideband; /* sample_id_all (2.6.38) */
+	bool mmap2;	     /* with inodes, and exec told from a change of name (3.16) */
+	bool clock;	     /* times on the monotonic clock (4.1) */
+	bool read_lost;	     /* losses that have not been reported yet (6.0) */
+	bool kernel;	     /* we may sample the kernel */
 };
 
 #define PERF_READ_LOST (1U << 4) /* PERF_FORMAT_LOST, which older headers lack */

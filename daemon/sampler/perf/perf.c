@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The perf sampler: keeps its rings drained, its books, and an eye on CPUs that come and go. */
+/* The perf sampler: keeps its rings drained, its statistics, and an eye on CPUs that come and go.
+ */
 
 #include "daemon/sampler/perf/rings.h"
 #include "daemon/sampler/perf/unclone.h"
@@ -18,7 +19,7 @@ struct perf {
 	uint64_t next_watch, next_move_check;
 	uint64_t binaries_met, last_met_at;
 	struct perf_rings rings;
-	struct perf_family family;
+	struct perf_descendants descendants;
 	struct unclone unclone;
 	struct unseen unseen;
 	uint64_t wanted_us, ran_us; /* of hardware events, as entered so far */
@@ -50,8 +51,8 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	if (result < 0)
 		return result;
 	perf_plan_widen(&r->plan, s);
-	p->family.target = &s->target;
-	r->stream.family = r->plan.by_cpu ? &p->family : NULL;
+	p->descendants.target = &s->target;
+	r->stream.descendants = r->plan.by_cpu ? &p->descendants : NULL;
 	result = perf_rings_open(r, s, err);
 	if (result < 0)
 		return result;
@@ -61,33 +62,36 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	r->stream.context = s;
 	s->wakers = r->wakers;
 	s->waker_count = r->stream.ring_count;
-	/* News without times goes before all of a drain's samples, so those had better be few. */
-	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_news)
+	/* Sideband without times goes before all of a drain's samples, so those had better be few.
+	 */
+	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_sideband)
 		s->interval_ns = LEAST_INTERVAL_NS;
 	perf_plan_announce(&r->plan);
 	if (r->copies_less) {
-		say("warning: little memory can be locked, so stacks deeper than %u kB are cut "
-		    "short; raise ulimit -l",
-		    r->plan.callers.memory_size >> 10);
+		log_line(
+			"warning: little memory can be locked, so stacks deeper than %u kB are cut "
+			"short; raise ulimit -l",
+			r->plan.callers.memory_size >> 10);
 		s->run->stack_limit = r->plan.callers.memory_size;
 	}
-	/* The news is already flowing, so nothing can slip between it and the survey. */
+	/* The sideband is already flowing, so nothing can slip between it and the scan of /proc. */
 	if (s->target.scope != DB_SCOPE_COMMAND)
 		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN, .tgid = s->target.pid);
 	return 0;
 }
 
-/* Enters a ring's time and losses in the books.  False if its event has stood still. */
+/* Enters a ring's time and losses in the statistics.  False if its event has stood still. */
 static bool read_counters(struct sampler *s, size_t index)
 {
 	struct perf *p = s->state;
 	struct perf_rings *r = &p->rings;
 	struct perf_ring *ring = &r->stream.rings[index];
 	struct perf_channel *channel = &r->channels[index], before = *channel;
-	/* Events on whole CPUs run for strangers too, and then only the news follows the command.
+	/* Events on whole CPUs run for untracked processes too, and then only the sideband follows
+	 * the command.
 	 */
-	bool keeps_time =
-		r->plan.by_cpu ? ring->event == PERF_STREAM_NEWS && p->sampling : ring->event == 0;
+	bool keeps_time = r->plan.by_cpu ? ring->event == PERF_STREAM_SIDEBAND && p->sampling
+					 : ring->event == 0;
 	uint64_t lost = 0, from, to;
 
 	channel->enabled_ns = channel->running_ns = 0;
@@ -102,7 +106,7 @@ static bool read_counters(struct sampler *s, size_t index)
 		channel->running_ns += counter.running;
 		lost += counter.lost;
 	}
-	if (ring->event != PERF_STREAM_NEWS)
+	if (ring->event != PERF_STREAM_SIDEBAND)
 		perf_stream_note_lost(&r->stream, ring, lost);
 	/* A task's event is enabled on every CPU at once, but runs only where the task does. */
 	from = s->target.scope == DB_SCOPE_SYSTEM ? before.enabled_ns : before.running_ns;
@@ -154,9 +158,9 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	for (size_t i = 0; r->plan.by_cpu && i < r->stream.ring_count; i += r->per_cpu)
 		read_counters(s, i);
 	/* The first time, a command's exec does it, so that our own code is not sampled. */
-	if (!r->plan.news.enable_on_exec || r->plan.by_cpu)
+	if (!r->plan.sideband.enable_on_exec || r->plan.by_cpu)
 		result = perf_rings_switch(r, 0, r->stream.ring_count, on);
-	r->plan.news.enable_on_exec = 0;
+	r->plan.sideband.enable_on_exec = 0;
 	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
 	if (result < 0)
@@ -179,13 +183,13 @@ static void watch_cpus(struct sampler *s)
 			for (slot = 1; slot < r->per_cpu; slot++)
 				read_counters(s, first + slot);
 			perf_rings_close(r, first, r->per_cpu);
-			say("CPU %zu went offline", first / r->per_cpu);
+			log_line("CPU %zu went offline", first / r->per_cpu);
 		}
 		if (perf_rings_open_cpu(r, first / r->per_cpu, &slot) <= 0)
 			continue;
 		perf_rings_switch(r, first, r->per_cpu, p->sampling);
-		say("CPU %zu came online", first / r->per_cpu);
-		perf_stream_doubt(&r->stream);
+		log_line("CPU %zu came online", first / r->per_cpu);
+		perf_stream_invalidate(&r->stream);
 	}
 }
 
@@ -256,7 +260,7 @@ static void drain_perf(struct sampler *s, bool all)
 	}
 	if (r->stream.monotonic && r->stream.now >= p->next_move_check)
 		check_for_moves(s);
-	if (s->target.scope != DB_SCOPE_SYSTEM && r->stream.timed_news)
+	if (s->target.scope != DB_SCOPE_SYSTEM && r->stream.timed_sideband)
 		choose_interval(s);
 	if (s->target.scope == DB_SCOPE_SYSTEM && r->stream.now >= p->next_watch) {
 		p->next_watch = r->stream.now + NS_PER_SEC / 2;

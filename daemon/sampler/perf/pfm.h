@@ -6,7 +6,8 @@
 #ifndef TALLY_DAEMON_SAMPLER_PERF_PFM_H
 #define TALLY_DAEMON_SAMPLER_PERF_PFM_H
 
-#include "daemon/sampler/events.h"
+#include "daemon/sampler/perf/open.h"
+#include "libutil/config/eventspec.h"
 
 bool pfm_is_available(void);
 bool pfm_look_up(const struct eventspec *spec, struct event_code *code);

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "daemon/sampler/events.h"
 #include "daemon/sampler/perf/stream.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
@@ -62,7 +63,7 @@ static void set_common(struct perf_event_attr *attr, const struct perf_plan *pla
 	attr->sample_type = PERF_STREAM_SAMPLE_TYPE;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    (plan->features.read_lost ? PERF_READ_LOST : 0);
-	attr->sample_id_all = plan->features.timed_news;
+	attr->sample_id_all = plan->features.timed_sideband;
 	attr->use_clockid = plan->features.clock;
 	attr->clockid = plan->features.clock ? CLOCK_MONOTONIC : 0;
 	attr->inherit = s->target.scope != DB_SCOPE_SYSTEM;
@@ -165,14 +166,15 @@ int perf_plan_check(const struct sampler *s, struct errmsg *err)
 void perf_plan_announce(const struct perf_plan *plan)
 {
 	if (plan->fell_back)
-		say("%s; using perf with the CPU clock", plan->cycles_trouble);
+		log_line("%s; using perf with the CPU clock", plan->cycles_trouble);
 	else if (plan->cycles_trouble)
-		say("warning: %s, so cycles may give few samples or none; --event=default avoids "
-		    "that",
-		    plan->cycles_trouble);
+		log_line("warning: %s, so cycles may give few samples or none; --event=default "
+			 "avoids "
+			 "that",
+			 plan->cycles_trouble);
 }
 
-/* Never with stacks, as those of strangers would be copied. */
+/* Never with stacks, as those of untracked processes would be copied. */
 void perf_plan_widen(struct perf_plan *plan, const struct sampler *s)
 {
 	struct perf_event_attr wide[EVENTSPEC_MAX];
@@ -198,20 +200,22 @@ void perf_plan_widen(struct perf_plan *plan, const struct sampler *s)
 
 int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err)
 {
-	struct event_code news = { .type = PERF_TYPE_SOFTWARE };
+	struct event_code sideband = { .type = PERF_TYPE_SOFTWARE };
 	int result = perf_probe(&plan->features);
 
 	if (result < 0)
 		return perf_plan_explain(s, NULL, result, err);
 	if (s->settings->callgraph)
 		perf_callers_init(&plan->callers, s->settings->unwind_by_fp);
-	/* Without a period, any software event serves to carry the news. */
-	news.config[0] = plan->features.dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_MIGRATIONS;
-	plan->news = perf_attr_for(&news);
-	set_common(&plan->news, plan, s);
-	plan->news.disabled = plan->news.enable_on_exec;
-	plan->news.exclude_kernel = plan->news.mmap = plan->news.comm = plan->news.task = 1;
-	plan->news.mmap2 = plan->news.comm_exec = plan->features.mmap2;
+	/* Without a period, any software event serves to carry the sideband. */
+	sideband.config[0] =
+		plan->features.dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_MIGRATIONS;
+	plan->sideband = perf_attr_for(&sideband);
+	set_common(&plan->sideband, plan, s);
+	plan->sideband.disabled = plan->sideband.enable_on_exec;
+	plan->sideband.exclude_kernel = plan->sideband.mmap = plan->sideband.comm =
+		plan->sideband.task = 1;
+	plan->sideband.mmap2 = plan->sideband.comm_exec = plan->features.mmap2;
 
 	if (!s->settings->event_count)
 		return add_default_event(plan, s, err);

@@ -9,11 +9,11 @@
 
 struct perf_plan {
 	struct perf_features features;
-	const char *cycles_trouble;  /* why the cycle counter cannot be relied on, or NULL */
-	bool fell_back;		     /* to the CPU clock, for that reason */
-	bool by_cpu;		     /* a command is sampled as part of whole CPUs; see family.h */
-	struct perf_callers callers; /* if stacks are recorded */
-	struct perf_event_attr news; /* forks, execs, mappings and exits */
+	const char *cycles_trouble; /* why the cycle counter cannot be relied on, or NULL */
+	bool fell_back;		    /* to the CPU clock, for that reason */
+	bool by_cpu; /* a command is sampled as part of whole CPUs; see descendants.h */
+	struct perf_callers callers;		      /* if stacks are recorded */
+	struct perf_event_attr sideband;	      /* forks, execs, mappings and exits */
 	struct perf_event_attr events[EVENTSPEC_MAX]; /* one for each of the run's */
 };
 
@@ -28,7 +28,7 @@ int perf_plan_check(const struct sampler *s, struct errmsg *err);
 /* Says where the plan falls short of what was asked.  For when its events have been opened. */
 void perf_plan_announce(const struct perf_plan *plan);
 
-/* Explains the -errno of perf_open().  event is NULL for the news. */
+/* Explains the -errno of perf_open().  event is NULL for the sideband. */
 int perf_plan_explain(const struct sampler *s, const char *event, int error, struct errmsg *err);
 
 #endif

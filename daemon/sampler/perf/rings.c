@@ -39,7 +39,7 @@ void perf_rings_close(struct perf_rings *p, size_t first, size_t count)
 
 static size_t size_of_ring(const struct perf_rings *p, size_t index)
 {
-	return index % p->per_cpu ? p->ring_size : MIN(p->news_size, p->ring_size);
+	return index % p->per_cpu ? p->ring_size : MIN(p->sideband_size, p->ring_size);
 }
 
 static int map_ring(struct perf_rings *p, size_t index, int fd)
@@ -55,7 +55,7 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 		.data = memory + p->page_size,
 		.size = (uint32_t)size,
 		.cpu = (uint32_t)(index / p->per_cpu),
-		.event = slot ? (uint32_t)slot - 1 : PERF_STREAM_NEWS,
+		.event = slot ? (uint32_t)slot - 1 : PERF_STREAM_SIDEBAND,
 	};
 	p->wakers[index] = (struct pollfd){ .fd = fd, .events = POLLIN };
 	return 0;
@@ -64,7 +64,7 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 static int open_ring(struct perf_rings *p, size_t index)
 {
 	size_t slot = index % p->per_cpu;
-	struct perf_event_attr attr = slot ? p->plan.events[slot - 1] : p->plan.news;
+	struct perf_event_attr attr = slot ? p->plan.events[slot - 1] : p->plan.sideband;
 	struct perf_channel *channel = &p->channels[index];
 
 	attr.watermark = 1;
@@ -113,7 +113,7 @@ static void shrink_rings(struct perf_rings *p, const struct sampler *s)
 	if (p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
 		return;
 	p->plan.callers.memory_size = (uint32_t)(p->ring_size / MIN_STACKS);
-	p->news_size = MAX(p->ring_size / 2, p->page_size);
+	p->sideband_size = MAX(p->ring_size / 2, p->page_size);
 	p->copies_less = true;
 	for (size_t i = 0; i < s->run->event_count; i++)
 		perf_callers_ask(&p->plan.callers, &p->plan.events[i]);
@@ -175,8 +175,9 @@ static int attach(struct perf_rings *p, const struct sampler *s, struct errmsg *
 		if (result < 0 || !has_new_thread(p, s->target.pid))
 			return result;
 		if (attempt == ATTACH_ATTEMPTS) {
-			say("warning: threads that started while the collector attached may be "
-			    "missed");
+			log_line(
+				"warning: threads that started while the collector attached may be "
+				"missed");
 			return 0;
 		}
 		perf_rings_close(p, 0, p->stream.ring_count);
@@ -204,7 +205,8 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 			 (s->run->cpu_count * s->run->event_count);
 	uint64_t usual = MAX(MIN(RING_SECONDS * hz * SAMPLE_SIZE, share), LEAST_USUAL_RING_SIZE);
 
-	p->ring_size = p->news_size = round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
+	p->ring_size = p->sideband_size =
+		round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
 	if (!s->settings->callgraph)
 		return;
 	usual = samples ? samples * each : MIN(hz / 8 * each, share);
@@ -230,7 +232,7 @@ int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg
 	p->per_cpu = 1 + s->run->event_count;
 	p->page_size = (size_t)sysconf(_SC_PAGESIZE);
 	choose_ring_sizes(p, s);
-	p->stream.timed_news = p->plan.features.timed_news;
+	p->stream.timed_sideband = p->plan.features.timed_sideband;
 	p->stream.exec_flag = p->plan.features.mmap2;
 	p->stream.monotonic = p->plan.features.clock;
 	count = machine_cpu_limit() * p->per_cpu;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Opens the events of a plan on every CPU, and maps their ring buffers.  Rings are numbered CPU by
- * CPU: the news, and then each event.
+ * CPU: the sideband, and then each event.
  */
 #ifndef TALLY_DAEMON_SAMPLER_PERF_RINGS_H
 #define TALLY_DAEMON_SAMPLER_PERF_RINGS_H
@@ -20,7 +20,7 @@ struct perf_rings {
 	struct perf_channel *channels; /* one for each ring */
 	struct pollfd *wakers;	       /* likewise */
 	size_t per_cpu;
-	size_t page_size, news_size, ring_size;
+	size_t page_size, sideband_size, ring_size;
 	uint32_t *tids; /* for the whole system, one that is -1 */
 	size_t tid_count;
 	bool copies_less; /* of each stack, as little memory could be locked */
@@ -36,7 +36,7 @@ void perf_rings_free(struct perf_rings *p);
 int perf_rings_open_cpu(struct perf_rings *p, size_t cpu, size_t *slot);
 void perf_rings_close(struct perf_rings *p, size_t first, size_t count);
 
-/* Turns the sampling of these rings on or off; the news is always on.  Returns 0 or -errno. */
+/* Turns the sampling of these rings on or off; the sideband is always on.  Returns 0 or -errno. */
 int perf_rings_switch(struct perf_rings *p, size_t first, size_t count, bool on);
 
 #endif

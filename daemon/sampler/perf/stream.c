@@ -4,8 +4,8 @@
 #include "daemon/sampler/perf/sideband.h"
 #include "libutil/os/clock.h"
 
-/* With less room than this, a ring of news may be dropping records. */
-#define LARGEST_NEWS (PATH_MAX + 128)
+/* With less room than this, a ring of sideband may be dropping records. */
+#define LARGEST_SIDEBAND (PATH_MAX + 128)
 #define USUAL_STACK 1536
 
 struct sample_record {
@@ -95,7 +95,7 @@ static inline uint64_t time_at(const struct perf_stream *stream, const struct pe
 	if (likely(((const struct perf_event_header *)word_at(ring, position))->type ==
 		   PERF_RECORD_SAMPLE))
 		size = MIN(size, sizeof(struct sample_record));
-	else if (!stream->timed_news)
+	else if (!stream->timed_sideband)
 		return 0;
 	return size > 8 ? *(const uint64_t *)word_at(ring, position + size - 8) : 0;
 }
@@ -116,7 +116,7 @@ static uint64_t latest_time(const struct perf_stream *stream, const struct perf_
 	return latest;
 }
 
-void perf_stream_doubt(struct perf_stream *stream)
+void perf_stream_invalidate(struct perf_stream *stream)
 {
 	sink_count(stream->sink, STAT_RESYNCS, 1);
 	SINK_SIDEBAND(stream->sink, SIDEBAND_LOST, .time = clock_ns());
@@ -134,11 +134,11 @@ static inline uint32_t peek(struct perf_stream *stream, struct perf_ring *ring)
 		ring->time = time_at(stream, ring, ring->tail, size);
 		return size;
 	}
-	if (ring->event == PERF_STREAM_NEWS)
-		perf_stream_doubt(stream);
+	if (ring->event == PERF_STREAM_SIDEBAND)
+		perf_stream_invalidate(stream);
 	else
 		sink_lost(stream->sink, STAT_LOST_MALFORMED,
-			       MAX((ring->head - ring->tail) / sizeof(struct sample_record), 1));
+			  MAX((ring->head - ring->tail) / sizeof(struct sample_record), 1));
 	ring->tail = ring->head;
 	return 0;
 }
@@ -244,7 +244,8 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 		sample.mode = mode == PERF_RECORD_MISC_USER	? SAMPLE_USER
 			      : mode == PERF_RECORD_MISC_KERNEL ? SAMPLE_KERNEL
 								: SAMPLE_ELSEWHERE;
-		if (stream->family && !perf_family_has(stream->family, stream->sink, &sample))
+		if (stream->descendants &&
+		    !perf_descendants_has(stream->descendants, stream->sink, &sample))
 			continue;
 		if (unlikely(stream->callers)) {
 			prefetch_next(ring, size);
@@ -260,10 +261,10 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 }
 
 /*
- * Delivers one piece of news.  True if the ring has more.  The kernel reports a loss only when it
+ * Delivers one sideband record.  True if the ring has more.  The kernel reports a loss only when it
  * is over, too late for the samples in between, so a full ring is taken as the start of one.
  */
-static bool take_news(struct perf_stream *stream, struct perf_ring *ring)
+static bool take_sideband(struct perf_stream *stream, struct perf_ring *ring)
 {
 	const struct perf_event_header *header = take(stream, ring, size_at(ring, ring->tail));
 
@@ -271,16 +272,16 @@ static bool take_news(struct perf_stream *stream, struct perf_ring *ring)
 	int decoded = perf_sideband_decode(header, stream->exec_flag, &record);
 
 	if (decoded < 0 || (header->type == PERF_RECORD_LOST && !ring->was_full))
-		perf_stream_doubt(stream);
+		perf_stream_invalidate(stream);
 	if (decoded > 0)
 		sink_sideband(stream->sink, &record);
 	if (decoded > 0 && stream->on_sideband)
 		stream->on_sideband(stream->context, &record);
 	ring->was_full = ring->tail == ring->head &&
-			 ring->tail - ring->page->data_tail + LARGEST_NEWS > ring->size;
+			 ring->tail - ring->page->data_tail + LARGEST_SIDEBAND > ring->size;
 	if (ring->was_full) {
 		give_back(ring);
-		perf_stream_doubt(stream);
+		perf_stream_invalidate(stream);
 	}
 	return peek(stream, ring);
 }
@@ -301,27 +302,29 @@ static void sift_down(struct heap *heap, size_t at)
 }
 
 /* Puts the first ring back in its place, or drops it if it has no more. */
-static void settle(struct heap *heap, bool has_more)
+static void reheap(struct heap *heap, bool has_more)
 {
 	if (!has_more)
 		heap->items[0] = heap->items[--heap->count];
 	sift_down(heap, 0);
 }
 
-static void merge(struct perf_stream *stream, struct heap *samples, struct heap *news,
+static void merge(struct perf_stream *stream, struct heap *samples, struct heap *sideband,
 		  uint64_t horizon)
 {
 	for (;;) {
-		bool news_due = news->count && news->items[0]->time <= horizon;
-		uint64_t until = news_due ? news->items[0]->time : horizon;
+		bool sideband_due = sideband->count && sideband->items[0]->time <= horizon;
+		uint64_t until = sideband_due ? sideband->items[0]->time : horizon;
 
-		/* Samples need no order among themselves.  At equal times the news goes first. */
-		while (samples->count && (until || !news_due) &&
-		       samples->items[0]->time <= until - news_due)
-			settle(samples, take_samples(stream, samples->items[0], until - news_due));
-		if (!news_due)
+		/* Samples need no order among themselves.  At equal times the sideband goes first.
+		 */
+		while (samples->count && (until || !sideband_due) &&
+		       samples->items[0]->time <= until - sideband_due)
+			reheap(samples,
+			       take_samples(stream, samples->items[0], until - sideband_due));
+		if (!sideband_due)
 			return;
-		settle(news, take_news(stream, news->items[0]));
+		reheap(sideband, take_sideband(stream, sideband->items[0]));
 	}
 }
 
@@ -338,7 +341,7 @@ static size_t count_waiting(const struct heap *samples)
 static bool drain(struct perf_stream *stream, bool guess)
 {
 	struct heap samples = { stream->heaps, 0 },
-		    news = { stream->heaps + stream->ring_count, 0 };
+		    sideband = { stream->heaps + stream->ring_count, 0 };
 	struct perf_ring *end = stream->rings + stream->ring_count;
 	uint64_t horizon = 0;
 	bool complete = true;
@@ -354,7 +357,7 @@ static bool drain(struct perf_stream *stream, bool guess)
 		}
 	}
 	for (struct perf_ring *ring = stream->rings; ring < end; ring++) {
-		struct heap *heap = ring->event == PERF_STREAM_NEWS ? &news : &samples;
+		struct heap *heap = ring->event == PERF_STREAM_SIDEBAND ? &sideband : &samples;
 
 		if (ring->page)
 			look_at_head(ring);
@@ -363,12 +366,12 @@ static bool drain(struct perf_stream *stream, bool guess)
 	}
 	for (size_t i = stream->ring_count; i--;) {
 		sift_down(&samples, i);
-		sift_down(&news, i);
+		sift_down(&sideband, i);
 	}
 	stream->now = clock_ns();
 	if (!stream->callers)
 		sink_expect(stream->sink, count_waiting(&samples));
-	merge(stream, &samples, &news, horizon);
+	merge(stream, &samples, &sideband, horizon);
 	for (struct perf_ring *ring = stream->rings; ring < end; ring++) {
 		if (ring->page)
 			give_back(ring);
@@ -379,6 +382,6 @@ static bool drain(struct perf_stream *stream, bool guess)
 
 void perf_stream_drain(struct perf_stream *stream)
 {
-	if (stream->callers || !stream->timed_news || !drain(stream, true))
+	if (stream->callers || !stream->timed_sideband || !drain(stream, true))
 		drain(stream, false);
 }

@@ -2,13 +2,14 @@
 /*
  * Reads perf ring buffers into the collector, in order of time.
  *
- * Each CPU has one ring for each event and one for the news of processes.  So a loss is known to be
- * of samples or of news, and samples cannot crowd the news out.
+ * Each CPU has one ring for each event and one for the sideband.  So a loss is known to be
+ * of samples or of sideband, and samples cannot crowd the sideband out.
  *
- * A sample must be attributed after the news that came before it and before the news that came
- * after, whichever CPUs they are from.  A drain first finds the latest time T in any ring, and then
- * looks at the rings again.  Whatever caused a record of time T or earlier was written before T, so
- * the second look has it, and all up to T can be merged with no queue and no guess at a delay.
+ * A sample must be attributed after the sideband that came before it and before the sideband that
+ * came after, whichever CPUs they are from.  A drain first finds the latest time T in any ring, and
+ * then looks at the rings again.  Whatever caused a record of time T or earlier was written before
+ * T, so the second look has it, and all up to T can be merged with no queue and no guess at a
+ * delay.
  */
 #ifndef TALLY_DAEMON_SAMPLER_PERF_STREAM_H
 #define TALLY_DAEMON_SAMPLER_PERF_STREAM_H
@@ -19,32 +20,33 @@
 #include "daemon/sampler/perf/descendants.h"
 
 #define PERF_STREAM_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-#define PERF_STREAM_NEWS UINT32_MAX
+#define PERF_STREAM_SIDEBAND UINT32_MAX
 
 struct perf_ring {
 	struct perf_event_mmap_page *page; /* NULL while its CPU is offline */
 	const uint8_t *data;
 	uint32_t size; /* a power of two */
 	uint32_t cpu;
-	uint32_t event; /* or PERF_STREAM_NEWS */
+	uint32_t event; /* or PERF_STREAM_SIDEBAND */
 
 	uint64_t tail, head;
 	uint64_t due;  /* the head when the drain began */
 	uint64_t time; /* of the record at the tail */
 	uint64_t lost_in_records;
-	uint64_t overflowed, undelivered; /* the losses that are in the books */
+	uint64_t overflowed, undelivered; /* the losses that are in the statistics */
 	bool was_crowded;		  /* since the kernel's total of losses was last read */
-	bool was_full;			  /* so that the report of its loss is no news */
+	bool was_full;			  /* so that the report of its loss is expected */
 };
 
 struct perf_stream {
 	struct sink *sink;
 	struct perf_ring *rings;
 	size_t ring_count;
-	bool timed_news, exec_flag, monotonic; /* see struct perf_features */
+	bool timed_sideband, exec_flag, monotonic; /* see struct perf_features */
 
 	struct perf_callers *callers; /* NULL unless samples come with stacks */
-	struct perf_family *family;   /* NULL unless most samples are of strangers */
+	struct perf_descendants
+		*descendants; /* NULL unless most samples are of untracked processes */
 	void (*on_sideband)(void *context, const struct sideband *record); /* may be NULL */
 	void *context;
 	struct perf_ring **heaps;
@@ -59,8 +61,8 @@ void perf_stream_free(struct perf_stream *stream);
 /* Delivers at least all that was in the rings at the call. */
 void perf_stream_drain(struct perf_stream *stream);
 
-/* News up to now may be missing, so mappings have to be read again. */
-void perf_stream_doubt(struct perf_stream *stream);
+/* Sideband up to now may be missing, so mappings have to be read again. */
+void perf_stream_invalidate(struct perf_stream *stream);
 
 /* Enters what is new in the total of samples that a ring has lost. */
 void perf_stream_note_lost(struct perf_stream *stream, struct perf_ring *ring, uint64_t total);

@@ -30,9 +30,9 @@ void unseen_check_exit(struct unseen *u, struct sampler *s, uint32_t tgid)
 		return;
 	sink_count(s->sink, STAT_UNFOLLOWED, 1);
 	if (!u->has_said)
-		say("warning: perf cannot follow process %u (%s), which is setuid, setgid or "
-		    "otherwise privileged; profile it as root with tallyctl --start",
-		    (unsigned)tgid, stat.comm);
+		log_line("warning: perf cannot follow process %u (%s), which is setuid, setgid or "
+			 "otherwise privileged; profile it as root with tallyctl --start",
+			 (unsigned)tgid, stat.comm);
 	u->has_said = true;
 }
 

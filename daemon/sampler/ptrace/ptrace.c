@@ -20,7 +20,7 @@
 #define MAX_IDLE_SKIP 16 /* a thread that keeps sleeping is looked at once in this many ticks */
 #define MAX_KEPT_FDS 32	 /* with more threads than this, their files in /proc are not kept open */
 #define SMALL_TRANSFER 4096 /* bytes that a call moves in next to no time */
-#define MOMENT_NS 50000	    /* that a resumed thread needs to get on with its work... */
+#define BRIEF_NS 50000	    /* that a resumed thread needs to get on with its work... */
 #define MAX_PUT_OFF 8	    /* ...and how often a tick waits for that */
 #define PAUSED_MS 100	    /* between ticks while sampling is off */
 #define MAX_STACK (64 << 10)
@@ -245,8 +245,8 @@ static void drain_tracer(struct sampler *s, UNUSED bool all)
 	served = tracees_serve(&tr->tracees);
 	now = clock_ns();
 	/* A thread that we have just resumed is where we held it, and not where its time goes. */
-	if (served && now + MOMENT_NS >= tr->next_tick && tr->put_off++ < MAX_PUT_OFF)
-		tr->next_tick = now + MOMENT_NS + random_below(tr, MIN(tr->period_ns, NS_PER_MS));
+	if (served && now + BRIEF_NS >= tr->next_tick && tr->put_off++ < MAX_PUT_OFF)
+		tr->next_tick = now + BRIEF_NS + random_below(tr, MIN(tr->period_ns, NS_PER_MS));
 	if (now >= tr->next_tick)
 		tick(s, now);
 	s->interval_ns = tr->next_tick - now;

@@ -100,7 +100,7 @@ static bool applies(uint32_t tid, const struct transfer *transfer, const struct 
 }
 
 /* What is left of a vector goes out a piece at a time, by the plain call of the same kind. */
-static unsigned long next_of_vector(uint32_t tid, const struct mending *m,
+static unsigned long next_of_vector(uint32_t tid, const struct restart *m,
 				    struct syscall_made *next)
 {
 	unsigned long vector = m->call.args[1], pieces = m->call.args[2], skip = m->done;
@@ -127,7 +127,7 @@ static unsigned long next_of_vector(uint32_t tid, const struct mending *m,
 }
 
 /* Sets up the call for what is left.  False if nothing is. */
-static bool ask_for_more(uint32_t tid, struct mending *m)
+static bool ask_for_more(uint32_t tid, struct restart *m)
 {
 	const struct transfer *transfer = m->transfer;
 	struct syscall_made next = m->call;
@@ -155,7 +155,7 @@ static bool is_timed_wait(const struct syscall_made *call)
 }
 
 /* Returns whether the call has to be watched to its end. */
-static bool call_again(uint32_t tid, struct mending *m)
+static bool call_again(uint32_t tid, struct restart *m)
 {
 	bool native = regs_is_native(&m->regs),
 	     timed = native && m->deadline_ms && is_timed_wait(&m->call);
@@ -200,7 +200,7 @@ static void unwrap_socketcall(uint32_t tid, struct syscall_made *call)
 }
 #endif
 
-static bool finish_transfer(uint32_t tid, struct mending *m)
+static bool finish_transfer(uint32_t tid, struct restart *m)
 {
 #ifdef HAS_SOCKETCALL
 	unwrap_socketcall(tid, &m->call);
@@ -212,10 +212,10 @@ static bool finish_transfer(uint32_t tid, struct mending *m)
 	return m->transfer && ask_for_more(tid, m);
 }
 
-struct mending *mend_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms)
+struct restart *restart_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms)
 {
 	long result = regs_result(regs);
-	struct mending *m = result > 0 || result == -EINTR ? calloc(1, sizeof(*m)) : NULL;
+	struct restart *m = result > 0 || result == -EINTR ? calloc(1, sizeof(*m)) : NULL;
 
 	if (!m)
 		return NULL;
@@ -229,7 +229,7 @@ struct mending *mend_begin(uint32_t tid, const struct regs *regs, uint64_t *dead
 	return NULL;
 }
 
-struct mending *mend_step(uint32_t tid, struct mending *m)
+struct restart *restart_step(uint32_t tid, struct restart *m)
 {
 	struct regs regs;
 	long result;
@@ -244,11 +244,11 @@ struct mending *mend_step(uint32_t tid, struct mending *m)
 		*m->deadline_ms = 0;
 	if (m->transfer && result == (long)m->asked && ask_for_more(tid, m))
 		return m;
-	mend_end(tid, m);
+	restart_end(tid, m);
 	return NULL;
 }
 
-void mend_end(uint32_t tid, struct mending *m)
+void restart_end(uint32_t tid, struct restart *m)
 {
 	regs_set_result(&m->regs, (long)m->done);
 	regs_set(tid, &m->regs);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Mends the system calls that tracing breaks.
+ * Restarts the system calls that tracing breaks.
  *
  * We interrupt only threads that are running, but one may be running in the kernel; and a traced
  * thread is woken even by signals that it ignores.  The kernel restarts most calls by itself. Those
@@ -14,7 +14,7 @@
 #include "daemon/sampler/ptrace/regs.h"
 
 /* A transfer that is being finished, or a wait that is being made again. */
-struct mending {
+struct restart {
 	bool entered;			 /* the call under way has had its first stop */
 	const struct transfer *transfer; /* NULL for a wait */
 	unsigned long done, asked;	 /* bytes so far, and in the call under way */
@@ -30,12 +30,12 @@ struct mending {
  * Where the stop may come again and again, deadline_ms keeps an epoll_wait() from starting its
  * timeout afresh each time.  It is 0 between calls.  Otherwise it is NULL.
  */
-struct mending *mend_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms);
+struct restart *restart_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms);
 
 /* At a system-call stop.  Returns NULL, having freed m, once the thread can simply go on. */
-struct mending *mend_step(uint32_t tid, struct mending *m);
+struct restart *restart_step(uint32_t tid, struct restart *m);
 
-/* At any other stop: settles for what has been done, and frees m. */
-void mend_end(uint32_t tid, struct mending *m);
+/* At any other stop: accepts what has been done, and frees m. */
+void restart_end(uint32_t tid, struct restart *m);
 
 #endif

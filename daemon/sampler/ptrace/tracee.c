@@ -55,7 +55,7 @@ static void free_tracee(struct hnode *node)
 
 	if (t->stat_fd > 0)
 		close(t->stat_fd);
-	free(t->mending);
+	free(t->restart);
 	free(t);
 }
 
@@ -80,7 +80,7 @@ static void settle(struct tracees *set)
 		htable_for_each(node, &set->table) {
 			const struct tracee *t = container_of(node, struct tracee, node);
 
-			busy |= (t->interrupted && !t->in_call) || t->owes_stop || t->mending;
+			busy |= (t->interrupted && !t->in_call) || t->owes_stop || t->restart;
 		}
 		if (!busy || clock_ms() > deadline)
 			return;
@@ -130,7 +130,7 @@ void tracee_interrupt(struct tracees *set, struct tracee *t)
 	/* Should we be killed, a SIGURG in flight is harmless, and a SIGSTOP is not. */
 	bool urgent_is_free = !((t->stat.blocked | t->stat.caught) & BIT(SIGURG));
 
-	if (t->interrupted || t->mending || t->job_stopped || t->owes_stop)
+	if (t->interrupted || t->restart || t->job_stopped || t->owes_stop)
 		return;
 	if (set->seized) {
 		t->interrupted = t->in_call || regs_ptrace(INTERRUPT, t->tid, 0, 0) == 0;
@@ -166,8 +166,8 @@ static void take_exec(struct tracees *set, struct tracee *t)
 			}
 		}
 	}
-	free(t->mending);
-	t->mending = NULL;
+	free(t->restart);
+	t->restart = NULL;
 	set->on_exec(set->context, t);
 }
 
@@ -178,7 +178,7 @@ static bool is_back_from_handler(const struct tracee *t, const struct regs *regs
 	       clock_ms() - t->signalled_ms < HANDLER_MS;
 }
 
-/* Mends a broken call, unless a signal of the program's own would have broken it anyway. */
+/* Restarts a broken call, unless a signal of the program's own would have broken it anyway. */
 static void hide_stop(const struct tracees *set, struct tracee *t, const struct regs *regs,
 		      bool may_recur)
 {
@@ -192,8 +192,8 @@ static void hide_stop(const struct tracees *set, struct tracee *t, const struct 
 	if (result == -EINTR && procfs_read_signals(t->tid, &signals) &&
 	    (signals.pending & ~signals.blocked & signals.caught))
 		return;
-	t->mending =
-		mend_begin(t->tid, regs, may_recur && !set->releasing ? &t->deadline_ms : NULL);
+	t->restart =
+		restart_begin(t->tid, regs, may_recur && !set->releasing ? &t->deadline_ms : NULL);
 }
 
 /* Returns the signal to pass on: 0 for one of ours, or -1 to leave the thread stopped. */
@@ -219,7 +219,7 @@ static int take_signal(struct tracees *set, struct tracee *t, int number, const 
 	procfs_read_signals(t->tid, &signals);
 	if ((signals.ignored | (HARMLESS & ~signals.caught)) & BIT(number) && !t->awaits_continue) {
 		hide_stop(set, t, regs, true);
-		return t->mending ? 0 : number;
+		return t->restart ? 0 : number;
 	}
 	t->signalled_at = regs_pc(regs);
 	t->signalled_ms = clock_ms();
@@ -244,8 +244,8 @@ static void note_call(struct tracee *t)
 static void let_go(struct tracees *set, struct tracee *t, int pass_on)
 {
 	if (!set->has_let_go)
-		say("a 32-bit collector cannot trace 64-bit programs or their children, "
-		    "which are left out; use a 64-bit build");
+		log_line("a 32-bit collector cannot trace 64-bit programs or their children, "
+			 "which are left out; use a 64-bit build");
 	set->has_let_go = true;
 	regs_ptrace(PTRACE_DETACH, t->tid, 0, (uintptr_t)pass_on);
 	forget(set, t);
@@ -257,17 +257,17 @@ static void take_stop(struct tracees *set, struct tracee *t, int number, int eve
 	int pass_on = 0;
 
 	t->stops++;
-	if (number == SYSCALL_STOP && !t->mending) {
+	if (number == SYSCALL_STOP && !t->restart) {
 		note_call(t);
 		return;
 	}
 	if (event == PTRACE_EVENT_EXEC) {
 		take_exec(set, t);
-	} else if (t->mending && number == SYSCALL_STOP) {
-		t->mending = mend_step(t->tid, t->mending);
-	} else if (t->mending) {
-		mend_end(t->tid, t->mending);
-		t->mending = NULL;
+	} else if (t->restart && number == SYSCALL_STOP) {
+		t->restart = restart_step(t->tid, t->restart);
+	} else if (t->restart) {
+		restart_end(t->tid, t->restart);
+		t->restart = NULL;
 	}
 	if (number != SYSCALL_STOP && regs_get(t->tid, &regs)) {
 		if (regs_are_too_wide(&regs)) {
@@ -288,7 +288,7 @@ static void take_stop(struct tracees *set, struct tracee *t, int number, int eve
 	if (set->seized && t->job_stopped)
 		regs_ptrace(LISTEN, t->tid, 0, 0);
 	else if (pass_on >= 0)
-		regs_ptrace(t->mending || regs_first_argument_is_lost() ? PTRACE_SYSCALL
+		regs_ptrace(t->restart || regs_first_argument_is_lost() ? PTRACE_SYSCALL
 									: PTRACE_CONT,
 			    t->tid, 0, (uintptr_t)pass_on);
 }
@@ -338,9 +338,9 @@ void tracees_release(struct tracees *set)
 	htable_for_each(node, &set->table) {
 		struct tracee *t = container_of(node, struct tracee, node);
 
-		if (t->mending && set->seized)
+		if (t->restart && set->seized)
 			regs_ptrace(INTERRUPT, t->tid, 0, 0);
-		else if (t->mending)
+		else if (t->restart)
 			t->owes_stop = syscall(SYS_tgkill, t->tgid, t->tid, SIGSTOP) == 0;
 	}
 	set->releasing = true;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Keeps a family of threads traced, and running as they would alone.
+ * Keeps a tree of threads traced, and running as they would alone.
  *
  * We do not detach, which would take a stop of every thread, the blocked ones too.  When the
  * collector exits or is killed, the kernel lets them all go without waking any.
@@ -20,8 +20,8 @@ struct tracee {
 	bool awaits_continue; /* after a signal that stops the job */
 	bool in_call, has_first_argument; /* only where the entries of calls are traced */
 	unsigned long first_argument;
-	struct mending *mending;
-	uint64_t deadline_ms;  /* for mend_begin() */
+	struct restart *restart;
+	uint64_t deadline_ms;  /* for restart_begin() */
 	uint64_t signalled_at; /* the pc at the last signal, whose EINTR is rightful... */
 	uint64_t signalled_ms; /* ...and its time */
 	uint32_t stops;	       /* each of which the kernel counts as a sleep */

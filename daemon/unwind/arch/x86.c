@@ -74,8 +74,8 @@ static bool is_sigreturn(const struct arch *arch, struct code *code, uint64_t ad
  * In the epilogue of a function that has realigned its stack, gcc's table goes on finding registers
  * through the frame pointer after they and it have been restored.
  */
-static void mend_epilogue(const struct arch *arch, struct code *code, uint64_t address,
-			  struct rule *rule)
+static void adjust_for_epilogue(const struct arch *arch, struct code *code, uint64_t address,
+				struct rule *rule)
 {
 	const uint8_t *lea;
 	unsigned kept = 0;
@@ -165,7 +165,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 		find_call(code, address, question, rule);
 	if ((exact || rule->flags) && cfi_find_rule(code, arch, address, exact, rule)) {
 		if (exact)
-			mend_epilogue(arch, code, address, rule);
+			adjust_for_epilogue(arch, code, address, rule);
 		return;
 	}
 	if (is_sigreturn(arch, code, address, rule) ||

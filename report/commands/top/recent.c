@@ -27,7 +27,7 @@ int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
 		return errmsg_set(
 			err, -EINVAL,
 			"--top shows what is running now; select only images and processes");
-	r->class = profile_class(
+	r->set = profile_set(
 		&r->profile,
 		&(struct attribute_set){ .event = profile_add_event(&r->profile, &any, 0),
 					 .attributes = profile_attributes(&DB_NO_CONTEXT, 0) });
@@ -44,12 +44,12 @@ void recent_close(struct recent *r)
 	free(r->samples);
 }
 
-static const char *process_of(const struct db_context *owner)
+static const char *process_of(const struct db_context *context)
 {
-	return memory_intern_printf("%-8" PRIu32 "%s", owner->tgid,
-				    *owner->app	  ? path_base(owner->app)
-				    : owner->tgid ? "[kernel]"
-						  : "[idle]");
+	return memory_intern_printf("%-8" PRIu32 "%s", context->tgid,
+				    *context->app   ? path_base(context->app)
+				    : context->tgid ? "[kernel]"
+						    : "[idle]");
 }
 
 static void take_message(struct recent *r, const void *message, size_t size)
@@ -64,8 +64,8 @@ static void take_message(struct recent *r, const void *message, size_t size)
 		/* The name points into the message, so it is the same until a new record comes. */
 		if (in.image.name != record || in.is_new_context) {
 			record = in.image.name;
-			sample.context = profile_context((struct context){
-				.app = process_of(&in.context), .class = r->class });
+			sample.context = profile_context(
+				(struct context){ .app = process_of(&in.context), .set = r->set });
 			sample.image = loader_image(&loader, &in.image, &in.context);
 			selected = spec_takes_context(&r->spec, &in.context) &&
 				   spec_takes_image(&r->spec,

@@ -18,7 +18,7 @@ struct recent {
 	const struct query *query;
 	struct spec spec;
 	struct profile profile; /* keeps the images and their symbols from one look to the next */
-	struct attribute_set *class;
+	struct attribute_set *set;
 	struct recent_sample *samples;
 	size_t count;
 	uint64_t missed, refreshed_ms;

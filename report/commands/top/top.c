@@ -29,7 +29,7 @@ struct top {
 	char filter[64];
 	uint64_t looked_ms;
 
-	struct sample *leaves; /* the profile's, grouped for the view */
+	struct sample *members; /* the profile's, grouped for the view */
 	struct rows rows;
 	uint64_t samples;
 	struct pane list;
@@ -47,14 +47,14 @@ static size_t page_size(void)
 
 static const char *image_of(const struct row *row)
 {
-	return rows_short_name(row->leaves->at->image->name);
+	return rows_short_name(row->members->at->image->name);
 }
 
 static const char *name_of(const struct top *t, const struct row *row)
 {
 	if (t->by == BY_PROCESSES)
-		return row->leaves->context->app;
-	return t->by == BY_IMAGES ? row->leaves->at->image->name : row->name;
+		return row->members->context->app;
+	return t->by == BY_IMAGES ? row->members->at->image->name : row->name;
 }
 
 static void group(struct top *t)
@@ -65,19 +65,19 @@ static void group(struct top *t)
 	const struct profile *p = &t->recent.profile;
 	size_t kept = 0;
 
-	free(t->leaves);
+	free(t->members);
 	free(t->rows.items);
-	t->leaves = memory_zeroed(p->sample_count, sizeof(*t->leaves));
+	t->members = memory_zeroed(p->sample_count, sizeof(*t->members));
 	t->samples = 0;
 	for (size_t i = 0; i < p->sample_count; i++) {
-		t->leaves[i] = p->samples[i];
+		t->members[i] = p->samples[i];
 		t->samples += p->samples[i].count;
 		if (t->by != BY_PROCESSES)
-			t->leaves[i].context = profile_context((struct context){
-				.app = p->samples[i].at->image->name, .class = t->recent.class });
+			t->members[i].context = profile_context((struct context){
+				.app = p->samples[i].at->image->name, .set = t->recent.set });
 	}
-	array_sort(t->leaves, p->sample_count, sizeof(*t->leaves), profile_compare_samples);
-	t->rows = rows_split(t->leaves, p->sample_count, levels[t->by], t->recent.query->demangle);
+	array_sort(t->members, p->sample_count, sizeof(*t->members), profile_compare_samples);
+	t->rows = rows_split(t->members, p->sample_count, levels[t->by], t->recent.query->demangle);
 	for (const struct row *row = t->rows.items; row < t->rows.items + t->rows.count; row++)
 		if (strcasestr(name_of(t, row), t->filter) ||
 		    (t->by == BY_FUNCTIONS && strcasestr(image_of(row), t->filter)))
@@ -104,11 +104,11 @@ static void look(struct top *t)
 static void open_function(struct top *t, bool assembly, bool or_other)
 {
 	const struct row *row = &t->rows.items[t->list.selected];
-	struct dwarf *dwarf = assembly ? NULL : dwarf_open(row->leaves->at->image);
+	struct dwarf *dwarf = assembly ? NULL : dwarf_open(row->members->at->image);
 
 	free(t->excerpt.lines);
-	t->excerpt = assembly ? excerpt_assembly(row->leaves, row->count)
-			      : excerpt_source(t->annotation, row->leaves, row->count, dwarf);
+	t->excerpt = assembly ? excerpt_assembly(row->members, row->count)
+			      : excerpt_source(t->annotation, row->members, row->count, dwarf);
 	dwarf_close(dwarf);
 	t->open = true;
 	t->assembly = assembly;
@@ -295,7 +295,7 @@ int top_run(const struct query *query, const struct annotation *annotation, stru
 	}
 	free(t.excerpt.lines);
 	free(t.rows.items);
-	free(t.leaves);
+	free(t.members);
 	recent_close(&t.recent);
 	terminal_close();
 	return result;

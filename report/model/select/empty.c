@@ -4,7 +4,6 @@
 #include "libdb/session/session.h"
 #include "libutil/config/settings.h"
 #include "report/base/memory.h"
-#include "report/model/select/load.h"
 #include "report/model/select/saved.h"
 
 static bool has_saved(const char *dir)
@@ -26,7 +25,7 @@ static const char *hint_for_word(const char *word, const char *dir)
 
 	if (!strchr(word, '/') && *word != '.' && saved_exists(dir, word))
 		return memory_intern_printf("for the session, write session:%s", word);
-	if (load_archive_dir(word, &ignored))
+	if (saved_archive_dir(word, &ignored))
 		return memory_intern_printf("for the archive, write archive:%s", word);
 	if (!strpbrk(word, "/*?[@") && access(word, F_OK) < 0)
 		return memory_intern_printf("run tallyreport with no selection to see its images, "
@@ -57,45 +56,45 @@ static int explain_unwritten(const char *dir, struct errmsg *err)
 						 : "there is no such directory");
 }
 
-static int explain_unselected(const struct facts *facts, const struct spec *spec, const char *dir,
+static int explain_unselected(const struct metadata *meta, const struct spec *spec, const char *dir,
 			      struct errmsg *err)
 {
 	const struct strlist *v = spec->values;
 	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL;
 
-	if ((v[SPEC_TGID].count || v[SPEC_TID].count) && !(facts->separate & SEPARATE_THREAD))
+	if ((v[SPEC_TGID].count || v[SPEC_TID].count) && !(meta->separate & SEPARATE_THREAD))
 		hint = "to select threads, record with --separate=thread";
-	else if (v[SPEC_CPU].count && !(facts->separate & SEPARATE_CPU))
+	else if (v[SPEC_CPU].count && !(meta->separate & SEPARATE_CPU))
 		hint = "to select CPUs, record with --separate=cpu";
 	else if (!hint)
 		hint = "run tallyreport with no selection to see what it holds";
 	return errmsg_set(err, -ENODATA, "no samples match '%.*s' among the %" PRIu64 " in %s; %s",
 			  (int)spec->text.size,
 			  spec->text.size ? (const char *)spec->text.data : "",
-			  facts->stats.n[STAT_RECORDED], dir, hint);
+			  meta->stats.n[STAT_RECORDED], dir, hint);
 }
 
-int empty_explain(const struct facts *facts, const struct spec *spec, const char *dir,
+int empty_explain(const struct metadata *meta, const struct spec *spec, const char *dir,
 		  struct errmsg *err)
 {
-	const uint64_t *n = facts->stats.n;
+	const uint64_t *n = meta->stats.n;
 
-	if (!facts->committed)
+	if (!meta->committed)
 		return explain_unwritten(dir, err);
-	if (spec_limits_windows(spec) && !facts->end_ms && facts->all_end_ms)
+	if (spec_limits_windows(spec) && !meta->end_ms && meta->all_end_ms)
 		return errmsg_set(err, -ENODATA,
 				  "no samples match '%.*s' in %s, which has those from %s to %s; "
 				  "a time of day means the last one that has passed; see "
 				  "tallyreport --timeline",
 				  (int)spec->text.size, (const char *)spec->text.data, dir,
-				  when_local(facts->all_start_ms), when_local(facts->all_end_ms));
-	if (facts->damaged && !spec->text.size)
+				  when_local(meta->all_start_ms), when_local(meta->all_end_ms));
+	if (meta->damaged && !spec->text.size)
 		return errmsg_set(
 			err, -ENODATA,
 			"no samples in %s can be read; restore it from a copy, or tallyctl --reset",
 			dir);
 	if (n[STAT_RECORDED])
-		return explain_unselected(facts, spec, dir, err);
+		return explain_unselected(meta, spec, dir, err);
 	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])
 		return errmsg_set(
 			err, -ENODATA,
@@ -108,23 +107,23 @@ int empty_explain(const struct facts *facts, const struct spec *spec, const char
 			"no samples in %s: the hardware counters were multiplexed, and none was "
 			"ever free; stop whatever else uses them, or give --event=cpu-clock",
 			dir);
-	if (stats_lost(&facts->stats))
+	if (stats_lost(&meta->stats))
 		return errmsg_set(err, -ENODATA,
 				  "no samples in %s: %" PRIu64 " were lost and %" PRIu64
 				  " filtered; see tallyctl --status --format=json",
-				  dir, stats_lost(&facts->stats), n[STAT_FILTERED]);
+				  dir, stats_lost(&meta->stats), n[STAT_FILTERED]);
 	if (n[STAT_FILTERED])
 		return errmsg_set(
 			err, -ENODATA,
 			"no samples in %s: the image filter (%s) left out all %" PRIu64
 			" that were taken; %scheck its paths, or set --image=all",
-			dir, facts->filter ? facts->filter : "", n[STAT_FILTERED],
+			dir, meta->filter ? meta->filter : "", n[STAT_FILTERED],
 			session_collector_in(dir) ? "run tallyctl --dump for the latest, or " : "");
 	return errmsg_set(err, -ENODATA,
 			  "no samples in %s: none were taken, as sampling was off or nothing ran "
 			  "for long enough%s%s; sample for longer, or more often",
-			  dir, facts->blind.count ? ", and the sampler was blind to " : "",
-			  facts->blind.count ? facts->blind.items[0] : "");
+			  dir, meta->blind.count ? ", and the sampler was blind to " : "",
+			  meta->blind.count ? meta->blind.items[0] : "");
 }
 
 int empty_explain_missing(const char *dir, const char *name, struct errmsg *err)

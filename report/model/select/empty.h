@@ -7,7 +7,7 @@
 #include "report/model/select/spec.h"
 
 /* For a specification that has selected no samples. */
-int empty_explain(const struct facts *facts, const struct spec *spec, const char *session_dir,
+int empty_explain(const struct metadata *meta, const struct spec *spec, const char *session_dir,
 		  struct errmsg *err);
 
 /* For a session that does not exist; lists those that do. */

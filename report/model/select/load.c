@@ -9,6 +9,7 @@
 #include "report/base/memory.h"
 #include "report/model/select/empty.h"
 #include "report/model/select/loader.h"
+#include "report/model/select/saved.h"
 
 /* Beyond these, a report of whole functions names each address as it is read, and so forgets it. */
 #define MOST_EXACT_LOCATIONS 200000
@@ -49,32 +50,32 @@ static const char *path_of(const struct loader *l, const char *path)
 }
 
 static const char *image_name(const struct loader *l, const struct db_image *image,
-			      const struct db_context *owner)
+			      const struct db_context *region)
 {
-	if (!owner->region_end || image->kind != DB_IMAGE_ANON)
+	if (!region->region_end || image->kind != DB_IMAGE_ANON)
 		return path_of(l, image->name);
 	return memory_intern_printf("%s (tgid:%" PRIu64 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
-				    image->name, owner->region_tgid, owner->region_start,
-				    owner->region_end);
+				    image->name, region->region_tgid, region->region_start,
+				    region->region_end);
 }
 
 struct image *loader_image(struct loader *l, const struct db_image *image,
-			   const struct db_context *owner)
+			   const struct db_context *region)
 {
 	struct db_image recorded = *image;
 	struct image *found;
 
-	if (owner->region_key)
-		elfid_of_hash(owner->region_key, &recorded.id);
-	found = profile_image(l->profile, &recorded, image_name(l, image, owner), l->session_dir);
+	if (region->region_key)
+		elfid_of_hash(region->region_key, &recorded.id);
+	found = profile_image(l->profile, &recorded, image_name(l, image, region), l->session_dir);
 	found->root = found->session_dir == l->session_dir ? l->root : found->root;
-	found->region_start = owner->region_start;
-	found->region_end = owner->region_end;
+	found->region_start = region->region_start;
+	found->region_end = region->region_end;
 	return found;
 }
 
 /* Under --by-host, one origin stands for all of its host's. */
-static const struct origin *origin_for_class(const struct loader *l, const struct origin *own)
+static const struct origin *origin_for_set(const struct loader *l, const struct origin *own)
 {
 	const struct origin *oldest = NULL;
 
@@ -99,8 +100,8 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 			  (o->merge & MERGE_TID ? BIT(tid) : 0) |
 			  (o->merge & MERGE_TGID ? db_attributes_with(DB_ATTR_OF_THREAD) : 0);
 	uint64_t apart = o->by ? o->by : db_attributes_with(DB_ATTR_SEPARATES) & ~merged, kept;
-	struct attribute_set class = { merged_event(l, event), origin_for_class(l, origin), NULL, 0,
-				       0 };
+	struct attribute_set set = { merged_event(l, event), origin_for_set(l, origin), NULL, 0,
+				     0 };
 
 	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
 	recorded.host = origin ? origin->host : "";
@@ -108,15 +109,15 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	    !spec_takes_image(l->spec, recorded.app, image, name) ||
 	    (o->exclude_dependent && recorded.app != name))
 		return NULL;
-	apart |= class.origin ? BIT(host) : 0;
-	class.attributes = profile_attributes(&recorded, apart);
+	apart |= set.origin ? BIT(host) : 0;
+	set.attributes = profile_attributes(&recorded, apart);
 	/* Trees name their threads, and pprof has a label for every attribute. */
 	kept = o->what & RESOLVE_ORIGINS  ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | BIT(app))
 	       : o->what & RESOLVE_STACKS ? BIT(thread)
 					  : 0;
 	return profile_context((struct context){
 		.app = (o->merge & MERGE_LIB) || o->by ? name : recorded.app,
-		.class = profile_class(l->profile, &class),
+		.set = profile_set(l->profile, &set),
 		.attributes = kept ? profile_attributes(&recorded, apart | (kept & ~merged)) : NULL,
 		.interval = o->what & RESOLVE_INTERVALS ? l->interval : 0,
 	});
@@ -196,8 +197,8 @@ static int take_block(void *context, int type, struct cursor payload)
 
 static bool is_wanted(const struct loader *l, const struct db_file *file)
 {
-	const struct facts *facts = &l->profile->facts;
-	bool has_apps = file->image.kind != DB_IMAGE_FILE || (facts->separate & SEPARATE_LIB) ||
+	const struct metadata *meta = &l->profile->meta;
+	bool has_apps = file->image.kind != DB_IMAGE_FILE || (meta->separate & SEPARATE_LIB) ||
 			l->snapshot->damage.count;
 
 	if (db_file_is_image(file))
@@ -228,29 +229,6 @@ static void find_aliases(struct loader *l, const struct db_snapshot *s)
 	}
 }
 
-const char *load_session_path(const char *session_dir, const char *name)
-{
-	const char *inner = memory_intern_printf("%s/" SESSION_CURRENT_PATH, name);
-
-	if (*name != '/' && *name != '.' && !strchr(name, '/'))
-		return memory_intern_printf("%s/" SESSION_SAMPLES "/%s", session_dir, name);
-	return memory_intern_taken(path_absolute(access(inner, F_OK) == 0 ? inner : name));
-}
-
-const char *load_archive_dir(const char *archive, struct errmsg *err)
-{
-	const char *dir = memory_intern_taken(
-		path_join(memory_intern_taken(path_absolute(archive)), ARCHIVE_SESSION));
-
-	if (access(dir, F_OK) == 0)
-		return dir;
-	errmsg_set(err, 0,
-		   "%s is no archive, as it has no " ARCHIVE_SESSION
-		   "; make one with tallyreport --archive=DIR",
-		   archive);
-	return NULL;
-}
-
 static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
 {
 	struct db_snapshot *snapshot = l->snapshot;
@@ -261,16 +239,16 @@ static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
 		snapshot->filter = (struct block_filter){ loader_enter_block, l };
 	find_aliases(l, snapshot);
 	for (size_t i = 0; result == 0 && i < snapshot->file_count; i++) {
-		say_progress("reading", name, i, snapshot->file_count);
+		log_progress("reading", name, i, snapshot->file_count);
 		l->file = &snapshot->files[i];
 		if (is_wanted(l, l->file))
 			result =
 				db_snapshot_scan(snapshot, &snapshot->files[i], take_block, l, err);
 	}
-	say_progress(NULL, NULL, 0, 0);
+	log_progress(NULL, NULL, 0, 0);
 	strlist_free(&l->aliases);
 	snapshot->filter = (struct block_filter){ 0 };
-	free(l->moments);
+	free(l->spans);
 	free(l->interval_of);
 	return result;
 }
@@ -278,7 +256,7 @@ static int read_snapshot(struct loader *l, const char *name, struct errmsg *err)
 static int load_session(struct loader *l, const char *dir, const char *name, struct errmsg *err)
 {
 	struct profile *p = l->profile;
-	const char *path = load_session_path(dir, name);
+	const char *path = saved_path(dir, name);
 	int result;
 
 	for (size_t i = 0; i < p->session_count; i++)
@@ -292,9 +270,9 @@ static int load_session(struct loader *l, const char *dir, const char *name, str
 	if (result == 0)
 		result = read_snapshot(l, name, err);
 	for (size_t i = 0; result == 0 && i < l->snapshot->damage.count; i++)
-		say("warning: %s; the rest is read", l->snapshot->damage.items[i]);
-	p->facts.damaged |= l->snapshot->damage.count;
-	p->facts.committed |= l->snapshot->committed;
+		log_line("warning: %s; the rest is read", l->snapshot->damage.items[i]);
+	p->meta.damaged |= l->snapshot->damage.count;
+	p->meta.committed |= l->snapshot->committed;
 	if (!l->snapshot->committed)
 		db_snapshot_close(&p->sessions[--p->session_count]);
 	return result;
@@ -322,23 +300,23 @@ static int load_once(struct profile *profile, const struct spec *spec,
 	int result = archives->count ? 0 : load_directory(&l, options->session_dir, err);
 
 	for (size_t i = 0; result == 0 && i < archives->count; i++) {
-		const char *dir = load_archive_dir(archives->items[i], err);
+		const char *dir = saved_archive_dir(archives->items[i], err);
 
 		l.root = memory_intern_taken(path_absolute(archives->items[i]));
 		result = dir ? load_directory(&l, dir, err) : -ENOENT;
 	}
 	intmap_free(&l.functions);
-	profile->facts.dropped_calls = profile->calls.dropped;
+	profile->meta.dropped_calls = profile->calls.dropped;
 	if (result == 0 && (options->what & RESOLVE_CALLS) && !profile->calls.all.child_count)
 		return errmsg_set(err, -ENODATA,
 				  "no calls were counted in %s; start with tallyctl "
 				  "--count-calls[=GLOBS] --start, and then dump",
 				  options->session_dir);
 	if (result == 0 && !profile->sample_count && !(options->what & RESOLVE_CALLS))
-		return empty_explain(&profile->facts, spec, options->session_dir, err);
-	profile->facts.by_app =
-		(profile->facts.separate & SEPARATE_LIB) && !(options->merge & MERGE_LIB);
-	profile_order_classes(profile);
+		return empty_explain(&profile->meta, spec, options->session_dir, err);
+	profile->meta.by_app =
+		(profile->meta.separate & SEPARATE_LIB) && !(options->merge & MERGE_LIB);
+	profile_order_sets(profile);
 	return result;
 }
 

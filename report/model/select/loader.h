@@ -4,7 +4,26 @@
 #define TALLY_REPORT_MODEL_SELECT_LOADER_H
 
 #include "libdb/session/reader.h"
-#include "report/model/select/load.h"
+#include "report/model/profile.h"
+#include "report/model/select/spec.h"
+
+enum merge {
+	MERGE_CPU = 1,
+	MERGE_TID = 2,
+	MERGE_TGID = 4,
+	MERGE_LIB = 8,
+	MERGE_UNIT_MASK = 16,
+};
+
+struct load_options {
+	const char *session_dir;
+	unsigned merge;
+	bool exclude_dependent;
+	bool by_host;
+	uint64_t by;   /* the attributes to keep apart, if not the usual ones */
+	unsigned what; /* RESOLVE_*: no more detail is kept than this needs */
+	const struct search *search;
+};
 
 struct loader {
 	struct profile *profile;
@@ -20,9 +39,9 @@ struct loader {
 	struct strlist aliases; /* pairs: a path in this session, and that of the same build in an
 				   earlier one */
 
-	struct db_moment *moments; /* one for each of the session's windows */
-	uint32_t *interval_of;	   /* likewise: its index in the profile, or DB_NONE if it is not
-				      selected */
+	struct db_span *spans; /* one for each of the session's windows */
+	uint32_t *interval_of; /* likewise: its index in the profile, or DB_NONE if it is not
+				  selected */
 	size_t window_count;
 	uint32_t window_flags;
 	uint32_t interval; /* of the block being read; DB_NONE if it has no window */
@@ -33,9 +52,9 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *snapshot)
 /* Sets "interval" and "window_flags" for a block.  False if it is not selected. */
 bool loader_enter_block(void *loader, const struct db_stamp *stamp);
 
-/* The owner gives the region, for anonymous code. */
+/* The region is for anonymous code. */
 struct image *loader_image(struct loader *l, const struct db_image *image,
-			   const struct db_context *owner);
+			   const struct db_context *region);
 
 /* The context for samples in an image, or NULL if they are not selected. */
 const struct context *loader_select(struct loader *l, const struct db_image *image, uint32_t event,

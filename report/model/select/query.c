@@ -37,7 +37,7 @@ int query_parse(const struct query *q, struct spec specs[2], struct errmsg *err)
 
 int query_need_stacks(const struct profile *p, const char *option, struct errmsg *err)
 {
-	if (p->facts.has_stacks)
+	if (p->meta.has_stacks)
 		return 0;
 	return errmsg_set(err, -ENODATA,
 			  "%s needs call stacks, and these samples have none; record with tallyctl "
@@ -49,7 +49,7 @@ const char *query_locate(const struct query *q, struct spec *spec, struct errmsg
 {
 	const struct strlist *archives = &spec->values[SPEC_ARCHIVE];
 	const char *dir =
-		archives->count ? load_archive_dir(archives->items[0], err) : session_dir(q, err);
+		archives->count ? saved_archive_dir(archives->items[0], err) : session_dir(q, err);
 
 	/* What reads as a list may be one session's name, with commas in it. */
 	if (dir && spec->sessions && saved_exists(dir, spec->sessions)) {
@@ -65,7 +65,7 @@ static void drop_emptied(struct profile *p)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < p->sample_count; i++) {
-		p->facts.has_stacks |= p->samples[i].caller != 0;
+		p->meta.has_stacks |= p->samples[i].caller != 0;
 		if ((int64_t)p->samples[i].count > 0)
 			p->samples[kept++] = p->samples[i];
 	}
@@ -145,8 +145,9 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 	if (result >= 0)
 		result = load_spec(q, &specs[sides - 1], what, profile, err);
 	if (!q->search.root && (was_rebuilt(profile) || (old && was_rebuilt(old))))
-		say("to keep a binary's names, run tallyreport --archive=DIR before rebuilding it, "
-		    "and then read archive:DIR");
+		log_line("to keep a binary's names, run tallyreport --archive=DIR before "
+			 "rebuilding it, "
+			 "and then read archive:DIR");
 	if (result == 0 && old)
 		result = diff_join(profile, old, err);
 	if (specs[0].values[SPEC_SESSION].count)

@@ -40,7 +40,7 @@ int query_parse(const struct query *q, struct spec specs[2], struct errmsg *err)
 
 /*
  * Its second: finds the session directory of a specification, which may be in an archive, and
- * settles the names of its sessions.  Interned, or NULL on failure.
+ * resolves the names of its sessions.  Interned, or NULL on failure.
  */
 const char *query_locate(const struct query *q, struct spec *spec, struct errmsg *err);
 

@@ -5,7 +5,6 @@
 #include "libutil/os/file.h"
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
-#include "report/model/select/load.h"
 
 int saved_list(const char *session_dir, struct strlist *names, struct errmsg *err)
 {
@@ -24,10 +23,32 @@ int saved_list(const char *session_dir, struct strlist *names, struct errmsg *er
 
 bool saved_exists(const char *session_dir, const char *name)
 {
-	int dir = path_open(AT_FDCWD, load_session_path(session_dir, name), O_RDONLY | O_DIRECTORY,
-			    0);
+	int dir = path_open(AT_FDCWD, saved_path(session_dir, name), O_RDONLY | O_DIRECTORY, 0);
 
 	if (dir >= 0)
 		close(dir);
 	return dir >= 0;
+}
+
+const char *saved_path(const char *session_dir, const char *name)
+{
+	const char *inner = memory_intern_printf("%s/" SESSION_CURRENT_PATH, name);
+
+	if (*name != '/' && *name != '.' && !strchr(name, '/'))
+		return memory_intern_printf("%s/" SESSION_SAMPLES "/%s", session_dir, name);
+	return memory_intern_taken(path_absolute(access(inner, F_OK) == 0 ? inner : name));
+}
+
+const char *saved_archive_dir(const char *archive, struct errmsg *err)
+{
+	const char *dir = memory_intern_taken(
+		path_join(memory_intern_taken(path_absolute(archive)), ARCHIVE_SESSION));
+
+	if (access(dir, F_OK) == 0)
+		return dir;
+	errmsg_set(err, 0,
+		   "%s is no archive, as it has no " ARCHIVE_SESSION
+		   "; make one with tallyreport --archive=DIR",
+		   archive);
+	return NULL;
 }

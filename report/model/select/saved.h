@@ -9,4 +9,12 @@ int saved_list(const char *session_dir, struct strlist *names, struct errmsg *er
 /* Whether there is one of this name, or at this path. */
 bool saved_exists(const char *session_dir, const char *name);
 
+#define ARCHIVE_SESSION "var/lib/tally"
+
+/* The folder of a session, given by its name, its path or that of its directory; interned. */
+const char *saved_path(const char *session_dir, const char *name);
+
+/* The session directory in an archive, interned; or NULL. */
+const char *saved_archive_dir(const char *archive, struct errmsg *err);
+
 #endif

@@ -142,7 +142,7 @@ static int add_word(struct spec *spec, enum spec_tag tag, const char *word, cons
 }
 
 /* A range ends after it begins: 06:00 to 08:00, asked at 07:00, is today's. */
-static int settle_range(struct spec *spec, struct errmsg *err)
+static int order_range(struct spec *spec, struct errmsg *err)
 {
 	struct when *since = &spec->since, *until = &spec->until;
 	int64_t now = when_now_ms(), start = since->is_age ? now - since->ms : since->ms;
@@ -211,8 +211,9 @@ static void check_sessions(const struct strlist *part)
 	for (size_t i = 0; i < part->count; i++)
 		count += tag_of(part->items[i]) == SPEC_SESSION;
 	if (count > 1)
-		say("warning: only the last session: counts; add up with session:A,B, or compare "
-		    "with { session:A } { session:B }");
+		log_line("warning: only the last session: counts; add up with session:A,B, or "
+			 "compare "
+			 "with { session:A } { session:B }");
 }
 
 int spec_parse(struct spec specs[2], const struct strlist *words, const char *root,
@@ -230,7 +231,7 @@ int spec_parse(struct spec specs[2], const struct strlist *words, const char *ro
 		if (result == 0)
 			result = add_part(&specs[side], &parts[OLD + side], root, err);
 		if (result == 0)
-			result = settle_range(&specs[side], err);
+			result = order_range(&specs[side], err);
 	}
 	for (int i = 0; i < PARTS; i++) {
 		check_sessions(&parts[i]);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Chooses a session's windows by time and host, and takes the facts of their runs. */
+/* Chooses a session's windows by time and host, and takes the metadata of their runs. */
 
 #include "libutil/os/clock.h"
 #include "report/base/memory.h"
@@ -36,36 +36,36 @@ static const struct origin *origin_of(struct profile *p, const struct db_run *ru
 	return p->origins = origin;
 }
 
-static void take_run(struct facts *facts, const struct db_run *run, const struct origin *origin)
+static void take_run(struct metadata *meta, const struct db_run *run, const struct origin *origin)
 {
-	if (facts->sampler &&
-	    (facts->sampler != memory_intern(run->sampler) || facts->frequency != run->frequency))
-		facts->mixed = true;
-	facts->sampler = memory_intern(run->sampler);
-	facts->source = memory_intern(run->source);
-	facts->frequency = run->frequency;
-	facts->period_ns = origin->period_ns;
-	facts->depth = MAX(facts->depth, run->depth);
-	facts->stack_limit = MAX(facts->stack_limit, run->stack_limit);
-	facts->separate |= run->separate;
-	facts->filter = memory_intern(run->filter);
-	facts->host = origin->host;
-	facts->labels = origin->labels;
-	facts->release = memory_intern(run->release);
-	facts->machine = memory_intern(run->machine);
-	facts->cpu_name = memory_intern(run->cpu_name);
-	facts->cpu_khz = run->cpu_khz;
-	facts->cpu_count = run->cpu_count;
-	if (*run->blind && !strlist_has(&facts->blind, run->blind))
-		memory_need(strlist_add(&facts->blind, run->blind));
-	if (!strlist_has(&facts->hosts, origin->host))
-		memory_need(strlist_add(&facts->hosts, origin->host));
+	if (meta->sampler &&
+	    (meta->sampler != memory_intern(run->sampler) || meta->frequency != run->frequency))
+		meta->mixed = true;
+	meta->sampler = memory_intern(run->sampler);
+	meta->source = memory_intern(run->source);
+	meta->frequency = run->frequency;
+	meta->period_ns = origin->period_ns;
+	meta->depth = MAX(meta->depth, run->depth);
+	meta->stack_limit = MAX(meta->stack_limit, run->stack_limit);
+	meta->separate |= run->separate;
+	meta->filter = memory_intern(run->filter);
+	meta->host = origin->host;
+	meta->labels = origin->labels;
+	meta->release = memory_intern(run->release);
+	meta->machine = memory_intern(run->machine);
+	meta->cpu_name = memory_intern(run->cpu_name);
+	meta->cpu_khz = run->cpu_khz;
+	meta->cpu_count = run->cpu_count;
+	if (*run->blind && !strlist_has(&meta->blind, run->blind))
+		memory_need(strlist_add(&meta->blind, run->blind));
+	if (!strlist_has(&meta->hosts, origin->host))
+		memory_need(strlist_add(&meta->hosts, origin->host));
 }
 
 /* Where the session's clock was not ours, ages count back from its end. */
 static struct range range_for(const struct loader *l)
 {
-	const struct db_moment *last = &l->moments[l->window_count - 1];
+	const struct db_span *last = &l->spans[l->window_count - 1];
 	const struct when *since = &l->spec->since, *until = &l->spec->until;
 	int64_t now = when_now_ms(), end = (int64_t)last->stamp.end_ms;
 
@@ -91,24 +91,24 @@ static bool is_in(struct range range, const struct db_stamp *stamp, bool around)
 static void add_interval(struct loader *l, const struct db_window *window, size_t index,
 			 const struct origin *origin)
 {
-	const struct db_moment *moment = &l->moments[index];
+	const struct db_span *span = &l->spans[index];
 	struct profile *p = l->profile;
-	struct facts *facts = &p->facts;
+	struct metadata *meta = &p->meta;
 
 	l->interval_of[index] = (uint32_t)p->interval_count;
 	*APPEND(p->intervals, p->interval_count) =
-		(struct interval){ .start_ms = moment->stamp.start_ms,
-				   .end_ms = moment->stamp.end_ms,
+		(struct interval){ .start_ms = span->stamp.start_ms,
+				   .end_ms = span->stamp.end_ms,
 				   .origin = origin,
 				   .lost = stats_lost(&window->stats) };
-	facts->start_ms = facts->end_ms ? MIN(facts->start_ms, moment->stamp.start_ms)
-					: moment->stamp.start_ms;
-	facts->end_ms = MAX(facts->end_ms, moment->stamp.end_ms);
-	facts->window_flags |= moment->flags;
-	if (moment->flags & DB_WINDOW_THINNED)
-		facts->thinned_until_ms = MAX(facts->thinned_until_ms, moment->stamp.end_ms);
+	meta->start_ms =
+		meta->end_ms ? MIN(meta->start_ms, span->stamp.start_ms) : span->stamp.start_ms;
+	meta->end_ms = MAX(meta->end_ms, span->stamp.end_ms);
+	meta->window_flags |= span->flags;
+	if (span->flags & DB_WINDOW_REDUCED)
+		meta->reduced_until_ms = MAX(meta->reduced_until_ms, span->stamp.end_ms);
 	if (spec_limits_windows(l->spec))
-		stats_add(&facts->stats, &window->stats);
+		stats_add(&meta->stats, &window->stats);
 }
 
 static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
@@ -123,11 +123,11 @@ static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
 
 		if (!i || s->windows[i].run != s->windows[i - 1].run)
 			origin = run ? origin_of(l->profile, run) : NULL;
-		if (!is_in(range, &l->moments[i].stamp, around) ||
+		if (!is_in(range, &l->spans[i].stamp, around) ||
 		    !spec_takes_host(l->spec, origin ? origin->host : ""))
 			continue;
 		if (run && origin && run != taken)
-			take_run(&l->profile->facts, taken = run, origin);
+			take_run(&l->profile->meta, taken = run, origin);
 		add_interval(l, &s->windows[i], i, origin);
 	}
 	return taken;
@@ -135,24 +135,23 @@ static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
 
 void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 {
-	struct facts *facts = &l->profile->facts;
+	struct metadata *meta = &l->profile->meta;
 
 	for (const struct db_run *run = s->runs; run < s->runs + s->run_count; run++)
 		for (size_t i = 0; i < run->event_count; i++)
 			profile_add_event(l->profile, &run->events[i],
 					  db_event_key(&run->events[i].spec));
 	if (!spec_limits_windows(l->spec))
-		stats_add(&facts->stats, &s->totals);
+		stats_add(&meta->stats, &s->totals);
 	l->window_count = s->window_count;
-	l->moments = memory_check(db_snapshot_moments(s));
+	l->spans = memory_check(db_snapshot_spans(s));
 	l->interval_of = memory_zeroed(s->window_count, sizeof(*l->interval_of));
 	memset(l->interval_of, 0xff, s->window_count * sizeof(*l->interval_of));
 	if (!s->window_count)
 		return;
-	facts->all_start_ms = facts->all_end_ms
-				      ? MIN(facts->all_start_ms, l->moments->stamp.start_ms)
-				      : l->moments->stamp.start_ms;
-	facts->all_end_ms = MAX(facts->all_end_ms, l->moments[s->window_count - 1].stamp.end_ms);
+	meta->all_start_ms = meta->all_end_ms ? MIN(meta->all_start_ms, l->spans->stamp.start_ms)
+					      : l->spans->stamp.start_ms;
+	meta->all_end_ms = MAX(meta->all_end_ms, l->spans[s->window_count - 1].stamp.end_ms);
 	if (!choose(l, s, false) && l->spec->since.given && l->spec->until.given)
 		choose(l, s, true);
 }
@@ -160,10 +159,10 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 bool loader_enter_block(void *loader, const struct db_stamp *stamp)
 {
 	struct loader *l = loader;
-	size_t window = db_moments_find(l->moments, l->window_count, stamp->first_flush);
+	size_t window = db_spans_find(l->spans, l->window_count, stamp->first_window);
 
 	l->interval = window < l->window_count ? l->interval_of[window] : DB_NONE;
-	l->window_flags = window < l->window_count ? l->moments[window].flags : 0;
+	l->window_flags = window < l->window_count ? l->spans[window].flags : 0;
 	/* Damage may have taken the window of a block that is whole. */
 	return window < l->window_count ? l->interval != DB_NONE : !spec_limits_windows(l->spec);
 }

@@ -17,7 +17,7 @@ struct listing {
 	struct disassembler *disassembler;
 	struct dwarf *dwarf;
 	struct source_line shown; /* the last line of source */
-	unsigned furthest;     /* in that file */
+	unsigned furthest;	  /* in that file */
 };
 
 static void print_source(struct listing *l, uint64_t address)
@@ -43,30 +43,30 @@ static void print_source(struct listing *l, uint64_t address)
 	l->furthest = MAX(l->furthest, now.line);
 }
 
-/* Takes the leaves that fall within the instruction.  Returns the address after it. */
-static uint64_t print_instruction(struct listing *l, uint64_t address, const struct sample **leaves,
-				  const struct sample *end)
+/* Takes the samples that fall within the instruction.  Returns the address after it. */
+static uint64_t print_instruction(struct listing *l, uint64_t address,
+				  const struct sample **members, const struct sample *end)
 {
 	const char *text = "(no code here)";
 	size_t length = disassembler_next(l->disassembler, address, &text), count = 0;
 	struct buf line = { 0 };
 
 	length = MAX(length, 1);
-	while (*leaves + count < end && (*leaves)[count].at->address < address + length)
+	while (*members + count < end && (*members)[count].at->address < address + length)
 		count++;
 	print_source(l, address);
 	buf_printf(&line, "%8" PRIx64 ":\t%s", address, text);
-	margin_line(stdout, l->annotation, *leaves, count, buf_text(&line), NULL);
+	margin_line(stdout, l->annotation, *members, count, buf_text(&line), NULL);
 	buf_free(&line);
-	*leaves += count;
+	*members += count;
 	return address + length;
 }
 
 static void print_function(struct listing *l, const struct row *row)
 {
-	const struct sample *leaves = row->leaves, *end = leaves + row->count;
-	const struct symbol *symbol = leaves->at->symbol;
-	uint64_t address = symbol ? symbol->start : leaves->at->address;
+	const struct sample *members = row->members, *end = members + row->count;
+	const struct symbol *symbol = members->at->symbol;
+	uint64_t address = symbol ? symbol->start : members->at->address;
 
 	margin_line(stdout, l->annotation, NULL, 0, "", NULL);
 	printf("%0*" PRIx64 " <", 2 * (int)object_word_size(l->image->object), address);
@@ -76,24 +76,23 @@ static void print_function(struct listing *l, const struct row *row)
 	putchar('\n');
 	l->shown = (struct source_line){ 0 };
 	while (symbol && address < symbol->end && object_bytes_at(l->image->object, address).left)
-		address = print_instruction(l, address, &leaves, end);
+		address = print_instruction(l, address, &members, end);
 	/* With no symbol, only the sampled addresses are known to start an instruction. */
-	while (leaves < end) {
-		if (leaves->at->address != address)
+	while (members < end) {
+		if (members->at->address != address)
 			margin_line(stdout, l->annotation, NULL, 0, "\t...", NULL);
-		address = print_instruction(l, leaves->at->address, &leaves, end);
+		address = print_instruction(l, members->at->address, &members, end);
 	}
 }
 
 static struct rows chosen_functions(const struct annotation *a, const struct row *image)
 {
-	struct rows rows = rows_split(image->leaves, image->count, LEVEL_SYMBOL, a->demangle);
+	struct rows rows = rows_split(image->members, image->count, LEVEL_SYMBOL, a->demangle);
 	size_t kept = 0;
 
-	rows_apply_threshold(&rows, a->profile->classes[0]->total, a->threshold);
+	rows_apply_threshold(&rows, a->profile->sets[0]->total, a->threshold);
 	for (size_t i = 0; i < rows.count; i++)
-		if (sources_wanted(a,
-				   rows.items[i].source.file ? rows.items[i].source.file : ""))
+		if (sources_wanted(a, rows.items[i].source.file ? rows.items[i].source.file : ""))
 			rows.items[kept++] = rows.items[i];
 	rows.count = kept;
 	rows_sort(&rows,
@@ -104,7 +103,7 @@ static struct rows chosen_functions(const struct annotation *a, const struct row
 /* Returns whether there was anything to show. */
 static bool print_image(const struct annotation *a, const struct row *row)
 {
-	struct listing l = { .annotation = a, .image = row->leaves->at->image };
+	struct listing l = { .annotation = a, .image = row->members->at->image };
 	const char *about[] = {
 		a->source ? "Assembly and source, with the samples of each instruction"
 			  : "Assembly, with the samples of each instruction",
@@ -128,7 +127,7 @@ static bool print_image(const struct annotation *a, const struct row *row)
 		dwarf_close(l.dwarf);
 		disassembler_close(l.disassembler);
 	} else if (functions.count) {
-		say("warning: %s", err.text);
+		log_line("warning: %s", err.text);
 	}
 	free(functions.items);
 	return l.disassembler;
@@ -136,8 +135,8 @@ static bool print_image(const struct annotation *a, const struct row *row)
 
 int annotate_assembly(const struct annotation *a, struct errmsg *err)
 {
-	struct rows images =
-		rows_split(a->profile->samples, a->profile->sample_count, LEVEL_IMAGE, DEMANGLE_NONE);
+	struct rows images = rows_split(a->profile->samples, a->profile->sample_count, LEVEL_IMAGE,
+					DEMANGLE_NONE);
 	bool shown = false;
 
 	rows_sort(&images, &(struct order){ 0 });

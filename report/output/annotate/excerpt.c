@@ -28,13 +28,13 @@ static int compare_hits(const void *left, const void *right)
 }
 
 /* By line if there is DWARF, and then by address. */
-static struct hit *sorted_hits(const struct sample *leaves, size_t count, struct dwarf *dwarf)
+static struct hit *sorted_hits(const struct sample *members, size_t count, struct dwarf *dwarf)
 {
 	struct hit *hits = memory_zeroed(count, sizeof(*hits));
 
 	for (size_t i = 0; i < count; i++)
-		hits[i] = (struct hit){ dwarf_location(dwarf, leaves[i].at->address), leaves[i].at->address,
-					leaves[i].count };
+		hits[i] = (struct hit){ dwarf_location(dwarf, members[i].at->address),
+					members[i].at->address, members[i].count };
 	array_sort(hits, count, sizeof(*hits), compare_hits);
 	return hits;
 }
@@ -67,23 +67,23 @@ static void add_file(struct excerpt *e, const struct source_file *source, const 
 	}
 }
 
-struct excerpt excerpt_source(const struct annotation *a, const struct sample *leaves, size_t count,
-			      struct dwarf *dwarf)
+struct excerpt excerpt_source(const struct annotation *a, const struct sample *members,
+			      size_t count, struct dwarf *dwarf)
 {
 	struct excerpt e = { .trouble = "There is no line information for this; build it with -g, "
 					"or install its debug files." };
-	struct hit *hits = sorted_hits(leaves, count, dwarf), *first = hits, *end;
+	struct hit *hits = sorted_hits(members, count, dwarf), *first = hits, *end;
 	const struct source_file *source;
 	uint64_t nowhere = 0;
 	bool found = false;
 
-	if (image_is_missing(leaves->at->image))
+	if (image_is_missing(members->at->image))
 		e.trouble = "The build that ran has been replaced or removed; put it under "
 			    "--image-path.";
 	for (; first < hits + count && first->source.file; first = end) {
 		for (end = first; end < hits + count && end->source.file == first->source.file;)
 			end++;
-		source = sources_read(a, first->source.file, leaves->at->image);
+		source = sources_read(a, first->source.file, members->at->image);
 		found |= source->path != NULL;
 		add_file(&e, source, first, end);
 	}
@@ -117,10 +117,10 @@ static uint64_t add_instruction(struct excerpt *e, struct disassembler *d, uint6
 	return next;
 }
 
-struct excerpt excerpt_assembly(const struct sample *leaves, size_t count)
+struct excerpt excerpt_assembly(const struct sample *members, size_t count)
 {
-	const struct symbol *symbol = leaves->at->symbol;
-	const struct image *image = leaves->at->image;
+	const struct symbol *symbol = members->at->symbol;
+	const struct image *image = members->at->image;
 	struct excerpt e = {
 		.trouble = image->recorded.kind == DB_IMAGE_KERNEL
 				   ? "The kernel's code is not at hand; give --vmlinux=FILE."
@@ -128,7 +128,7 @@ struct excerpt excerpt_assembly(const struct sample *leaves, size_t count)
 	};
 	struct errmsg err = { "" };
 	struct disassembler *d = image->object ? disassembler_open(image, NULL, &err) : NULL;
-	struct hit *hits = sorted_hits(leaves, count, NULL);
+	struct hit *hits = sorted_hits(members, count, NULL);
 	const struct hit *hit = hits, *end = hits + count;
 	uint64_t address = symbol ? symbol->start : 0;
 

@@ -19,9 +19,9 @@ struct excerpt {
 	const char *trouble;
 };
 
-/* The leaves are of one function, in any order.  "dwarf" is its image's, and may be NULL. */
-struct excerpt excerpt_source(const struct annotation *a, const struct sample *leaves, size_t count,
-			      struct dwarf *dwarf);
-struct excerpt excerpt_assembly(const struct sample *leaves, size_t count);
+/* The samples are of one function, in any order.  "dwarf" is its image's, and may be NULL. */
+struct excerpt excerpt_source(const struct annotation *a, const struct sample *members,
+			      size_t count, struct dwarf *dwarf);
+struct excerpt excerpt_assembly(const struct sample *members, size_t count);
 
 #endif

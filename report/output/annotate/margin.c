@@ -4,42 +4,42 @@
 #include "report/base/memory.h"
 #include "report/output/header.h"
 
-#define CLASS_WIDTH 14
+#define SET_WIDTH 14
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
-const char *margin_counts(const struct annotation *a, const struct sample *leaves, size_t count)
+const char *margin_counts(const struct annotation *a, const struct sample *members, size_t count)
 {
 	const struct profile *p = a->profile;
-	uint64_t *samples = memory_zeroed(p->class_count, sizeof(*samples));
+	uint64_t *samples = memory_zeroed(p->set_count, sizeof(*samples));
 	struct buf text = { 0 };
 
-	rows_by_class(&(struct row){ .leaves = leaves, .count = count }, p, samples);
-	for (size_t i = 0; i < p->class_count; i++)
+	rows_by_set(&(struct row){ .members = members, .count = count }, p, samples);
+	for (size_t i = 0; i < p->set_count; i++)
 		buf_printf(&text, "%s%6" PRIu64 " %s", i && samples[i] > 99999 ? " " : "",
 			   samples[i],
-			   header_percent(rows_percent(samples[i], p->classes[i]->total)).text);
+			   header_percent(rows_percent(samples[i], p->sets[i]->total)).text);
 	free(samples);
 	return memory_intern_taken(buf_take(&text));
 }
 
-static const char *colour_for(const struct sample *leaves, size_t count)
+static const char *colour_for(const struct sample *members, size_t count)
 {
 	double percent = 0;
 
 	for (size_t i = 0; i < count; i++)
-		percent += rows_percent(leaves[i].count, leaves[i].context->class->event->total);
+		percent += rows_percent(members[i].count, members[i].context->set->event->total);
 	return percent >= HOT_PERCENT ? "\033[1;31m" : percent >= WARM_PERCENT ? "\033[33m" : NULL;
 }
 
-void margin_line(FILE *out, const struct annotation *a, const struct sample *leaves, size_t count,
+void margin_line(FILE *out, const struct annotation *a, const struct sample *members, size_t count,
 		 const char *text, const char *remark)
 {
-	const char *colour = a->colour ? colour_for(leaves, count) : NULL;
-	int classes = (int)a->profile->class_count;
+	const char *colour = a->colour ? colour_for(members, count) : NULL;
+	int sets = (int)a->profile->set_count;
 
-	fprintf(out, "%s%-*s%*s :", colour ? colour : "", CLASS_WIDTH * classes,
-		count ? margin_counts(a, leaves, count) : "", 2 * (classes - 1), "");
+	fprintf(out, "%s%-*s%*s :", colour ? colour : "", SET_WIDTH * sets,
+		count ? margin_counts(a, members, count) : "", 2 * (sets - 1), "");
 	text_print_with_tabs(out, text);
 	if (remark)
 		text_print(out, remark);
@@ -49,7 +49,7 @@ void margin_line(FILE *out, const struct annotation *a, const struct sample *lea
 const char *margin_total(const struct annotation *a, const struct row *symbol)
 {
 	return memory_intern_printf(" /* %s total: %s */", symbol->name,
-				    margin_counts(a, symbol->leaves, symbol->count));
+				    margin_counts(a, symbol->members, symbol->count));
 }
 
 void margin_comment_text(FILE *out, const char *text)

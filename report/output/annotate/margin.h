@@ -5,12 +5,13 @@
 
 #include "report/output/annotate/annotate.h"
 
-/* One whole line: the counts of the leaves, or blanks if there are none; the text; and a remark. */
-void margin_line(FILE *out, const struct annotation *a, const struct sample *leaves, size_t count,
+/* One whole line: the counts of the samples, or blanks if there are none; the text; and a remark.
+ */
+void margin_line(FILE *out, const struct annotation *a, const struct sample *members, size_t count,
 		 const char *text, const char *remark);
 
-/* The count and percentage of each class; interned. */
-const char *margin_counts(const struct annotation *a, const struct sample *leaves, size_t count);
+/* The count and percentage of each attribute set; interned. */
+const char *margin_counts(const struct annotation *a, const struct sample *members, size_t count);
 
 /* The comment with a function's total; interned. */
 const char *margin_total(const struct annotation *a, const struct row *symbol);

@@ -16,7 +16,7 @@ struct listing {
 	const char *about[4];
 };
 
-static int compare_leaves(const void *a, const void *b)
+static int compare_samples(const void *a, const void *b)
 {
 	return sources_compare(((const struct sample *)a)->at->source,
 			       ((const struct sample *)b)->at->source);
@@ -24,12 +24,12 @@ static int compare_leaves(const void *a, const void *b)
 
 static int compare_functions(const void *a, const void *b)
 {
-	return sources_compare(((const struct row *)a)->source,
-			       ((const struct row *)b)->source);
+	return sources_compare(((const struct row *)a)->source, ((const struct row *)b)->source);
 }
 
 /* The totals of the functions that start on a line, or NULL.  Moves *next past them. */
-static const char *totals_on(const struct listing *l, const struct row **next, struct source_line line)
+static const char *totals_on(const struct listing *l, const struct row **next,
+			     struct source_line line)
 {
 	const struct row *end = l->functions.items + l->functions.count;
 	const char *totals = NULL;
@@ -41,12 +41,12 @@ static const char *totals_on(const struct listing *l, const struct row **next, s
 	return totals;
 }
 
-/* The number of leaves from "first" on that are on the line. */
+/* The number of samples from "first" on that are on the line. */
 static size_t on_line(const struct row *file, size_t first, unsigned line)
 {
 	size_t end = first;
 
-	while (end < file->count && file->leaves[end].at->source.line == line)
+	while (end < file->count && file->members[end].at->source.line == line)
 		end++;
 	return end - first;
 }
@@ -61,16 +61,16 @@ static void print_lines(FILE *out, const struct listing *l, const struct row *fi
 	for (unsigned line = 1; line <= source->lines.count; line++) {
 		size_t count = on_line(file, at, line);
 
-		margin_line(out, a, file->leaves + at, count, source->lines.items[line - 1],
+		margin_line(out, a, file->members + at, count, source->lines.items[line - 1],
 			    totals_on(l, &function, (struct source_line){ file->name, line }));
 		at += count;
 	}
 	for (; !source->path && function < end; function++)
 		if (function->source.file == file->name)
-			margin_line(out, a, function->leaves, function->count, "",
+			margin_line(out, a, function->members, function->count, "",
 				    margin_total(a, function));
 	if (source->path && at < file->count)
-		margin_line(out, a, file->leaves + at, file->count - at,
+		margin_line(out, a, file->members + at, file->count - at,
 			    "<credited to lines beyond the end of the file>", NULL);
 }
 
@@ -80,10 +80,10 @@ static void print_file_comment(FILE *out, const struct annotation *a, const stru
 
 	fputs("/* \n * Total samples for file : \"", out);
 	margin_comment_text(out, file->name);
-	fprintf(out, "\"\n * \n * %s\n */\n\n\n", margin_counts(a, file->leaves, file->count));
+	fprintf(out, "\"\n * \n * %s\n */\n\n\n", margin_counts(a, file->members, file->count));
 	if (at_zero)
 		fprintf(out, "<credited to line zero> %s :\n",
-			margin_counts(a, file->leaves, at_zero));
+			margin_counts(a, file->members, at_zero));
 }
 
 /* The comments go at the end, so that each line keeps its number. */
@@ -121,19 +121,21 @@ static int write_file(const struct listing *l, const struct row *file,
 }
 
 /* A row for each file that is wanted, with its name.  Adds up what has no file. */
-static struct rows split_files(const struct annotation *a, const struct sample *leaves,
+static struct rows split_files(const struct annotation *a, const struct sample *members,
 			       uint64_t *nowhere)
 {
 	struct rows files = { 0 };
 
 	for (size_t first = 0, end; first < a->profile->sample_count; first = end) {
-		struct row file = { .leaves = leaves + first, .name = leaves[first].at->source.file };
+		struct row file = { .members = members + first,
+				    .name = members[first].at->source.file };
 
 		for (end = first;
-		     end < a->profile->sample_count && leaves[end].at->source.file == file.name;
+		     end < a->profile->sample_count && members[end].at->source.file == file.name;
 		     end++) {
-			file.all_samples += leaves[end].count;
-			file.samples += leaves[end].context->class->index == 0 ? leaves[end].count : 0;
+			file.all_samples += members[end].count;
+			file.samples +=
+				members[end].context->set->index == 0 ? members[end].count : 0;
 		}
 		file.count = end - first;
 		if (!file.name)
@@ -153,7 +155,8 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 		margin_heading(stdout, a, l->about);
 	for (const struct row *file = files->items;
 	     result == 0 && file < files->items + files->count; file++) {
-		const struct source_file *source = sources_read(a, file->name, file->leaves->at->image);
+		const struct source_file *source =
+			sources_read(a, file->name, file->members->at->image);
 
 		if (!a->output_dir) {
 			print_file_comment(stdout, a, file);
@@ -170,13 +173,15 @@ static const struct image *busiest_missing(const struct profile *p)
 {
 	const struct sample *best = p->samples;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++)
-		if (image_is_missing(leaf->at->image) != image_is_missing(best->at->image)
-			    ? image_is_missing(leaf->at->image)
-			    : leaf->count > best->count)
-			best = leaf;
-	return image_is_missing(best->at->image) || (best->at->image->object && !best->at->image->debug &&
-						 debugfile_link(best->at->image->object, NULL))
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++)
+		if (image_is_missing(sample->at->image) != image_is_missing(best->at->image)
+			    ? image_is_missing(sample->at->image)
+			    : sample->count > best->count)
+			best = sample;
+	return image_is_missing(best->at->image) ||
+			       (best->at->image->object && !best->at->image->debug &&
+				debugfile_link(best->at->image->object, NULL))
 		       ? best->at->image
 		       : NULL;
 }
@@ -184,8 +189,8 @@ static const struct image *busiest_missing(const struct profile *p)
 int annotate_source(const struct annotation *a, struct errmsg *err)
 {
 	const struct profile *p = a->profile;
-	struct sample *leaves = memcpy(memory_zeroed(p->sample_count, sizeof(*leaves)), p->samples,
-				     p->sample_count * sizeof(*leaves));
+	struct sample *members = memcpy(memory_zeroed(p->sample_count, sizeof(*members)),
+					p->samples, p->sample_count * sizeof(*members));
 	struct listing l = { a,
 			     rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, a->demangle),
 			     { "Source files, with the samples of each line" } };
@@ -194,17 +199,17 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 	struct rows files;
 	int result;
 
-	array_sort(leaves, p->sample_count, sizeof(*leaves), compare_leaves);
+	array_sort(members, p->sample_count, sizeof(*members), compare_samples);
 	array_sort(l.functions.items, l.functions.count, sizeof(struct row), compare_functions);
-	files = split_files(a, leaves, &nowhere);
-	rows_apply_threshold(&files, p->classes[0]->total, a->threshold);
+	files = split_files(a, members, &nowhere);
+	rows_apply_threshold(&files, p->sets[0]->total, a->threshold);
 	rows_sort(&files, &(struct order){ 0 });
 	if (nowhere)
 		l.about[1] = memory_intern_printf(
 			"%" PRIu64
 			" samples are in code with no line information, and are not shown",
 			nowhere);
-	missing = leaves->at->source.file ? NULL : busiest_missing(p);
+	missing = members->at->source.file ? NULL : busiest_missing(p);
 	if (missing && missing->object)
 		result =
 			errmsg_set(err, -ENODATA,
@@ -216,7 +221,7 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 				    "the build of %s that ran has been replaced or removed; put it "
 				    "under --image-path, or profile again",
 				    missing->name);
-	else if (!leaves->at->source.file)
+	else if (!members->at->source.file)
 		result = errmsg_set(
 			err, -ENODATA,
 			"none of the sampled code has line information; build it with -g, "
@@ -230,6 +235,6 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 		result = print_files(&l, &files, err);
 	free(files.items);
 	free(l.functions.items);
-	free(leaves);
+	free(members);
 	return result;
 }

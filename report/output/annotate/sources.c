@@ -115,9 +115,10 @@ static void check_unique(const char *path, const char *name)
 		const struct entry *other = intern_item(&entries, i);
 
 		if (other->file.path == path) {
-			say("warning: %s is taken for both %s and %s; give --search-dirs the top "
-			    "of the source tree",
-			    path, other->name, name);
+			log_line("warning: %s is taken for both %s and %s; give --search-dirs the "
+				 "top "
+				 "of the source tree",
+				 path, other->name, name);
 			return;
 		}
 	}
@@ -136,14 +137,17 @@ static void read_lines(struct source_file *file, const char *path, const struct 
 		memory_need(strlist_add(&file->lines, line));
 	lines_close(&lines);
 	if (lines.error == -EILSEQ)
-		say("warning: %s:%lu: this is not text, so the file is not shown; save it as UTF-8",
-		    path, lines.number);
+		log_line("warning: %s:%lu: this is not text, so the file is not shown; save it as "
+			 "UTF-8",
+			 path, lines.number);
 	else if (lines.error)
-		say("warning: cannot read the source file %s: %s", path, strerror(-lines.error));
+		log_line("warning: cannot read the source file %s: %s", path,
+			 strerror(-lines.error));
 	else if (clock_timespec_ns(st.st_mtim) > clock_timespec_ns(image->object->st.st_mtim))
-		say("warning: the source file %s is newer than %s, so counts may be beside the "
-		    "wrong lines; rebuild and sample again",
-		    path, image->name);
+		log_line(
+			"warning: the source file %s is newer than %s, so counts may be beside the "
+			"wrong lines; rebuild and sample again",
+			path, image->name);
 	if (lines.error)
 		strlist_free(&file->lines);
 	else
@@ -165,7 +169,8 @@ const struct source_file *sources_read(const struct annotation *a, const char *n
 	if (path)
 		read_lines(&entry->file, path, image);
 	else if (!a->quiet)
-		say("warning: cannot find the source file %s; give its folder by --search-dirs",
-		    name);
+		log_line(
+			"warning: cannot find the source file %s; give its folder by --search-dirs",
+			name);
 	return &entry->file;
 }

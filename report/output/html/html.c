@@ -21,7 +21,7 @@ struct entry {
 	const char *name;
 	const struct function *function;
 	size_t index;
-	struct sample *leaves; /* its own samples, on the new side */
+	struct sample *members; /* its own samples, on the new side */
 	size_t sample_count;
 	uint64_t samples;
 };
@@ -127,7 +127,7 @@ static int compare_images(const void *left, const void *right)
 {
 	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
-	return COMPARE(a->leaves->at->image->serial, b->leaves->at->image->serial);
+	return COMPARE(a->members->at->image->serial, b->members->at->image->serial);
 }
 
 /*
@@ -139,26 +139,28 @@ static size_t choose_annotated(struct writer *w)
 	const struct profile *p = w->profile;
 	size_t count = 0;
 
-	for (const struct sample *leaf = p->samples; leaf < p->samples + p->sample_count; leaf++) {
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
 		struct entry *entry;
 
-		struct location whole = { .image = leaf->at->image, .symbol = leaf->at->symbol };
+		struct location whole = { .image = sample->at->image,
+					  .symbol = sample->at->symbol };
 
-		if (profile_is_old(p, leaf))
+		if (profile_is_old(p, sample))
 			continue;
 		stack_expand(&w->tree.stack,
-			     &(struct sample){ .at = &whole, .context = leaf->context });
+			     &(struct sample){ .at = &whole, .context = sample->context });
 		entry = entry_for(w, w->tree.stack.steps->function->name,
 				  w->tree.stack.steps->function);
-		if (entry->leaves && (entry->leaves->at->symbol != leaf->at->symbol ||
-				      entry->leaves->at->image != leaf->at->image))
+		if (entry->members && (entry->members->at->symbol != sample->at->symbol ||
+				       entry->members->at->image != sample->at->image))
 			continue;
-		entry->samples += leaf->count;
-		if (entry->leaves &&
-		    entry->leaves[entry->sample_count - 1].at->address == leaf->at->address)
-			entry->leaves[entry->sample_count - 1].count += leaf->count;
+		entry->samples += sample->count;
+		if (entry->members &&
+		    entry->members[entry->sample_count - 1].at->address == sample->at->address)
+			entry->members[entry->sample_count - 1].count += sample->count;
 		else
-			*APPEND(entry->leaves, entry->sample_count) = *leaf;
+			*APPEND(entry->members, entry->sample_count) = *sample;
 	}
 	array_sort(w->entries, w->entry_count, sizeof(struct entry *), compare_samples);
 	while (count < MIN(w->entry_count, MAX_ANNOTATED) && w->entries[count]->samples)
@@ -176,20 +178,20 @@ static void write_listings(struct writer *w, const struct annotation *annotation
 	for (size_t i = 0; i < count; i++) {
 		const struct entry *e = w->entries[i];
 
-		say_progress("annotating", e->name, i, count);
-		if (!i || e->leaves->at->image != w->entries[i - 1]->leaves->at->image) {
+		log_progress("annotating", e->name, i, count);
+		if (!i || e->members->at->image != w->entries[i - 1]->members->at->image) {
 			dwarf_close(dwarf);
-			dwarf = dwarf_open(e->leaves->at->image);
+			dwarf = dwarf_open(e->members->at->image);
 		}
 		fprintf(w->out, "%s\"%zu\": {", i ? ",\n" : "", e->index);
 		write_excerpt(w->out, "source",
-			      excerpt_source(annotation, e->leaves, e->sample_count, dwarf));
+			      excerpt_source(annotation, e->members, e->sample_count, dwarf));
 		fputs(", ", w->out);
-		write_excerpt(w->out, "assembly", excerpt_assembly(e->leaves, e->sample_count));
+		write_excerpt(w->out, "assembly", excerpt_assembly(e->members, e->sample_count));
 		putc('}', w->out);
 	}
 	dwarf_close(dwarf);
-	say_progress(NULL, NULL, 0, 0);
+	log_progress(NULL, NULL, 0, 0);
 	putc('}', w->out);
 }
 
@@ -199,14 +201,15 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 
 	tree_build(&w.tree, p, TREE_TOP_DOWN, view->demangle);
 	fprintf(out, "{\"differential\": %s, \"event\": ", p->baseline ? "true" : "false");
-	write_string(out, p->classes[0]->event->label);
+	write_string(out, p->sets[0]->event->label);
 	fputs(",\n", out);
-	write_list(out, "facts", facts_describe_fully(&p->facts));
-	write_list(out, "notes", facts_caveats(&p->facts));
+	write_list(out, "facts", metadata_describe_fully(&p->meta));
+	write_list(out, "notes", metadata_caveats(&p->meta));
 	write_list(out, "oldFacts",
-		   p->baseline ? facts_describe_fully(&p->baseline->facts) : (struct strlist){ 0 });
+		   p->baseline ? metadata_describe_fully(&p->baseline->meta)
+			       : (struct strlist){ 0 });
 	write_list(out, "oldNotes",
-		   p->baseline ? facts_caveats(&p->baseline->facts) : (struct strlist){ 0 });
+		   p->baseline ? metadata_caveats(&p->baseline->meta) : (struct strlist){ 0 });
 	fputs("\"intervals\": [", out);
 	for (const struct interval *i = p->intervals; i < p->intervals + p->interval_count; i++)
 		fprintf(out, "%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
@@ -218,7 +221,7 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 	write_listings(&w, view->annotation);
 	putc('}', out);
 	for (size_t i = 0; i < w.entry_count; i++)
-		free(w.entries[i]->leaves);
+		free(w.entries[i]->members);
 	free(w.entries);
 	intern_clear(&w.table);
 	tree_free(&w.tree);

@@ -28,7 +28,7 @@ struct delivery {
 
 void sink_count(struct sink *sink, enum stat_id id, uint64_t amount)
 {
-	store_books(&collector_of(sink)->store)->n[id] += amount;
+	store_stats(&collector_of(sink)->store)->n[id] += amount;
 }
 
 void sink_lost(struct sink *sink, enum stat_id cause, uint64_t samples)
@@ -44,7 +44,7 @@ void sink_expect(struct sink *sink, size_t samples)
 
 static inline void enter(const struct delivery *d, enum stat_id id)
 {
-	store_books(&d->c->store)->n[id] += d->sample->count;
+	store_stats(&d->c->store)->n[id] += d->sample->count;
 }
 
 /* Enters the sample as filtered if it is. */
@@ -124,8 +124,8 @@ static NOINLINE void count_unknown(struct delivery *d)
 
 	/* After lost sideband, the filter cannot tell whether the user wants this sample. */
 	if (d->c->filter.count && !(app && app->listed) && d->sample->mode == SAMPLE_USER &&
-	    d->sample->time < d->c->tasks.doubt_until)
-		enter(d, STAT_LOST_NEWS);
+	    d->sample->time < d->c->tasks.invalid_until)
+		enter(d, STAT_LOST_SIDEBAND);
 	else if (!is_filtered(d, false, true) && count(d, true, NULL, d->c->unknown, 0))
 		enter(d, STAT_UNATTRIBUTED);
 }
@@ -163,7 +163,7 @@ static NOINLINE struct mapping *find_in_proc(const struct delivery *d)
 	if (process->probed_at && d->sample->time < process->probed_at + NS_PER_SEC / 4)
 		return NULL;
 	process->probed_at = d->sample->time;
-	survey_gaps(&d->c->tasks, d->thread);
+	scan_gaps(&d->c->tasks, d->thread);
 	return maps_find(&process->maps, d->sample->address);
 }
 
@@ -173,7 +173,7 @@ static inline struct mapping *find_mapping(const struct delivery *d)
 
 	if (unlikely(!m))
 		m = find_in_proc(d);
-	return likely(m && d->sample->time >= m->doubt_until) ? m : NULL;
+	return likely(m && d->sample->time >= m->invalid_until) ? m : NULL;
 }
 
 /* Enters "times" such samples as taken, and finds their thread.  False if they are lost. */
@@ -195,9 +195,9 @@ static inline void deliver(struct delivery *d)
 	enum sample_mode mode = d->sample->mode;
 	struct mapping *m;
 
-	if (unlikely(d->thread->process->known_at < d->c->tasks.doubt_until) &&
+	if (unlikely(d->thread->process->known_at < d->c->tasks.invalid_until) &&
 	    (mode != SAMPLE_KERNEL || (d->c->separate & SEPARATE_KERNEL)))
-		survey_again(&d->c->tasks, d->thread);
+		scan_again(&d->c->tasks, d->thread);
 	if (mode == SAMPLE_KERNEL)
 		count_kernel(d);
 	else if (likely(mode == SAMPLE_USER && (m = find_mapping(d))))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "libdb/session/owned.h"
+#include "libdb/cache/owned.h"
 
 #include "libdb/cache/kept.h"
 #include "libdb/format/block.h"

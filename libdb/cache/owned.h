@@ -4,8 +4,8 @@
  * user's files, so nothing is removed, moved or replaced without it.  The proof is a name of our
  * form together with contents that agree with the name.  No link is followed.
  */
-#ifndef TALLY_LIBDB_SESSION_OWNED_H
-#define TALLY_LIBDB_SESSION_OWNED_H
+#ifndef TALLY_LIBDB_CACHE_OWNED_H
+#define TALLY_LIBDB_CACHE_OWNED_H
 
 #include "libdb/format/commit.h"
 
