@@ -91,8 +91,8 @@ static NOINLINE int make_context(const struct delivery *d, bool under_app,
 }
 
 /* region is the mapping, for anonymous code only.  True if the sample was recorded. */
-static inline bool count(struct delivery *d, bool under_app, const struct mapping *region,
-			 struct image *image, uint64_t offset)
+static ALWAYS_INLINE bool count(struct delivery *d, bool under_app, const struct mapping *region,
+				struct image *image, uint64_t offset)
 {
 	const struct sample *s = d->sample;
 	struct collector *c = d->c;
@@ -141,7 +141,7 @@ static NOINLINE void count_kernel(struct delivery *d)
 		      kernel_image_of(&d->c->kernel, place, d->c->store.session), place.offset);
 }
 
-static inline void count_mapped(struct delivery *d, struct mapping *m)
+static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 {
 	const struct sample *s = d->sample;
 	enum db_image_kind kind = m->binary->kind;
@@ -181,7 +181,8 @@ static inline bool begin(struct delivery *d, struct sink *sink, const struct sam
 			 uint64_t times)
 {
 	assert(s->count && s->event < collector_of(sink)->store.run->event_count);
-	*d = (struct delivery){ .c = collector_of(sink), .sample = s };
+	d->c = collector_of(sink);
+	d->sample = s;
 	sink_count(sink, STAT_TAKEN, times * s->count);
 	sink_count(sink, STAT_PACED, s->event ? 0 : times * s->count);
 	d->thread = tasks_thread(&d->c->tasks, s->tgid, s->tid);
@@ -206,32 +207,43 @@ static inline void deliver(struct delivery *d)
 		count_unknown(d);
 }
 
+/* Counts addresses for as long as they fit the fast path.  Returns how many are left. */
+static inline size_t take_fast_path(struct collector *c, struct fast_path fast, const char *address,
+				    size_t stride, size_t count)
+{
+	struct intmap rows = fast.counts->rows; /* a copy, which can stay in registers */
+	size_t left = count;
+
+	do {
+		uint64_t value = *(const uint64_t *)(const void *)address;
+
+		if (value - fast.start >= fast.size ||
+		    !intmap_count(&rows, value + fast.bias, fast.tag, 1))
+			break;
+		address += stride;
+	} while (--left);
+	fast.counts->rows.room = rows.room;
+	fast.counts->samples += count - left;
+	store_stats(&c->store)->n[STAT_RECORDED] += count - left;
+	return left;
+}
+
 void sink_samples(struct sink *sink, struct sample *s, const uint64_t *address,
 		  const uint64_t *time, size_t stride, size_t count)
 {
-	const size_t step = stride / sizeof(*address), end = count * step;
 	struct delivery d;
 
-	assert(count == 1 || (s->count == 1 && !s->value && !s->callers));
-	for (size_t at = begin(&d, sink, s, count) ? 0 : end; at < end;) {
-		struct intmap rows; /* a copy, which can stay in registers */
-		struct fast_path fast;
-		size_t first;
+	for (size_t left = begin(&d, sink, s, count) ? count : 0; left;) {
+		size_t at = (count - left) * stride / sizeof(*address);
 
 		s->address = address[at];
-		s->time = time ? time[at] : s->time;
+		if (time)
+			s->time = time[at];
 		d.fast.size = 0;
 		deliver(&d);
-		if ((first = at += step) == end || !d.fast.size)
-			continue;
-		fast = d.fast;
-		rows = fast.counts->rows;
-		while (at < end && address[at] - fast.start < fast.size &&
-		       intmap_count(&rows, address[at] + fast.bias, fast.tag, 1))
-			at += step;
-		fast.counts->rows.room = rows.room;
-		fast.counts->samples += (at - first) / step;
-		sink_count(sink, STAT_RECORDED, (at - first) / step);
+		if (--left && d.fast.size)
+			left = take_fast_path(d.c, d.fast, (const char *)&address[at] + stride,
+					      stride, left);
 	}
 }
 

@@ -40,7 +40,10 @@ struct sample {
 
 void sink_sample(struct sink *sink, const struct sample *sample);
 
-/* Several that differ only in their addresses and times, which lie "stride" bytes apart. */
+/*
+ * Several that differ only in their addresses and times, which lie "stride" bytes apart; "time" may
+ * be NULL.  More than one must each have a count of 1, and no value or callers.
+ */
 void sink_samples(struct sink *sink, struct sample *sample, const uint64_t *address,
 		  const uint64_t *time, size_t stride, size_t count);
 

@@ -131,10 +131,7 @@ const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t
 {
 	uint64_t offset = address - m->start + m->offset;
 	/* Images have random keys, so those of two are nowhere near each other. */
-	uint32_t number = r->index.slots ? intmap_probe(&r->index, m->image->key + offset, question,
-							UINT32_MAX)
-						   ->number
-					 : 0;
+	uint32_t number = intmap_find(&r->index, m->image->key + offset, question);
 
 	if (m->binary->kind == DB_IMAGE_ANON)
 		return &unseen;

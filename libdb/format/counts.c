@@ -29,7 +29,7 @@ bool db_group_context(const struct db_group *group, struct db_context *context)
 }
 
 /* Any 64-bit number: its low bits plain, and the rest plus 1 in Elias gamma code. */
-static void add_number(struct db_rows *rows, uint64_t number)
+static inline void add_number(struct db_rows *rows, uint64_t number)
 {
 	bits_add(&rows->bits, &rows->bytes, number % (1U << STEP_BITS), STEP_BITS);
 	bits_add_code(&rows->bits, &rows->bytes, 1 + (number >> STEP_BITS));

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libutil/base/intern.h"
 
-/* The allocator's header, and a place in each of the two indexes. */
-#define OVERHEAD (4 * sizeof(void *))
+/* The allocator's header, a place among the items, and two slots of the index. */
+#define OVERHEAD (2 * sizeof(void *) + 2 * sizeof(struct intmap_slot))
 
 struct interned {
-	struct hnode node;
 	uint32_t number, key_size;
 	uint64_t data[];
 };
 
-static void *find(const struct intern_set *set, const void *key, size_t size, uint64_t hash)
+/* If it finds none, leaves the first rank that is free. */
+static void *find(const struct intern_set *set, const void *key, size_t size, uint64_t hash,
+		  uint32_t *rank)
 {
-	htable_for_each_match(node, &set->table, hash) {
-		struct interned *entry = container_of(node, struct interned, node);
+	uint32_t number;
+
+	for (*rank = 0; (number = intmap_find(&set->index, hash, *rank)); ++*rank) {
+		struct interned *entry = set->items[number - 1];
 
 		if (entry->key_size == size && memcmp(entry->data, key, size) == 0)
 			return entry->data;
@@ -23,24 +26,28 @@ static void *find(const struct intern_set *set, const void *key, size_t size, ui
 
 void *intern_find(const struct intern_set *set, const void *key, size_t key_size)
 {
-	return find(set, key, key_size, hash_bytes(0, key, key_size));
+	uint32_t rank;
+
+	return find(set, key, key_size, hash_bytes(0, key, key_size), &rank);
 }
 
 void *intern_add(struct intern_set *set, const void *item, size_t key_size, size_t size)
 {
 	uint64_t hash = hash_bytes(0, item, key_size);
-	void *found = find(set, item, key_size, hash);
+	uint32_t number = intern_count(set), rank;
+	void *found = find(set, item, key_size, hash, &rank);
 	struct interned *entry;
 
 	assert(key_size <= size);
-	if (found || !ARRAY_RESERVE(set->items, intern_count(set)) ||
-	    !(entry = malloc(sizeof(*entry) + size)))
+	if (found || !ARRAY_RESERVE(set->items, number) || !(entry = malloc(sizeof(*entry) + size)))
 		return found;
-	entry->number = intern_count(set);
-	entry->key_size = (uint32_t)key_size;
-	set->items[entry->number] = entry;
+	if (!intmap_number(&set->index, hash, rank, number + 1)) {
+		free(entry);
+		return NULL;
+	}
+	*entry = (struct interned){ number, (uint32_t)key_size };
+	set->items[number] = entry;
 	set->bytes += sizeof(*entry) + size + OVERHEAD;
-	htable_insert(&set->table, &entry->node, hash);
 	return memcpy(entry->data, item, size);
 }
 
@@ -72,7 +79,9 @@ struct cursor intern_key(const struct intern_set *set, size_t number)
 
 void intern_clear(struct intern_set *set)
 {
-	htable_clear(&set->table, htable_free_node);
+	for (uint32_t i = 0; i < intern_count(set); i++)
+		free(set->items[i]);
+	intmap_free(&set->index);
 	free(set->items);
 	*set = (struct intern_set){ 0 };
 }

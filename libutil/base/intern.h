@@ -6,8 +6,11 @@
 #ifndef TALLY_LIBUTIL_BASE_INTERN_H
 #define TALLY_LIBUTIL_BASE_INTERN_H
 
+#include "libutil/base/intmap.h"
+
 struct intern_set {
-	struct htable table;
+	struct intmap index; /* from a key's hash, and its rank among equal hashes, to its number
+				plus 1 */
 	struct interned **items;
 	size_t bytes; /* about what it takes */
 };
@@ -28,7 +31,7 @@ void intern_clear(struct intern_set *set);
 
 static inline uint32_t intern_count(const struct intern_set *set)
 {
-	return set->table.count;
+	return intmap_size(&set->index);
 }
 
 #endif

@@ -45,7 +45,7 @@ bool intmap_grow(struct intmap *m)
 
 uint32_t intmap_number(struct intmap *m, uint64_t key, uint32_t tag, uint32_t fresh)
 {
-	uint32_t number = m->slots ? intmap_probe(m, key, tag, UINT32_MAX)->number : 0;
+	uint32_t number = intmap_find(m, key, tag);
 
 	assert(fresh);
 	if (number || (!m->room && !intmap_grow(m)))

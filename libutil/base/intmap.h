@@ -42,6 +42,12 @@ static inline struct intmap_slot *intmap_probe(const struct intmap *m, uint64_t 
 	}
 }
 
+/* The key's number, or 0. */
+static inline uint32_t intmap_find(const struct intmap *m, uint64_t key, uint32_t tag)
+{
+	return m->slots ? intmap_probe(m, key, tag, UINT32_MAX)->number : 0;
+}
+
 /*
  * Adds a count above 0, in a map that has slots.  A count that would overflow takes a second slot.
  * Returns the slot, or NULL if the map has to grow first.
@@ -51,14 +57,14 @@ static inline struct intmap_slot *intmap_count(struct intmap *m, uint64_t key, u
 {
 	struct intmap_slot *slot = intmap_probe(m, key, tag, UINT32_MAX - count);
 
-	if (!slot->number) {
-		if (unlikely(!m->room))
-			return NULL;
-		m->room--;
-		slot->key = key;
-		slot->tag = tag;
+	if (slot->number) {
+		slot->number += count;
+		return slot;
 	}
-	slot->number += count;
+	if (unlikely(!m->room))
+		return NULL;
+	m->room--;
+	*slot = (struct intmap_slot){ key, tag, count };
 	return slot;
 }
 

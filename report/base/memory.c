@@ -1,10 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/base/memory.h"
 
+#include <malloc.h>
+#include <sys/mman.h>
+
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 
 #define CHUNK_SIZE (256 << 10)
+
+void memory_prepare(void)
+{
+#if defined(M_TOP_PAD) && defined(MADV_HUGEPAGE)
+	const uintptr_t size = 4 << 20, page = 2 << 20;
+	char *start;
+
+	mallopt(M_TRIM_THRESHOLD, (int)(2 * size));
+	mallopt(M_MMAP_THRESHOLD, (int)(2 * size));
+	if ((start = malloc(size + page)))
+		madvise(start + -(uintptr_t)start % page, size, MADV_HUGEPAGE);
+	free(start);
+	mallopt(M_MMAP_THRESHOLD, (int)page / 2);
+#endif
+}
 
 void memory_exhausted(void)
 {

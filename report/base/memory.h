@@ -5,6 +5,9 @@
 
 #include "libutil/base/intern.h"
 
+/* Only saves time: has the first of the heap come in huge pages, as page faults are dear. */
+void memory_prepare(void);
+
 _Noreturn void memory_exhausted(void);
 
 static inline void memory_need(bool ok)

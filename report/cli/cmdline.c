@@ -291,6 +291,7 @@ int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err)
 	poptContext context;
 	int result;
 
+	memory_prepare();
 	log_as(c->program);
 	signal(SIGPIPE, SIG_IGN);
 	c->query->as_oprofile = options_is_oprofiles(argv[0]);

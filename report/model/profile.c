@@ -97,24 +97,67 @@ struct image *profile_image(struct profile *p, const struct db_image *recorded, 
 	return image;
 }
 
-struct location *profile_location(struct profile *p, struct image *image, uint64_t offset)
+uint32_t profile_add_location(struct profile *p, struct image *image, uint64_t offset)
 {
-	struct location key = { .offset = offset, .image = image, .address = offset };
+	uint32_t count = profile_location_count(p),
+		 number = intmap_number(&p->location_index, offset, (uint32_t)image->serial,
+					count + 1);
+	size_t chunks = count / PROFILE_CHUNK;
 
-	return memory_check(intern_add(&p->locations, &key, sizeof(offset) + sizeof(struct image *),
-				       sizeof(key)));
+	memory_need(number);
+	if (number > count && count % PROFILE_CHUNK == 0)
+		*APPEND(p->location_chunks, chunks) =
+			memory_check(malloc(PROFILE_CHUNK * sizeof(struct location)));
+	image->location_count += number > count;
+	if (number > count)
+		*profile_location(p, count) =
+			(struct location){ .offset = offset, .image = image, .address = offset };
+	return number - 1;
 }
 
+void profile_clear_samples(struct profile *p)
+{
+	for (size_t i = 0; i * PROFILE_CHUNK < profile_location_count(p); i++)
+		free(p->location_chunks[i]);
+	intmap_free(&p->location_index);
+	intmap_free(&p->sample_index);
+	p->sample_count = p->by_caller_count = 0;
+}
+
+/* The number, from 1, of the first sample that had its caller; which may be the next one. */
+static uint32_t first_with_caller(struct profile *p, uint32_t caller)
+{
+	size_t low = 0, high = p->by_caller_count;
+
+	if (!high || p->samples[p->by_caller[high - 1]].caller < caller)
+		return 1 + (*APPEND(p->by_caller, p->by_caller_count) = (uint32_t)p->sample_count);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (p->samples[p->by_caller[middle]].caller < caller)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return 1 + p->by_caller[low];
+}
+
+/* Most samples are the first at their locations or with their callers, and need no hashing. */
 void profile_add_sample(struct profile *p, const struct sample *sample)
 {
-	uint32_t number = sample->at->first_sample, next = (uint32_t)p->sample_count + 1;
+	uint32_t next = (uint32_t)p->sample_count + 1, number;
+	const struct sample *first;
 
-	/* Most locations have only one sample, which then needs no place in the index. */
-	if (!number)
-		number = sample->at->first_sample = next;
-	else if (p->samples[number - 1].context != sample->context ||
-		 p->samples[number - 1].caller != sample->caller)
-		number = intmap_number(&p->sample_index, (uint64_t)sample->caller << 32 | number,
+	if (!sample->caller && !sample->at->first_sample)
+		sample->at->first_sample = next;
+	number = sample->caller ? first_with_caller(p, sample->caller) : sample->at->first_sample;
+	first = number == next ? sample : &p->samples[number - 1];
+	/* A sample with a stack follows one without, so its location has a first sample. */
+	assert(sample->at->first_sample);
+	if (first->at != sample->at || first->context != sample->context ||
+	    first->caller != sample->caller)
+		number = intmap_number(&p->sample_index,
+				       (uint64_t)sample->caller << 32 | sample->at->first_sample,
 				       intern_number(sample->context), next);
 	memory_need(number && next < UINT32_MAX);
 	if (number == next) {
@@ -294,8 +337,9 @@ void profile_free(struct profile *p)
 {
 	htable_clear(&p->images, free_image);
 	intern_clear(&p->set_table);
-	intern_clear(&p->locations);
-	intmap_free(&p->sample_index);
+	profile_clear_samples(p);
+	free(p->location_chunks);
+	free(p->by_caller);
 	stack_tree_free(&p->frames);
 	calls_free(&p->calls);
 	for (size_t i = 0; i < p->event_count; i++)

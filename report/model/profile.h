@@ -101,11 +101,17 @@ struct profile {
 	size_t event_count;
 	struct attribute_set **sets;
 	size_t set_count;
-	struct intern_set set_table, locations;
+	struct intern_set set_table;
+	struct location **location_chunks; /* see profile_location() */
+	struct intmap location_index;
 	struct htable images;
 	struct stack_tree
 		frames; /* a root's label is how its stacks end; another's is a location */
-	struct intmap sample_index; /* for profile_add_sample() */
+	/* For profile_add_sample(). */
+	struct intmap sample_index;
+	uint32_t *
+		by_caller; /* samples whose callers were newer than any before, so in their order */
+	size_t by_caller_count;
 	struct calls calls;
 	struct interval *intervals;
 	size_t interval_count;
@@ -122,7 +128,23 @@ const struct event *profile_add_event(struct profile *p, const struct db_event *
 struct attribute_set *profile_set(struct profile *p, const struct attribute_set *wanted);
 struct image *profile_image(struct profile *p, const struct db_image *recorded, const char *name,
 			    const char *session_dir);
-struct location *profile_location(struct profile *p, struct image *image, uint64_t offset);
+uint32_t profile_add_location(struct profile *p, struct image *image, uint64_t offset);
+
+#define PROFILE_CHUNK 1024
+
+/* Locations are numbered from 0, and never move. */
+static inline struct location *profile_location(const struct profile *p, uint32_t number)
+{
+	return &p->location_chunks[number / PROFILE_CHUNK][number % PROFILE_CHUNK];
+}
+
+static inline uint32_t profile_location_count(const struct profile *p)
+{
+	return intmap_size(&p->location_index);
+}
+
+/* Forgets all samples and locations, and keeps the images. */
+void profile_clear_samples(struct profile *p);
 
 /* These two last until exit.  Only the attributes in the mask are kept. */
 const struct db_context *profile_attributes(const struct db_context *recorded, uint64_t mask);

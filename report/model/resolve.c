@@ -7,6 +7,7 @@
 #include "report/base/sort.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/dwarf.h"
+#include "report/symbols/folding.h"
 #include "report/symbols/loading.h"
 
 static uint64_t location_key(const void *item, unsigned n)
@@ -82,6 +83,7 @@ static void resolve_image(struct location **locations, size_t count, const struc
 	image->wanted = wanted;
 	image->wanted_count = what & RESOLVE_ALL_SYMBOLS ? 0 : count;
 	resolve_load_image(image, search, what);
+	folding_mark(image);
 	image->wanted = NULL;
 	image->wanted_count = 0;
 	free(wanted);
@@ -97,11 +99,11 @@ static void resolve_image(struct location **locations, size_t count, const struc
 
 void resolve_profile(struct profile *p, const struct search *search, unsigned what)
 {
-	size_t count = intern_count(&p->locations);
+	size_t count = profile_location_count(p);
 	struct location **all = memory_zeroed(count, sizeof(struct location *));
 
-	for (size_t i = 0; i < count; i++)
-		all[i] = intern_item(&p->locations, i);
+	for (uint32_t i = 0; i < count; i++)
+		all[i] = profile_location(p, i);
 	sort_by_keys(all, count, sizeof(struct location *), location_key, 2, NULL);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		struct image *image = all[first]->image;

@@ -74,7 +74,7 @@ void stack_expand(struct stack *s, const struct sample *sample)
 	s->expansions++;
 	add_steps(s, sample->at, s->by_app ? sample->context->app : NULL);
 	for (; n && p->frames.nodes[n].parent; n = p->frames.nodes[n].parent)
-		add_steps(s, intern_item(&p->locations, p->frames.nodes[n].label), app);
+		add_steps(s, profile_location(p, p->frames.nodes[n].label), app);
 	s->cut_short = n && p->frames.nodes[n].label != DB_STACK_WHOLE;
 }
 

@@ -161,6 +161,21 @@ static bool all_are_defined(const struct candidates *c)
 	return true;
 }
 
+/* GNU ld folds nothing, and inflating a distribution's DWARF would cost more than a whole report.
+ */
+static bool is_worth_checking(const struct image *image, bool by_gold)
+{
+	const struct object *object = image_dwarf_object(image);
+	struct cursor makers =
+		object ? object_section_contents(object, ".comment") : (struct cursor){ 0 };
+	GElf_Shdr header;
+
+	return by_gold || !makers.left || memmem(makers.at, makers.left, "LLD", 3) ||
+	       memmem(makers.at, makers.left, "mold", 4) ||
+	       !object_section_named(object, ".debug_info", &header) ||
+	       !(header.sh_flags & SHF_COMPRESSED);
+}
+
 void folding_mark(struct image *image)
 {
 	struct symtab *table = &image->symbols;
@@ -168,8 +183,14 @@ void folding_mark(struct image *image)
 	struct candidates c = { 0 };
 	uint64_t address;
 	GElf_Shdr header;
+	bool by_gold;
 
-	if (object_section_named(image->object, ".note.gnu.gold-version", &header))
+	if (!image->object || image->is_folding_marked ||
+	    (image->recorded.kind != DB_IMAGE_FILE && image->recorded.kind != DB_IMAGE_VDSO))
+		return;
+	image->is_folding_marked = true;
+	by_gold = object_section_named(image->object, ".note.gnu.gold-version", &header);
+	if (by_gold)
 		for_each_function(image, take_dropped, table);
 	for (size_t i = 0; i < image->wanted_count; i++) {
 		struct symbol *symbol = image_address(image, image->wanted[i], &address)
@@ -184,6 +205,7 @@ void folding_mark(struct image *image)
 			add_candidates(&c, &table->symbols[i]);
 		table->symbols[i].aliases = NULL;
 	}
+	c.count = c.count && is_worth_checking(image, by_gold) ? c.count : 0;
 	array_sort(c.items, c.count, sizeof(*c.items), compare_functions);
 	if (!all_are_defined(&c))
 		for_each_function(image, take_definition, &c);

@@ -74,6 +74,7 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 
 void image_unload(struct image *image)
 {
+	image->is_folding_marked = false;
 	symtab_free(&image->symbols);
 	object_close(image->object);
 	object_close(image->debug);

@@ -31,7 +31,8 @@ struct image {
 	const uint64_t *wanted;
 	size_t wanted_count;
 
-	bool loaded;
+	size_t location_count; /* in its profile */
+	bool loaded, is_folding_marked;
 	struct symtab symbols;
 	/* Any of these may be NULL. */
 	struct object *object; /* holds its code */

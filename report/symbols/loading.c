@@ -4,7 +4,6 @@
 
 #include "report/symbols/debugfile.h"
 #include "report/symbols/elfsyms.h"
-#include "report/symbols/folding.h"
 #include "report/symbols/jit.h"
 #include "report/symbols/kernel.h"
 #include "report/symbols/locate.h"
@@ -51,7 +50,6 @@ static void load_binary(struct image *image, const struct search *search, bool w
 		elfsyms_add(&image->symbols, object, image->debug ? image->debug : image->mini);
 	add_stubs(image);
 	symtab_finish(&image->symbols);
-	folding_mark(image);
 }
 
 void image_load(struct image *image, const struct search *search, bool wants_lines)

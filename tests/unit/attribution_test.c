@@ -192,7 +192,7 @@ static void check_tables(bool filtered)
 	check_shape(&c->tasks.processes, TASKS_MAX_PASSING);
 	check_shape(&c->binaries.table, 3);
 	check_shape(&c->images, filtered ? 3 : 5);
-	check_shape(&c->store.live.contexts.table, MEMORY / 4 / 32);
+	CHECK(intern_count(&c->store.live.contexts) <= MEMORY / 4 / 32);
 	CHECK(c->store.live.bytes + c->store.live.contexts.bytes <= MEMORY + 4096);
 	htable_for_each(node, &c->images) {
 		const struct intmap *rows = &container_of(node, struct image, node)->live.rows;

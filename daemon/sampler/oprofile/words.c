@@ -179,8 +179,7 @@ void words_decode(struct words *w, const void *data, size_t size, uint64_t time)
 		if (first != escape) {
 			take_sample(w, &ctx, first, second);
 		} else if (!take_code(w, &ctx, second, &in)) {
-			sink_lost(w->sink, STAT_LOST_MALFORMED,
-				       in.left / w->setup->word_size / 2);
+			sink_lost(w->sink, STAT_LOST_MALFORMED, in.left / w->setup->word_size / 2);
 			break;
 		}
 	}

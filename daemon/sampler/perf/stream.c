@@ -211,11 +211,13 @@ static inline size_t take_alike(struct perf_ring *ring, const struct sample_reco
 				uint64_t until)
 {
 	uint32_t at = (uint32_t)ring->tail & (ring->size - 1);
-	const struct sample_record *first = word_at(ring, at), *next = first, model = *like;
+	const struct sample_record *first = like + 1, *next = first, model = *like;
 	const struct sample_record *end =
 		first + MIN(ring->head - ring->tail, ring->size - at) / sizeof(*first);
 
-	while (first == like + 1 && next < end && memcmp(&next->tgid, &model.tgid, 8) == 0 &&
+	if (first != word_at(ring, at))
+		return 0;
+	while (next < end && memcmp(&next->tgid, &model.tgid, 8) == 0 &&
 	       memcmp(&next->header, &model.header, 8) == 0 && next->time <= until)
 		next++;
 	ring->tail += (size_t)(next - first) * sizeof(*first);

@@ -127,11 +127,12 @@ void recent_look(struct recent *r)
 {
 	struct profile *p = &r->profile;
 
-	p->sample_count = 0;
-	intern_clear(&p->locations);
+	profile_clear_samples(p);
 	for (const struct recent_sample *s = r->samples; s < r->samples + r->count; s++)
-		profile_add_sample(p, &(struct sample){ profile_location(p, s->image, s->offset),
-							s->context, .count = s->count });
+		profile_add_sample(
+			p, &(struct sample){ profile_location(p, profile_add_location(p, s->image,
+										      s->offset)),
+					     s->context, .count = s->count });
 	reload_what_grows(r);
 	resolve_profile(p, &r->query->search,
 			RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_DEBUG_FILES);

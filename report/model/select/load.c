@@ -12,6 +12,7 @@
 #include "report/model/select/saved.h"
 
 /* Beyond these, a report of whole functions names each address as it is read, and so forgets it. */
+#define MOST_EXACT_IN_IMAGE 4000
 #define MOST_EXACT_LOCATIONS 200000
 #define MOST_EXACT_FRAMES 100000
 
@@ -123,17 +124,19 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	});
 }
 
-struct location *loader_location(struct loader *l, struct image *image, uint64_t offset)
+uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset)
 {
 	struct profile *p = l->profile;
-	uint32_t count = intern_count(&p->locations), number;
+	uint32_t count = profile_location_count(p), number;
+	const struct symbol *before = l->latest;
 	uint64_t address;
 
 	if (!l->options->what)
-		return profile_location(p, image, count < MOST_EXACT_LOCATIONS ? offset : 0);
+		return profile_add_location(p, image, count < MOST_EXACT_LOCATIONS ? offset : 0);
 	if (!(l->options->what & RESOLVE_NO_ADDRESSES) ||
-	    (count < MOST_EXACT_LOCATIONS && p->frames.last < MOST_EXACT_FRAMES))
-		return profile_location(p, image, offset);
+	    (image->location_count < MOST_EXACT_IN_IMAGE && count < MOST_EXACT_LOCATIONS &&
+	     p->frames.last < MOST_EXACT_FRAMES))
+		return profile_add_location(p, image, offset);
 	/* From now on, the first address that is met in a function stands for all of it. */
 	if (!image->loaded)
 		resolve_load_image(image, l->options->search, l->options->what);
@@ -142,16 +145,15 @@ struct location *loader_location(struct loader *l, struct image *image, uint64_t
 			? symtab_find_again(&image->symbols,
 					    l->latest_image == image ? l->latest : NULL, address)
 			: NULL;
+	if (l->latest_image == image && l->latest == before)
+		return l->latest_location;
 	l->latest_image = image;
-	number = l->functions.slots ? intmap_probe(&l->functions, (uintptr_t)l->latest,
-						   (uint32_t)image->serial, UINT32_MAX)
-					      ->number
-				    : 0;
+	number = intmap_find(&l->functions, (uintptr_t)l->latest, (uint32_t)image->serial);
 	if (!number)
 		number = intmap_number(&l->functions, (uintptr_t)l->latest, (uint32_t)image->serial,
-				       intern_number(profile_location(p, image, offset)) + 1);
+				       profile_add_location(p, image, offset) + 1);
 	memory_need(number);
-	return intern_item(&p->locations, number - 1);
+	return l->latest_location = number - 1;
 }
 
 static int take_counts(struct loader *l, const struct db_image *recorded, struct db_samples block)
@@ -166,7 +168,11 @@ static int take_counts(struct loader *l, const struct db_image *recorded, struct
 			sample.context ? loader_image(l, recorded, &counts.context) : NULL;
 
 		while (image && db_counts_next_row(&counts)) {
-			sample.at = loader_location(l, image, counts.offset);
+			/* For a report of whole images, a group's first address stands for the
+			 * rest. */
+			if (!sample.at || l->options->what)
+				sample.at = profile_location(
+					p, loader_location(l, image, counts.offset));
 			sample.count = counts.count;
 			sample.value = counts.value;
 			if (l->interval != DB_NONE)

@@ -36,6 +36,7 @@ struct loader {
 	struct intmap functions;    /* see loader_location() */
 	const struct image *latest_image;
 	struct symbol *latest;
+	uint32_t latest_location;
 	struct strlist aliases; /* pairs: a path in this session, and that of the same build in an
 				   earlier one */
 
@@ -60,8 +61,9 @@ struct image *loader_image(struct loader *l, const struct db_image *image,
 const struct context *loader_select(struct loader *l, const struct db_image *image, uint32_t event,
 				    struct db_context recorded);
 
-/* That of the offset; or one that stands for it, if the report will not tell them apart. */
-struct location *loader_location(struct loader *l, struct image *image, uint64_t offset);
+/* The number of the offset's location; or of one that stands for it, if the report will not tell
+ * them apart. */
+uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset);
 
 /* Moves samples that are read with the counts to ones that have their callers.  0 or -errno. */
 int loader_take_stacks(struct loader *l, struct cursor in);

@@ -13,7 +13,7 @@ struct block {
 		struct db_context context;
 		struct image *image;
 	} * places;
-	struct location **locations;
+	uint32_t *locations; /* the profile's, plus 1 */
 	struct node {
 		uint32_t root, frame; /* a label of the block's tree, and a node of the profile's */
 	} * nodes;
@@ -29,19 +29,21 @@ static struct place find_place(const struct db_snapshot *s, struct stack_place s
 }
 
 /* Two functions may share a line, so the offset also has the number of the function's name. */
-static struct location *script_location(struct profile *p, const struct place *place, uint32_t line)
+static uint32_t script_location(struct profile *p, const struct place *place, uint32_t line)
 {
 	const char *name = memory_intern(place->context.function);
-	struct location *at =
-		profile_location(p, place->image, (uint64_t)intern_number(name) << 32 | line);
+	uint32_t number =
+		profile_add_location(p, place->image, (uint64_t)intern_number(name) << 32 | line);
+	struct location *at = profile_location(p, number);
 
 	at->symbol = image_inlined(place->image, name,
 				   (struct source_line){ .file = place->image->name }, 0);
 	at->source = (struct source_line){ .file = place->image->name, .line = line };
-	return at;
+	return number;
 }
 
-static struct location *location_of(struct block *b, uint32_t label)
+/* The number of the location, plus 1; or 0 if its image has been lost. */
+static uint32_t location_of(struct block *b, uint32_t label)
 {
 	struct stack_location stored = b->stacks.locations[label];
 	struct place *place = &b->places[stored.place];
@@ -50,23 +52,22 @@ static struct location *location_of(struct block *b, uint32_t label)
 		return b->locations[label];
 	if (!place->image)
 		place->image = loader_image(b->loader, place->recorded, &place->context);
-	return b->locations[label] =
-		       place->recorded->kind == DB_IMAGE_SCRIPT
-			       ? script_location(b->loader->profile, place, (uint32_t)stored.offset)
-			       : loader_location(b->loader, place->image, stored.offset);
+	if (place->recorded->kind == DB_IMAGE_SCRIPT)
+		return b->locations[label] = 1 + script_location(b->loader->profile, place,
+								 (uint32_t)stored.offset);
+	return b->locations[label] = 1 + loader_location(b->loader, place->image, stored.offset);
 }
 
 static uint32_t frame_of(struct block *b, uint32_t n)
 {
 	struct stack_tree *frames = &b->loader->profile->frames;
 	struct stack_node node = b->stacks.tree.nodes[n];
-	const struct location *at;
+	uint32_t at;
 
 	if (b->nodes[n].frame)
 		return b->nodes[n].frame;
 	if (node.parent && (at = location_of(b, node.label)))
-		b->nodes[n].frame =
-			stack_tree_child(frames, frame_of(b, node.parent), intern_number(at));
+		b->nodes[n].frame = stack_tree_child(frames, frame_of(b, node.parent), at - 1);
 	else
 		b->nodes[n].frame = stack_tree_child(
 			frames, 0, node.parent ? DB_STACK_CUT : node.label % DB_STACK_ENDS);
@@ -101,7 +102,8 @@ static void take_samples(struct block *b)
 						group.event, recorded);
 		}
 		if (context) {
-			struct sample sample = { location_of(b, node.label),
+			struct sample sample = { profile_location(b->loader->profile,
+								  location_of(b, node.label) - 1),
 						 context,
 						 -weight.count,
 						 -weight.value,
@@ -122,8 +124,7 @@ int loader_take_stacks(struct loader *l, struct cursor in)
 	int result = stacks_decode(&b.stacks, in);
 
 	b.places = memory_zeroed(intern_count(&b.stacks.places), sizeof(*b.places));
-	b.locations =
-		memory_zeroed(intmap_size(&b.stacks.location_numbers), sizeof(struct location *));
+	b.locations = memory_zeroed(intmap_size(&b.stacks.location_numbers), sizeof(*b.locations));
 	b.nodes = memory_zeroed(b.stacks.tree.last + 1, sizeof(*b.nodes));
 	for (uint32_t i = 0; i < intern_count(&b.stacks.places); i++)
 		b.places[i] = find_place(l->snapshot, stacks_place(&b.stacks, i));
