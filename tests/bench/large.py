@@ -64,7 +64,8 @@ def main():
     chance = random.Random(1)
     with closing(Tally()) as tally:
         path, returns = make_program(tally)
-        record(tally, path, (f"user-callers {' '.join(map(str, chance.choices(returns[:40], k=10)))}"
+        record(tally, path, ("user-callers "
+                             f"{' '.join(map(str, chance.choices(returns[:40], k=10)))}"
                              f"\nuser 1 1 {chance.choice(returns)}" for _ in range(200000)),
                "--callgraph=32")
         met = [judge(tally, 50, option) for option in ("--top-down", "--format=folded")]

@@ -48,7 +48,7 @@ class Coverage(Case):
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
         self.ctl("--dump")
         dropped = self.status()["samples"]["stacks"]["dropped"]
-        self.assertRegex(self.report().stdout, rf"{dropped} samples have no stack, as the collector")
+        self.assertIn(f"{dropped} samples have no stack, as the collector", self.report().stdout)
         self.assertNotIn("sample less often", self.report().stdout)
 
     def test_a_stored_filter_that_drops_a_later_run(self):

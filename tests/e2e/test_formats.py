@@ -29,7 +29,8 @@ class ReleasedFormats(Case):
                              expected.read_text(), expected)
 
     def version(self):
-        return struct.unpack_from("<I", (self.session / "samples/current/commit").read_bytes(), 8)[0]
+        commit = (self.session / "samples/current/commit").read_bytes()
+        return struct.unpack_from("<I", commit, 8)[0]
 
     def test_read_archived_saved_and_compared(self):
         for fixture in self.each_fixture():

@@ -13,8 +13,9 @@ class Limits(Case):
         """Yields each run that worked.  The lowest value must fail, and the highest must work."""
         statuses = []
         for value in values:
-            done = subprocess.run([self.bin / name, *map(str, args)], timeout=30, **self.popen_options(
-                dict(preexec_fn=lambda: resource.setrlimit(limit, (value, value)))))
+            options = dict(preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
+            done = subprocess.run([self.bin / name, *map(str, args)], timeout=30,
+                                  **self.popen_options(options))
             statuses.append(done.returncode)
             with self.subTest(value=value):
                 self.assertNotRegex(done.stderr, "damaged|not an ELF|no such|Sanitizer")

@@ -13,7 +13,8 @@ class Attributes(Case):
         self.one, self.two = one, two = program("one"), program("two")
         self.replay(["exec 1 one", mapped(1, one), "fork 1 1 1 3", "comm 1 3 worker",
                      "exec 2 two", mapped(2, two), "fork 2 2 2 4", "comm 2 4 worker",
-                     *hits(1, one, {"one": 10}), *hits(1, one, {"one": 20, "main": 5}, tid=3, cpu=1),
+                     *hits(1, one, {"one": 10}),
+                     *hits(1, one, {"one": 20, "main": 5}, tid=3, cpu=1),
                      *hits(2, two, {"two": 40}, tid=4)], "--separate=all")
 
     def test_a_row_for_each_value(self):
@@ -68,7 +69,8 @@ class ScriptFrames(Case):
     def test_they_are_named_as_recorded(self):
         path = program("one")
         self.replay(["exec 1 x", mapped(1, path),
-                     "script 3 inner /a b.lua", "script 3 outer /a b.lua", *hits(1, path, {"one": 5}),
+                     "script 3 inner /a b.lua", "script 3 outer /a b.lua",
+                     *hits(1, path, {"one": 5}),
                      "script 9 outer /a b.lua", *hits(1, path, {"one": 2})], "--callgraph=8")
         self.assertEqual(self.stacks(), {("outer (/a b.lua)", "inner (/a b.lua)", "one"): 5,
                                          ("outer (/a b.lua)", "one"): 2})

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from harness import (SOURCE, UNNAMED, Case, by, compiled, hits, library, mapped, output, program,
+from harness import (UNNAMED, Case, by, compiled, hits, library, mapped, output, program,
                      symbol_addresses, total)
 
 LIBRARY = 0x20000000

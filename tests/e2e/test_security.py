@@ -143,7 +143,8 @@ class Bounds(Case):
         return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
     def jit_names(self, make_map):
-        script = f"echo '0 ffffffffffff secret' >map; {make_map}; echo $$; exec {lives()} makes_code"
+        script = (f"echo '0 ffffffffffff secret' >map; {make_map}; echo $$; "
+                  f"exec {lives()} makes_code")
         Path(f"/tmp/perf-{self.profile('sh', '-c', script).stdout.strip()}.map").unlink()
         return set(self.symbols("lib-image:anon*"))
 
@@ -172,7 +173,8 @@ class ControlSocket(Case):
     def as_another_user(self, script, *args):
         self.need_root()
         child = self.spawn("/usr/bin/python3", "-c", "import socket, sys\n"
-                           "def new(): return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+                           "def new():\n"
+                           "    return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
                            "names = ['\\0' + name for name in sys.argv[1:]]\n" + script, *args,
                            user=NOBODY, cwd="/")
         self.assertEqual(child.stdout.readline(), "ready\n")
