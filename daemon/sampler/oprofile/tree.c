@@ -113,6 +113,7 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 	struct buf type = { 0 };
 	uint64_t enabled;
 	int result = file_read(tree, "cpu_type", 4096, &type);
+	const char *cpu_type = result == 0 && *buf_text(&type) ? text_trim((char *)type.data) : "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(setup->event_of); i++)
 		setup->event_of[i] = -1;
@@ -122,8 +123,8 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 		result = -EBUSY;
 	else
 		result = write_sizes(tree, s->settings, setup, err);
-	if (result == 0 && strcmp(text_trim((char *)type.data), "timer") != 0) {
-		result = counters_program(tree, buf_text(&type), s, setup, err);
+	if (result == 0 && strcmp(cpu_type, "timer") != 0) {
+		result = counters_program(tree, cpu_type, s, setup, err);
 	} else if (result == 0) {
 		result = sampler_use_timer(s, "kernel tick", err);
 		s->run->frequency = 0;
