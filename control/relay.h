@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Passes the signals that we get on to the command, so that it can be treated as if it ran alone.
+/*
+ * Passes the signals that we get on to the command, so that it can be treated as if it ran alone.
  */
 #ifndef TALLY_CONTROL_RELAY_H
 #define TALLY_CONTROL_RELAY_H

@@ -21,7 +21,8 @@ struct callgraph {
 	struct rules rules;
 };
 
-/* Set the first four fields first.  False if memory runs out; callgraph_free() is safe in any case.
+/*
+ * Set the first four fields first.  False if memory runs out; callgraph_free() is safe in any case.
  */
 bool callgraph_init(struct callgraph *g, const struct settings *settings);
 void callgraph_free(struct callgraph *g);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The half of the sink that takes samples.  Each is attributed at once, while its mapping is still
+ * The half of the sink that takes samples.  Each gets its image at once, while its mapping is still
  * known; goes through --image; gets its context; and is counted.
  */
 #include "daemon/collect/collector.h"
@@ -42,23 +42,25 @@ void sink_expect(struct sink *sink, size_t samples)
 	store_expect(&collector_of(sink)->store, samples);
 }
 
-static inline void enter(const struct delivery *d, enum stat_id id)
+static inline void account(const struct delivery *d, enum stat_id id)
 {
 	store_stats(&d->c->store)->n[id] += d->sample->count;
 }
 
-/* Enters the sample as filtered if it is. */
+/* Accounts for the sample as filtered if it is. */
 static inline bool is_filtered(const struct delivery *d, bool listed, bool under_app)
 {
 	const struct binary *app = d->thread->process->app;
 
 	if (!d->c->filter.count || listed || (under_app && app && app->listed))
 		return false;
-	enter(d, STAT_FILTERED);
+	account(d, STAT_FILTERED);
 	return true;
 }
 
-/* Gives each attribute its value, but for the CPU.  A thread's context is cached until it changes.
+/*
+ * Gives each attribute its value, but for the CPU.  A thread's context is cached for an epoch of
+ * the store, so whoever changes a value zeroes thread->context_epoch.
  */
 static NOINLINE int make_context(const struct delivery *d, bool under_app,
 				 const struct mapping *region)
@@ -102,7 +104,7 @@ static ALWAYS_INLINE bool count(struct delivery *d, bool under_app, const struct
 		     d->thread->context_epoch[under_app] != c->store.epoch))
 		context = make_context(d, under_app, region);
 	if (unlikely(context < 0 || !image)) {
-		enter(d, STAT_LOST_MEMORY);
+		account(d, STAT_LOST_MEMORY);
 		return false;
 	}
 	d->fast.tag = batch_tag((uint32_t)context, s->event,
@@ -125,9 +127,9 @@ static NOINLINE void count_unknown(struct delivery *d)
 	/* After lost sideband, the filter cannot tell whether the user wants this sample. */
 	if (d->c->filter.count && !(app && app->listed) && d->sample->mode == SAMPLE_USER &&
 	    d->sample->time < d->c->tasks.invalid_until)
-		enter(d, STAT_LOST_SIDEBAND);
+		account(d, STAT_LOST_SIDEBAND);
 	else if (!is_filtered(d, false, true) && count(d, true, NULL, d->c->unknown, 0))
-		enter(d, STAT_UNATTRIBUTED);
+		account(d, STAT_UNATTRIBUTED);
 }
 
 static NOINLINE void count_kernel(struct delivery *d)
@@ -176,7 +178,7 @@ static inline struct mapping *find_mapping(const struct delivery *d)
 	return likely(m && d->sample->time >= m->invalid_until) ? m : NULL;
 }
 
-/* Enters "times" such samples as taken, and finds their thread.  False if they are lost. */
+/* Accounts for "times" such samples as taken, and finds their thread.  False if they are lost. */
 static inline bool begin(struct delivery *d, struct sink *sink, const struct sample *s,
 			 uint64_t times)
 {

@@ -4,7 +4,8 @@
  * records that say what code each process has.  Both come in order of time, on the monotonic clock.
  *
  * A sampler passes each sample that it reads to one of sink_sample() and its kin, or sink_lost().
- * All of those count it as taken.
+ * All of those count it as taken.  One that polls a thread sends SIDEBAND_STOPPED before each
+ * sample, so that an exec is noticed and the mappings are read from /proc.
  */
 #ifndef TALLY_DAEMON_COLLECT_SINK_H
 #define TALLY_DAEMON_COLLECT_SINK_H
@@ -28,10 +29,12 @@ struct sample {
 	uint64_t time;
 	uint32_t event; /* an index into the run's events */
 	uint32_t count; /* how many samples this stands for; not 0 */
-	uint64_t value; /* in the event's unit; 0 where the count and the period imply it */
+	uint64_t value; /* a weight; 0 where the count and the period imply it */
 
 	uint32_t tgid, tid, cpu;
-	const struct db_context *attributes; /* more of its context, or NULL */
+
+	/* Or NULL, which is faster.  The collector adds the program and the thread to a copy. */
+	const struct db_context *attributes;
 
 	uint64_t address;
 	enum sample_mode mode;
@@ -76,8 +79,7 @@ struct sideband {
 
 		/* For samplers that report no forks and execs. */
 		SIDEBAND_TASK,	  /* name or NULL; and mapping, that of its program, or NULL */
-		SIDEBAND_STOPPED, /* name; and region.start, where it runs, or 0 for a whole stack
-				   */
+		SIDEBAND_STOPPED, /* name; its pc in region.start, or 0 to check all maps */
 		SIDEBAND_MAPPING, /* mapping, which the task has now; or NULL, to forget them all */
 
 		/* Of the kernel's modules, which the collector otherwise polls for. */

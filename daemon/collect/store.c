@@ -174,12 +174,13 @@ bool store_make_room(struct store *s, struct image *image)
 	return true;
 }
 
-void store_add_value(struct store *s, struct image *image, const struct intmap_slot *row,
-		     uint64_t value)
+bool store_make_room_for_values(struct store *s, struct image *image)
 {
-	s->live.bytes -= intmap_bytes(&image->live.rows);
-	intmap_add_sum(&image->live.rows, row, value);
-	s->live.bytes += intmap_bytes(&image->live.rows);
+	size_t before = intmap_bytes(&image->live.rows);
+	bool ok = intmap_reserve_sums(&image->live.rows);
+
+	s->live.bytes += intmap_bytes(&image->live.rows) - before;
+	return ok;
 }
 
 void store_count_stack(struct store *s, uint32_t tag, const struct batch_stack *stack)

@@ -57,7 +57,8 @@ static inline struct stats *store_stats(struct store *s)
 	return &s->live.window.stats;
 }
 
-/* A number for the context, valid in the epoch that is current on return; -1 if there is no room.
+/*
+ * A number for the context, valid in the epoch that is current on return; -1 if there is no room.
  */
 int store_context(struct store *s, const struct db_context *context);
 
@@ -68,9 +69,7 @@ int store_context(struct store *s, const struct db_context *context);
 void store_expect(const struct store *s, size_t samples);
 
 bool store_make_room(struct store *s, struct image *image);
-
-void store_add_value(struct store *s, struct image *image, const struct intmap_slot *row,
-		     uint64_t value);
+bool store_make_room_for_values(struct store *s, struct image *image);
 
 /* Counts the samples, and enters them in the statistics as recorded or lost.  True if recorded. */
 static inline bool store_count(struct store *s, struct image *image, uint32_t tag, uint64_t offset,
@@ -79,7 +78,7 @@ static inline bool store_count(struct store *s, struct image *image, uint32_t ta
 	struct image_counts *live = &image->live;
 	const struct intmap_slot *row;
 
-	while (unlikely(!live->rows.slots ||
+	while (unlikely(!live->rows.slots || (value && !store_make_room_for_values(s, image)) ||
 			!(row = intmap_count(&live->rows, offset, tag, count)))) {
 		if (!store_make_room(s, image)) {
 			store_stats(s)->n[STAT_LOST_MEMORY] += count;
@@ -87,7 +86,7 @@ static inline bool store_count(struct store *s, struct image *image, uint32_t ta
 		}
 	}
 	if (unlikely(value))
-		store_add_value(s, image, row, value);
+		intmap_add_sum(&live->rows, row, value);
 	if (s->live.images.prev != &live->link)
 		list_move_last(&s->live.images, &live->link);
 	live->samples += count;

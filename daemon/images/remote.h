@@ -9,7 +9,8 @@
 /* Whether the device is such a file system, as this thread's mounts, or else ours, show it. */
 bool remote_is(uint64_t device, uint32_t tid);
 
-/* Whether trial() returns in good time in a child.  If not, the device is left alone for a while.
+/*
+ * Whether trial() returns in good time in a child.  If not, the device is left alone for a while.
  */
 bool remote_answers(uint64_t device, void (*trial)(const void *context), const void *context);
 

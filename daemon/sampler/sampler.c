@@ -8,15 +8,8 @@
 #define MAX_GENERATIONS 256
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
 
-const struct sampler_ops *const samplers[] = {
-	&perf_sampler,
-	&module_sampler,
-	&oprofile_sampler,
-	&ptrace_sampler,
-	&profile_sampler,
-	&replay_sampler,
-	NULL,
-};
+#define SAMPLER_ADDRESS(name) &name##_sampler,
+const struct sampler_ops *const samplers[] = { SAMPLERS(SAMPLER_ADDRESS) NULL };
 
 static const struct sampler_ops *named_sampler(const struct settings *settings)
 {
@@ -41,7 +34,7 @@ int sampler_check_settings(const struct settings *settings, struct errmsg *err)
 
 		/* The legacy driver takes any unit mask, by number. */
 		if (named_sampler(settings) != &perf_sampler &&
-		    oprofile_sampler.check(NULL, err) == 0)
+		    oprofile_sampler.check(&(struct sampler){ .settings = settings }, err) == 0)
 			plain.mask = 0;
 		if (events_look_up(&plain, &code, err) < 0)
 			return -EINVAL;

@@ -38,7 +38,10 @@ struct sampler_ops {
 	bool foreign;	       /* its samples are not of this machine */
 	uint32_t capabilities; /* that it needs once it is open, as 1 << CAP_NAME */
 
-	/* Whether open() should work, by the settings and the target.  Changes nothing. */
+	/*
+	 * Whether open() should work, by the settings and the target.  Changes nothing.  Refuses
+	 * what it cannot record, such as settings->callgraph.
+	 */
 	int (*check)(const struct sampler *s, struct errmsg *err);
 
 	/* Gets ready, with sampling off.  -ENOTSUP and -EACCES let another sampler be tried. */
@@ -55,10 +58,15 @@ struct sampler_ops {
 	void (*close)(struct sampler *s);
 };
 
-extern const struct sampler_ops perf_sampler, module_sampler, oprofile_sampler, ptrace_sampler,
-	profile_sampler, replay_sampler;
+/*
+ * Every sampler, in order of preference.  ROW(name) stands for name_sampler, in a file of its own.
+ */
+#define SAMPLERS(ROW) ROW(perf) ROW(module) ROW(oprofile) ROW(ptrace) ROW(profile) ROW(replay)
 
-/* In order of preference, and ending with NULL. */
+#define SAMPLER_DECLARE(name) extern const struct sampler_ops name##_sampler;
+SAMPLERS(SAMPLER_DECLARE)
+
+/* The same, ending with NULL. */
 extern const struct sampler_ops *const samplers[];
 
 /* Checks the sampler and the events that the settings name. */
@@ -87,7 +95,12 @@ bool sampler_descends(const struct target *target, uint32_t tgid, bool guess);
 #define SAMPLER_TICK_BLIND                                                                         \
 	"code that runs with interrupts off, and to work that keeps step with the tick"
 
-/* For samplers that have only a timer.  Both refuse other events; the second describes that one. */
+/*
+ * For samplers that have only a timer.  Both refuse other events; the second describes that one, at
+ * the frequency in the settings.  A sampler with a rate of its own then sets run->frequency.
+ * Reports give the rate that was achieved if it counts the CPU time that it covers as
+ * STAT_OBSERVED_US.
+ */
 int sampler_refuse_events(const struct sampler *s, struct errmsg *err);
 int sampler_use_timer(struct sampler *s, const char *source, struct errmsg *err);
 

@@ -17,8 +17,7 @@ struct server {
 	int file_dir; /* the directory that has our socket's file; or -1 */
 	uid_t owner;
 	uint64_t next_beat_ms;
-	uint64_t resting_until_ms; /* other users have kept us busy, so only the file is listened at
-				    */
+	uint64_t resting_until_ms;     /* after a flood from other users, only the file is served */
 	struct pollfd fds[SERVER_FDS]; /* the listeners and then the clients, to be polled */
 	uint64_t since_ms[SERVER_FDS];
 	bool came_by_path[SERVER_FDS]; /* and not by what is in the directory that we have open */

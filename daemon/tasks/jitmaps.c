@@ -140,7 +140,8 @@ void jitmaps_look(struct jitmaps *j, struct binaries *binaries, struct db_pause 
 	/* Some write their map only as they exit. */
 	for (size_t i = 0; i < j->count; i++)
 		j->items[i].quiet_looks += !procfs_live_process(j->items[i].tgid);
-	/* Making room may take the copies that have only unwritten samples, so all are tried again.
+	/*
+	 * Making room may take the copies that have only unwritten samples, so all are tried again.
 	 */
 	fit = copy_all(j, pause) ||
 	      (buildid_cache_make_room(&binaries->cache, binaries->images) && copy_all(j, pause));

@@ -139,7 +139,8 @@ static void fill_gap(void *context, const struct region *region)
 	const struct mapping *next = maps_search(&s->process->maps, region->start);
 	struct mapping mapping;
 
-	/* Anonymous memory may have grown.  A file that overlaps another is sideband yet to come.
+	/*
+	 * Anonymous memory may have grown.  A file that overlaps another is sideband yet to come.
 	 */
 	if (next && next->start < region->end &&
 	    (region->file.inode || next->binary->kind != DB_IMAGE_ANON))

@@ -26,7 +26,8 @@ struct fde_table {
 	uint64_t address, offset; /* of its first byte, when loaded and in the file */
 	struct buf whole;	  /* unless .eh_frame_hdr lets it be read an entry at a time */
 
-	/* Pairs of little-endian 32-bit distances from "base": of the code, rising, and of its FDE.
+	/*
+	 * Pairs of little-endian 32-bit distances from "base": of the code, rising, and of its FDE.
 	 */
 	struct buf index;
 	uint64_t base;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One image's counts in memory are an intmap: the key is an offset, and the tag stands for a group.
+/*
+ * One image's counts in memory are an intmap: the key is an offset, and the tag stands for a group.
  */
 #ifndef TALLY_LIBDB_AGGREGATE_ROWS_H
 #define TALLY_LIBDB_AGGREGATE_ROWS_H

@@ -31,7 +31,8 @@ bool kept_exists(const struct session *s, const struct elfid *id, enum kept_kind
 /* For a file that is only ever added to, and may be read half-written.  A descriptor or -errno. */
 int kept_open_to_grow(const struct session *s, const struct elfid *id, enum kept_kind kind);
 
-/* Binaries and maps may take half of the directory's room; with lists of symbols, three quarters.
+/*
+ * Binaries and maps may take half of the directory's room; with lists of symbols, three quarters.
  */
 uint64_t kept_quota(const struct session *s);
 uint64_t kept_room(const struct session *s, enum kept_kind kind);

@@ -82,7 +82,8 @@ bool block_reader_open_file(struct block_reader *r, int fd, uint64_t size); /* t
 /* Needed only for a file. */
 void block_reader_close(struct block_reader *r);
 
-/* The type of the next intact block, or 0 at the end.  A file's payload lasts until the next call.
+/*
+ * The type of the next intact block, or 0 at the end.  A file's payload lasts until the next call.
  */
 int block_next(struct block_reader *r, struct cursor *payload);
 

@@ -8,7 +8,10 @@
 
 #define DB_NONE UINT32_MAX
 
-/* Each type of attribute, and the value that means "not recorded". */
+/*
+ * Each type of attribute, and the value that means "not recorded".  So where 0 is a real value, as
+ * with a uid, the type is "id".  None is signed.
+ */
 typedef const char *db_text;
 typedef uint32_t db_id;
 typedef uint64_t db_number;
@@ -18,13 +21,14 @@ typedef uint64_t db_number;
 
 enum {
 	DB_ATTR_SEPARATES = 1, /* reports keep its values apart unless told to merge them */
-	DB_ATTR_OF_THREAD = 2, /* compaction may drop it once the thread has exited */
+	DB_ATTR_OF_THREAD = 2, /* --merge=tgid drops it, as may compaction after exit */
 	DB_ATTR_OF_FRAME = 4,  /* it describes code and not a sample, so users never name it */
 };
 
 /*
  * ROW(name, type, flags).  The name is a field of struct db_context, a value of --by, a tag of
  * specifications, a column and a pprof label.  A row's position is stored, so add at the end.
+ * The collector gives the values in make_context().
  */
 /* clang-format off */
 #define DB_ATTRIBUTES(ROW) \
@@ -85,7 +89,8 @@ void db_context_encode(const struct db_context *c, struct buf *out);
 /* Reads either format.  Strings point into the input, which goes bad if it is malformed. */
 void db_context_take(struct db_context *c, struct cursor *in);
 
-/* The same for a whole encoding, of which an empty one is the empty context.  False if malformed.
+/*
+ * The same for a whole encoding, of which an empty one is the empty context.  False if malformed.
  */
 bool db_context_decode(struct db_context *c, struct cursor in);
 

@@ -49,7 +49,8 @@ struct db_counts {
 	struct bits bits;
 };
 
-/* Moves to the next group, setting context and event.  Unread rows are skipped.  False at the end.
+/*
+ * Moves to the next group, setting context and event.  Unread rows are skipped.  False at the end.
  */
 bool db_counts_next_group(struct db_counts *counts);
 

@@ -106,7 +106,8 @@ static int find_trash(int samples, char *name, size_t size)
 	return -EEXIST;
 }
 
-/* Puts a session in the trash, moves "next" to its name unless that is NULL, and empties the trash.
+/*
+ * Puts a session in the trash, moves "next" to its name unless that is NULL, and empties the trash.
  */
 static int displace(int samples, const struct folder *old, const char *name,
 		    const struct folder *next, const char *next_name)

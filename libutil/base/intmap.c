@@ -53,10 +53,15 @@ uint32_t intmap_number(struct intmap *m, uint64_t key, uint32_t tag, uint32_t fr
 	return intmap_count(m, key, tag, fresh)->number;
 }
 
+bool intmap_reserve_sums(struct intmap *m)
+{
+	return m->sums || (m->sums = calloc(m->capacity, sizeof(*m->sums)));
+}
+
 bool intmap_add_sum(struct intmap *m, const struct intmap_slot *slot, uint64_t amount)
 {
 	assert(slot >= m->slots && slot < m->slots + m->capacity);
-	if (!m->sums && !(m->sums = calloc(m->capacity, sizeof(*m->sums))))
+	if (!intmap_reserve_sums(m))
 		return false;
 	m->sums[slot - m->slots] += amount;
 	return true;

@@ -83,6 +83,7 @@ uint32_t intmap_number(struct intmap *m, uint64_t key, uint32_t tag, uint32_t fr
 
 /* These return false, and change nothing, when memory runs out. */
 bool intmap_add_sum(struct intmap *m, const struct intmap_slot *slot, uint64_t amount);
+bool intmap_reserve_sums(struct intmap *m); /* after which that cannot fail */
 bool intmap_grow(struct intmap *m);
 
 size_t intmap_growth(const struct intmap *m); /* about the bytes that growing would add */

@@ -27,7 +27,8 @@ struct proc_path {
 /* "/proc/PID/LEAF" */
 struct proc_path procfs_path(uint32_t pid, const char *leaf);
 
-/* "/proc/TID/task/TID/LEAF", where the figures are the thread's own and not those of its process.
+/*
+ * "/proc/TID/task/TID/LEAF", where the figures are the thread's own and not those of its process.
  */
 struct proc_path procfs_thread_path(uint32_t tid, const char *leaf);
 

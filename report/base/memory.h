@@ -47,7 +47,8 @@ const char *memory_intern_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *memory_harmless(const char *text);
 const char *memory_harmless_with_tabs(const char *text);
 
-/* What path_expand() makes of a path that the user typed; interned.  Ends the program if it fails.
+/*
+ * What path_expand() makes of a path that the user typed; interned.  Ends the program if it fails.
  */
 const char *memory_path(const char *typed);
 

@@ -14,10 +14,10 @@ int by_check(const struct profile *p, const struct view *view, struct errmsg *er
 		while (i < p->set_count && !db_context_get(p->sets[i]->attributes, *a).is_present)
 			i++;
 		if (i == p->set_count)
-			return errmsg_set(err, -ENODATA,
-					  "the %s of these samples was not recorded; see "
-					  "--separate in tallyctl(1)",
-					  db_attributes[*a].name);
+			return errmsg_set(
+				err, -ENODATA, "the %s of these samples was not recorded%s",
+				db_attributes[*a].name,
+				*a <= DB_ATTR_cpu ? "; see --separate in tallyctl(1)" : "");
 	}
 	return 0;
 }
@@ -26,7 +26,7 @@ int by_check(const struct profile *p, const struct view *view, struct errmsg *er
 struct cell {
 	const struct attribute_set *set;
 	const struct row *function;
-	uint64_t samples;
+	uint64_t samples, value;
 };
 
 static int compare_cells(const void *left, const void *right)
@@ -44,23 +44,26 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 	struct rows functions =
 		rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, view->demangle);
 	struct intern_set found = { 0 };
+	bool has_values = profile_has_values(p);
 	struct cell *cells;
 
 	for (const struct row *row = functions.items; row < functions.items + functions.count;
 	     row++) {
 		for (size_t i = 0; i < row->count; i++) {
 			struct cell key = { row->members[i].context->set,
-					    view->symbols ? row : functions.items, 0 };
+					    view->symbols ? row : functions.items, 0, 0 };
+			struct cell *cell = memory_check(intern_add(
+				&found, &key, offsetof(struct cell, samples), sizeof(key)));
 
-			((struct cell *)memory_check(
-				 intern_add(&found, &key, 2 * sizeof(void *), sizeof(key))))
-				->samples += row->members[i].count;
+			cell->samples += row->members[i].count;
+			cell->value += row->members[i].value;
 		}
 	}
 	cells = memory_zeroed(intern_count(&found), sizeof(*cells));
 	for (uint32_t i = 0; i < intern_count(&found); i++)
 		cells[i] = *(struct cell *)intern_item(&found, i);
 	array_sort(cells, intern_count(&found), sizeof(*cells), compare_cells);
+	/* The first turn gives the names of the fields. */
 	for (size_t i = 0, number = 0; i <= intern_count(&found); i++) {
 		const struct cell *cell = &cells[i ? i - 1 : 0];
 		double percent = rows_percent(cell->samples, cell->set->event->total);
@@ -69,6 +72,8 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 		r.count = 0;
 		records_add_number(&r, "samples", cell->samples, true);
 		records_add_fraction(&r, "percent", percent, true);
+		if (has_values)
+			records_add_number(&r, "value", cell->value, true);
 		if (p->event_count > 1)
 			records_add_text(&r, "event", cell->set->event->label);
 		for (size_t a = 0; a < view->by_count; a++)
@@ -77,7 +82,7 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 			records_add_text(&r, "image", cell->function->members->at->image->name);
 			records_add_text(&r, "symbol", cell->function->name);
 		}
-		if (i ? percent >= view->threshold : true)
+		if (!i || percent >= view->threshold)
 			emit(out, &r, number++);
 	}
 	intern_clear(&found);

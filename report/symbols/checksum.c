@@ -10,7 +10,8 @@
 
 #define SLOTS 4096
 
-/* The cache is one file of these.  One that is stale, torn or someone else's simply does not match.
+/*
+ * The cache is one file of these.  One that is stale, torn or someone else's simply does not match.
  */
 struct slot {
 	uint64_t key;

@@ -165,7 +165,8 @@ static bool shows_function_starts(const struct source *source, const struct obje
 	return dynamic_next_function(code, 0) != UINT64_MAX;
 }
 
-/* Libraries make their aliases weak, versioned or with reserved names.  C++'s inlines are weak too.
+/*
+ * Libraries make their aliases weak, versioned or with reserved names.  C++'s inlines are weak too.
  */
 static bool may_be_folded(const struct entry *entry)
 {

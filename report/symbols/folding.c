@@ -161,7 +161,8 @@ static bool all_are_defined(const struct candidates *c)
 	return true;
 }
 
-/* GNU ld folds nothing, and inflating a distribution's DWARF would cost more than a whole report.
+/*
+ * GNU ld folds nothing, and inflating a distribution's DWARF would cost more than a whole report.
  */
 static bool is_worth_checking(const struct image *image, bool by_gold)
 {

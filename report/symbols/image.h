@@ -51,7 +51,8 @@ static inline bool image_is_kernel(const struct image *image)
 	return image->recorded.kind == DB_IMAGE_KERNEL || image->recorded.kind == DB_IMAGE_MODULE;
 }
 
-/* Whether it is a binary that has been looked for, and of which the build that ran was not found.
+/*
+ * Whether it is a binary that has been looked for, and of which the build that ran was not found.
  */
 static inline bool image_is_missing(const struct image *image)
 {

@@ -60,6 +60,8 @@ class Values(Replayed):
             self.assertEqual({row["symbol"]: int(row["value"])
                               for row in self.rows("-lx", self.program, *options)},
                              {"saves_registers": rounds << 40, "leaf": 7 * rounds})
+        self.assertEqual([int(row["value"]) for row in self.rows("--by=host")],
+                         [(rounds << 40) + 7 * rounds])
         self.report("--format=pprof", "-o", "profile", self.program)
         self.assertRegex(output("go", "tool", "pprof", "-raw", self.dir / "profile"),
                          rf"value/count(?s:.*){rounds << 40}")

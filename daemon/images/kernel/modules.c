@@ -150,7 +150,8 @@ static void place_in_time(struct modules *m, struct module *module, struct modul
 		struct module *owner = &m->items[i / MODULE_PARTS];
 		struct module_part *other = &owner->parts[i % MODULE_PARTS];
 
-		/* A listed size may be too large, so parts that are both there now are no rivals.
+		/*
+		 * A listed size may be too large, so parts that are both there now are no rivals.
 		 */
 		if (owner == module || other->until < m->looked_at || !overlap(part, other) ||
 		    (other->until == MODULES_FOR_EVER &&

@@ -3,7 +3,8 @@
 
 #include "libutil/os/clock.h"
 
-/* The kernel takes a while to finish with a thread.  Later than this, its number has been reused.
+/*
+ * The kernel takes a while to finish with a thread.  Later than this, its number has been reused.
  */
 #define EXIT_GRACE_NS (100 * NS_PER_MS)
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The perf sampler: keeps its rings drained, its statistics, and an eye on CPUs that come and go.
+/*
+ * The perf sampler: keeps its rings drained, its statistics, and an eye on CPUs that come and go.
  */
 
 #include "daemon/sampler/perf/rings.h"
@@ -62,7 +63,8 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	r->stream.context = s;
 	s->wakers = r->wakers;
 	s->waker_count = r->stream.ring_count;
-	/* Sideband without times goes before all of a drain's samples, so those had better be few.
+	/*
+	 * Sideband without times goes before all of a drain's samples, so those had better be few.
 	 */
 	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_sideband)
 		s->interval_ns = LEAST_INTERVAL_NS;

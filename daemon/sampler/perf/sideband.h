@@ -6,7 +6,6 @@
 #include <linux/perf_event.h>
 
 #include "daemon/collect/sink.h"
-#include "daemon/tasks/tasks.h"
 
 /*
  * Fills in all but the time.  exec_flag says that the kernel tells an exec from a change of name.

@@ -318,7 +318,8 @@ static void merge(struct perf_stream *stream, struct heap *samples, struct heap 
 		bool sideband_due = sideband->count && sideband->items[0]->time <= horizon;
 		uint64_t until = sideband_due ? sideband->items[0]->time : horizon;
 
-		/* Samples need no order among themselves.  At equal times the sideband goes first.
+		/*
+		 * Samples need no order among themselves.  At equal times the sideband goes first.
 		 */
 		while (samples->count && (until || !sideband_due) &&
 		       samples->items[0]->time <= until - sideband_due)

@@ -10,7 +10,8 @@ static void forget(struct unclone_thread *t)
 	*t = (struct unclone_thread){ 0 };
 }
 
-/* Of the sampled event's kind, as before Linux 6.2 each kind has a set of its own.  It stays off.
+/*
+ * Of the sampled event's kind, as before Linux 6.2 each kind has a set of its own.  It stays off.
  */
 static int open_marker(const struct perf_event_attr *event, uint32_t tid)
 {

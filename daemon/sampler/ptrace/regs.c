@@ -2,8 +2,6 @@
 #include "daemon/sampler/ptrace/regs.h"
 
 #include <elf.h>
-#include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "daemon/unwind/arch.h"
@@ -30,11 +28,6 @@
 #define SET_REGS 13
 
 static const unsigned char arg_index[6] = { ARGUMENTS };
-
-int regs_ptrace(int request, uint32_t tid, uintptr_t address, uintptr_t data)
-{
-	return syscall(SYS_ptrace, (long)request, (long)tid, address, data) < 0 ? -errno : 0;
-}
 
 bool regs_are_supported(void)
 {

@@ -3,20 +3,7 @@
 #ifndef TALLY_DAEMON_SAMPLER_PTRACE_REGS_H
 #define TALLY_DAEMON_SAMPLER_PTRACE_REGS_H
 
-struct regs {
-	/* See regs_first_argument_is_lost().  NULL if it is not known. */
-	const unsigned long *first_argument;
-	unsigned long size; /* in bytes, which on some architectures tells a 32-bit thread */
-	unsigned long word[64];
-};
-
-struct syscall_made {
-	long number;
-	unsigned long args[6];
-};
-
-/* ptrace(), with the kernel's own conventions.  Returns 0 or -errno. */
-int regs_ptrace(int request, uint32_t tid, uintptr_t address, uintptr_t data);
+#include "daemon/sampler/ptrace/abi/abi.h"
 
 bool regs_are_supported(void);
 

@@ -101,6 +101,8 @@ static void take_samples(struct block *b)
 			context = loader_select(b->loader, (judged_place = place)->recorded,
 						group.event, recorded);
 		}
+		/* The counts have these samples already: take them off, and add them with callers.
+		 */
 		if (context) {
 			struct sample sample = { profile_location(b->loader->profile,
 								  location_of(b, node.label) - 1),

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Parses the times that users type.  strptime() and getdate() take only fixed templates: no ages,
+ * no "yesterday", no fractions of a second, and no refusal of an ambiguous 03/04/2026.
+ */
 #include "report/model/select/when.h"
 
 #include "libutil/os/clock.h"

@@ -80,7 +80,8 @@ static struct range range_for(const struct loader *l)
 					       : until->ms };
 }
 
-/* A window counts where it ends, so adjacent ranges share none.  With "around", where it overlaps.
+/*
+ * A window counts where it ends, so adjacent ranges share none.  With "around", where it overlaps.
  */
 static bool is_in(struct range range, const struct db_stamp *stamp, bool around)
 {

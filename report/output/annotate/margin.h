@@ -5,7 +5,8 @@
 
 #include "report/output/annotate/annotate.h"
 
-/* One whole line: the counts of the samples, or blanks if there are none; the text; and a remark.
+/*
+ * One whole line: the counts of the samples, or blanks if there are none; the text; and a remark.
  */
 void margin_line(FILE *out, const struct annotation *a, const struct sample *members, size_t count,
 		 const char *text, const char *remark);

@@ -20,10 +20,28 @@
 #define TALLY_DAEMON_SAMPLER_PTRACE_ABI_ABI_H
 
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
-#include "daemon/sampler/ptrace/regs.h"
 #include "libutil/os/file.h"
 #include "libutil/os/procfs.h"
+
+struct regs {
+	/* See regs_first_argument_is_lost().  NULL if it is not known. */
+	const unsigned long *first_argument;
+	unsigned long size; /* in bytes, which on some architectures tells a 32-bit thread */
+	unsigned long word[64];
+};
+
+struct syscall_made {
+	long number;
+	unsigned long args[6];
+};
+
+/* ptrace(), with the kernel's own conventions.  Returns 0 or -errno. */
+static inline int regs_ptrace(int request, uint32_t tid, uintptr_t address, uintptr_t data)
+{
+	return syscall(SYS_ptrace, (long)request, (long)tid, address, data) < 0 ? -errno : 0;
+}
 
 /* Whether the code before the pc is this instruction. */
 static inline bool follows(uint32_t tid, unsigned long pc, const void *instruction, size_t size)

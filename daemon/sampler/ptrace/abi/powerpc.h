@@ -4,7 +4,6 @@
 #define TALLY_DAEMON_SAMPLER_PTRACE_ABI_POWERPC_H
 
 #include "daemon/sampler/ptrace/abi/abi.h"
-#include "daemon/sampler/ptrace/regs.h"
 
 #define PC 32
 #define RESULT 3

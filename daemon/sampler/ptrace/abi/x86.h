@@ -4,7 +4,6 @@
 #define TALLY_DAEMON_SAMPLER_PTRACE_ABI_X86_H
 
 #include "daemon/sampler/ptrace/abi/abi.h"
-#include "daemon/sampler/ptrace/regs.h"
 
 #ifdef __x86_64__
 #define PC 16

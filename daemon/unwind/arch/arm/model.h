@@ -6,7 +6,6 @@
 #ifndef TALLY_DAEMON_UNWIND_ARCH_ARM_MODEL_H
 #define TALLY_DAEMON_UNWIND_ARCH_ARM_MODEL_H
 
-#include "daemon/collect/store.h"
 #include "daemon/unwind/rule.h"
 
 #define MODEL_MAX_STORES 24
