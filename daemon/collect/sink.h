@@ -108,7 +108,8 @@ void sink_set_mapping(struct sink *sink, struct mapping **mapping, const struct 
 		      int64_t ctime_ns);
 #define SINK_FILE_GONE INT64_MIN
 
-/* For open(): whether /proc is to fill gaps, and how much older than its time a sample may be. */
+/* For open(): whether /proc is to fill gaps (by default it is), and how much older than its time a
+ * sample may be. */
 void sink_configure(struct sink *sink, bool reads_proc, uint64_t lag_ns);
 
 /* For samplers that have only offsets in the kernel: sets the address to add.  False without

@@ -11,7 +11,7 @@
 /* What to sample. */
 struct target {
 	enum db_scope scope;
-	uint32_t pid;	    /* a command is a process that waits to call exec */
+	uint32_t pid;	    /* a command waits to call exec, and counts from then */
 	uint32_t reaper;    /* for a command, the process that adopts its orphans */
 	const char *replay; /* the stream for the replay sampler */
 };
@@ -23,7 +23,7 @@ struct sampler {
 	struct sink *sink;
 	const struct session *session;
 
-	/* Set by open().  It also fills in the run's source, blind, frequency and events. */
+	/* Set by open().  It also fills in the run's source, any blind, frequency and events. */
 	struct db_run *run;
 	void *state;
 	struct pollfd *wakers; /* descriptors that call for a drain */
@@ -31,6 +31,7 @@ struct sampler {
 	uint64_t interval_ns; /* the longest time between drains */
 };
 
+/* Only "load" may be NULL. */
 struct sampler_ops {
 	const char *name;
 	const char *sees;      /* for --check; completes "works, and sees ..." */
@@ -44,11 +45,13 @@ struct sampler_ops {
 	 */
 	int (*check)(const struct sampler *s, struct errmsg *err);
 
-	/* Gets ready, with sampling off.  -ENOTSUP and -EACCES let another sampler be tried. */
+	/* Gets ready, with sampling off; check() may not have run.  -ENOTSUP and -EACCES let
+	 * another sampler be tried. */
 	int (*open)(struct sampler *s, struct errmsg *err);
 	int (*enable)(struct sampler *s, bool on, struct errmsg *err);
 
-	/* Delivers what is waiting.  With "all", that is every sample and loss before the call. */
+	/* Delivers what is waiting.  With "all", that is every sample and loss before the call.  Is
+	 * called at any time, also while sampling is off, so one that polls keeps its own clock. */
 	void (*drain)(struct sampler *s, bool all);
 
 	/* Loads or unloads its driver.  NULL if it has none. */

@@ -21,7 +21,7 @@ typedef uint64_t db_number;
 
 enum {
 	DB_ATTR_SEPARATES = 1, /* reports keep its values apart unless told to merge them */
-	DB_ATTR_OF_THREAD = 2, /* --merge=tgid drops it, as may compaction after exit */
+	DB_ATTR_OF_THREAD = 2, /* it goes with the tid: merged and compacted away with it */
 	DB_ATTR_OF_FRAME = 4,  /* it describes code and not a sample, so users never name it */
 };
 

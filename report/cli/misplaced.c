@@ -16,9 +16,10 @@ static const struct {
 	  "--by --format -X --xml --label --top --list-sessions --verify --archive " },
 	{ "tallyannotate", " --source --assembly --output-dir -b --base-dirs --include-file "
 			   "--exclude-file --objdump-params --color " },
-	{ "tallyctl", " --setup --start --start-daemon --dump --stop --shutdown --reset --save "
-		      "--status --run --pid --check --list-events --init --deinit --no-vmlinux "
-		      "--duration --append --replay " },
+	{ "tallyctl",
+	  " --report --setup --start --start-daemon --dump --stop --shutdown --reset --save "
+	  "--status --run --pid --check --list-events --init --deinit --no-vmlinux "
+	  "--duration --append --replay " },
 };
 
 static const char *owner_of(const char *option)

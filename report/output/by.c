@@ -94,7 +94,8 @@ static void print_record(FILE *out, const struct record *record, size_t number)
 {
 	for (const struct field *f = record->fields; f < record->fields + record->count; f++) {
 		const char *text = !number ? f->name : f->text ? f->text : "-";
-		size_t width = f->is_number ? NUMBER_WIDTH : TEXT_WIDTH;
+		size_t width =
+			f->is_number && strcmp(f->name, "value") != 0 ? NUMBER_WIDTH : TEXT_WIDTH;
 		size_t written = text_print(
 			out, strcmp(f->name, "image") == 0 ? rows_short_name(text) : text);
 

@@ -12,6 +12,7 @@ class Limits(Case):
     def sweep(self, limit, values, name, *args):
         """Yields each run that worked.  The lowest value must fail, and the highest must work."""
         statuses = []
+        self.env["LSAN_OPTIONS"] = "detect_leaks=0"  # its check needs descriptors and a thread
         for value in values:
             options = dict(preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
             done = subprocess.run([self.bin / name, *map(str, args)], timeout=30,

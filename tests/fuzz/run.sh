@@ -28,7 +28,7 @@ for target; do
 		-max_len=8192 -use_value_profile=1 -artifact_prefix="$found/$target-" "$corpus" \
 		>"$corpus.log" 2>&1 && failed=0 || failed=1
 	grep -E '^(Done|SUMMARY|# |Base64)' "$corpus.log" || true
-	echo $((!failed)) $failed 0 >>"${TALLY_TOTALS:-/dev/null}"
+	echo $((!failed)) "$failed" 0 >>"${TALLY_TOTALS:-/dev/null}"
 	status=$((status || failed))
 done
 exit $status

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From ring buffers to images: order across CPUs, mappings, and state that stays bounded. */
 
+#include "daemon/sampler/perf/sideband.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 
@@ -91,6 +92,24 @@ static void a_split_mapping_keeps_its_offsets(void)
 	rig_close(&rig);
 }
 
+static void an_offset_in_pages_becomes_one_in_bytes(void)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	struct {
+		struct perf_event_header header;
+		uint32_t tgid, tid;
+		uint64_t start, size, offset;
+		char path[8];
+	} record = { { PERF_RECORD_MMAP, 0, sizeof(record) }, 9, 9, 0x10000, 0x8000, 3, "/rig/a" };
+	struct sideband decoded;
+
+	CHECK_EQ(perf_sideband_decode(&record.header, false, &decoded), 1);
+	CHECK_EQ(decoded.region.offset, 3 * page);
+	record.offset = 3 * page;
+	CHECK_EQ(perf_sideband_decode(&record.header, false, &decoded), 1);
+	CHECK_EQ(decoded.region.offset, 3 * page);
+}
+
 static void threads_outlive_the_first_and_vanish_at_exec(void)
 {
 	rig_open(&rig, "thread", NULL, MEMORY);
@@ -112,7 +131,7 @@ static void threads_outlive_the_first_and_vanish_at_exec(void)
 	rig_close(&rig);
 }
 
-static void lost_news_is_never_guessed_around(void)
+static void lost_sideband_is_never_guessed_around(void)
 {
 	struct stats totals;
 
@@ -153,7 +172,7 @@ static void only_a_crowded_ring_is_said_to_overflow(void)
 	rig_close(&rig);
 }
 
-static void rings_of_garbage_keep_the_books(void)
+static void rings_of_garbage_keep_the_statistics(void)
 {
 	struct stats totals;
 
@@ -253,10 +272,11 @@ int main(void)
 	static const struct test tests[] = {
 		TEST(random_histories_on_random_cpus_match_a_model),
 		TEST(a_split_mapping_keeps_its_offsets),
+		TEST(an_offset_in_pages_becomes_one_in_bytes),
 		TEST(threads_outlive_the_first_and_vanish_at_exec),
-		TEST(lost_news_is_never_guessed_around),
+		TEST(lost_sideband_is_never_guessed_around),
 		TEST(only_a_crowded_ring_is_said_to_overflow),
-		TEST(rings_of_garbage_keep_the_books),
+		TEST(rings_of_garbage_keep_the_statistics),
 		TEST(tables_stay_flat_as_processes_come_and_go),
 		TEST(tables_stay_flat_under_a_filter),
 		TEST(a_filtered_sample_leaves_nothing_behind),

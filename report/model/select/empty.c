@@ -112,12 +112,13 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 				  "no samples in %s: %" PRIu64 " were lost and %" PRIu64
 				  " filtered; see tallyctl --status --format=json",
 				  dir, stats_lost(&meta->stats), n[STAT_FILTERED]);
-	if (n[STAT_FILTERED])
+	/* Without a filter, those were samples of other processes. */
+	if (n[STAT_FILTERED] && meta->filter && *meta->filter)
 		return errmsg_set(
 			err, -ENODATA,
 			"no samples in %s: the image filter (%s) left out all %" PRIu64
 			" that were taken; %scheck its paths, or set --image=all",
-			dir, meta->filter ? meta->filter : "", n[STAT_FILTERED],
+			dir, meta->filter, n[STAT_FILTERED],
 			session_collector_in(dir) ? "run tallyctl --dump for the latest, or " : "");
 	return errmsg_set(err, -ENODATA,
 			  "no samples in %s: none were taken, as sampling was off or nothing ran "
