@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Every difference between kernel versions.  The branches for kernels before 5.10 follow their
- * change logs and have not been compiled; a vendor's backports may call for moving a boundary.
+/* Every difference between kernel versions.  A vendor's backports may call for moving a boundary.
  */
 #ifndef TALLY_DAEMON_KMOD_COMPAT_H
 #define TALLY_DAEMON_KMOD_COMPAT_H
@@ -10,13 +8,16 @@
 #include <linux/elf.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
+#include <linux/ptrace.h>
 #include <linux/sched.h>
 #include <linux/stacktrace.h>
 #include <linux/version.h>
+#include <linux/workqueue.h>
 
 #define SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
@@ -31,6 +32,44 @@
 #ifndef READ_ONCE
 #define READ_ONCE(x) ACCESS_ONCE(x)
 #define WRITE_ONCE(x, v) (ACCESS_ONCE(x) = (v))
+#endif
+
+#ifndef __percpu
+#define __percpu
+#endif
+
+#ifndef rcu_dereference_raw
+#define rcu_dereference_raw rcu_dereference
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(2, 6, 37)
+#define noop_llseek no_llseek
+#define alloc_ordered_workqueue(name, flags) create_singlethread_workqueue(name)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(2, 6, 36)
+static inline void get_fs_root(struct fs_struct *fs, struct path *root)
+{
+	read_lock(&fs->lock);
+	*root = fs->root;
+	path_get(root);
+	read_unlock(&fs->lock);
+}
+#endif
+
+/* Old kernels have user_stack_pointer() on some architectures only. */
+#if defined(CONFIG_ARM)
+#define compat_user_sp(regs) ((regs)->ARM_sp)
+#elif defined(CONFIG_MIPS)
+#define compat_user_sp(regs) ((regs)->regs[29])
+#else
+#define compat_user_sp user_stack_pointer
+#endif
+
+#ifdef CONFIG_ARM
+#define HAS_ARM_HELPERS 1
+#else
+#define HAS_ARM_HELPERS 0
 #endif
 
 #if !SINCE(3, 9)

@@ -116,11 +116,11 @@ static struct tally_stack *reserve(struct stack_ring *ring, u32 size)
 bool stack_capture(struct stack_ring *ring, struct entry *entry, struct pt_regs *regs,
 		   struct mm_struct *mm)
 {
-	struct kernel_walk *walk = this_cpu_ptr(&walks);
+	struct kernel_walk *walk = &per_cpu(walks, smp_processor_id());
 	struct pt_regs *user = user_mode(regs) ? regs : task_pt_regs(current);
 	struct tally_stack head = { .machine = ELF_ARCH, .has_user_side = !!mm };
 	unsigned int first = find_callers(walk, regs, &head.kernel_end), i;
-	size_t memory = mm ? user_stack_size(mm, user_stack_pointer(user)) : 0;
+	size_t memory = mm ? user_stack_size(mm, compat_user_sp(user)) : 0;
 	u64 *word;
 
 	head.kernel_count = walk->count - first;
@@ -136,7 +136,7 @@ bool stack_capture(struct stack_ring *ring, struct entry *entry, struct pt_regs 
 		for (i = 0; i < head.register_count; i++)
 			*word++ = ((unsigned long *)user)[i];
 		entry->memory_size =
-			memory ? copy_user_stack(word, user_stack_pointer(user), memory) : 0;
+			memory ? copy_user_stack(word, compat_user_sp(user), memory) : 0;
 		ring->head += head.header.size + ALIGN(entry->memory_size, 8);
 	}
 	entry->stack_end = ring->head;

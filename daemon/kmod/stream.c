@@ -199,7 +199,7 @@ static bool add_mappings(const struct entry *entry)
 		put_file(place.file);
 	}
 	memset(&place, 0, sizeof(place));
-	if (IS_ENABLED(CONFIG_ARM))
+	if (HAS_ARM_HELPERS)
 		timer_find_place(entry->mm, ARM_HELPERS, &place);
 	mmap_read_unlock(entry->mm);
 	if (!fits || (place.end && !add_mapping(&place, TALLY_OF_TASK)))

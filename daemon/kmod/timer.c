@@ -53,7 +53,7 @@ void timer_find_place(struct mm_struct *mm, unsigned long address, struct place 
 		} else {
 			place->label = compat_special_name(vma);
 		}
-	} else if (IS_ENABLED(CONFIG_ARM) && (address & PAGE_MASK) == ARM_HELPERS) {
+	} else if (HAS_ARM_HELPERS && (address & PAGE_MASK) == ARM_HELPERS) {
 		/* The kernel's helpers for user code belong to no mapping. */
 		place->start = ARM_HELPERS;
 		place->end = ARM_HELPERS + PAGE_SIZE;
@@ -178,7 +178,7 @@ void timer_stop(void)
 		hrtimer_cancel(&per_cpu_ptr(rings, cpu)->timer);
 }
 
-static u32 news_of(u32 *counted, u32 *seen)
+static u32 increase_of(u32 *counted, u32 *seen)
 {
 	u32 increase = READ_ONCE(*counted) - *seen;
 
@@ -203,10 +203,12 @@ void timer_take(void (*take)(struct entry *entry, unsigned int cpu), struct tall
 		WRITE_ONCE(ring->tail, tail);
 		WRITE_ONCE(ring->stacks.tail, stack_tail);
 
-		totals->overflowed += news_of(&ring->counted.overflowed, &ring->seen.overflowed);
-		totals->unusable += news_of(&ring->counted.unusable, &ring->seen.unusable);
+		totals->overflowed +=
+			increase_of(&ring->counted.overflowed, &ring->seen.overflowed);
+		totals->unusable += increase_of(&ring->counted.unusable, &ring->seen.unusable);
 		totals->observed_us += div_u64(
-			(u64)news_of(&ring->counted.observed, &ring->seen.observed) * 1024, 1000);
+			(u64)increase_of(&ring->counted.observed, &ring->seen.observed) * 1024,
+			1000);
 	}
 }
 

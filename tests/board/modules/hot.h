@@ -38,7 +38,7 @@ module_param(init_ms, uint, 0);
 static int run(const char *text, const struct kernel_param *parameter)
 {
 	unsigned int ms;
-	int result = kstrtouint(text, 10, &ms);
+	int result = sscanf(text, "%u", &ms) == 1 ? 0 : -EINVAL;
 
 	if (!result) {
 		NAMED(main)(ms / 4 * 3);
