@@ -38,9 +38,12 @@ static inline uint64_t clock_uptime_ms(void)
 	return (ns ? ns : clock_ns()) / NS_PER_MS;
 }
 
+/* Where the kernel's or the C library's time_t has 32 bits, it turns negative in 2038. */
 static inline uint64_t clock_wall_ms(void)
 {
-	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
+	uint64_t ns = clock_read_ns(CLOCK_REALTIME);
+
+	return ((int64_t)ns < 0 ? ns + ((uint64_t)NS_PER_SEC << 32) : ns) / NS_PER_MS;
 }
 
 static inline void clock_sleep_ms(unsigned ms)

@@ -130,7 +130,7 @@ class WholeSystem(TimedWays, Case):
 
 class OldKernel(Ways, Case):
     def record(self, *command):
-        self.pretend("2.6.32")
+        self.pretend("2.6.34")
         self.profile(*command)
 
 

@@ -145,8 +145,17 @@ class AsOnLinux2632(Seized):
         super().setUp()
         self.pretend("2.6.32")
 
+    def test_perf_gives_way_as_it_cannot_follow_one_process(self):
+        self.assertRegex(self.profile("true").stderr,
+                         "using the ptrace sampler.*cannot follow one process")
+
 
 class Choice(Case):
+    def test_a_kernel_that_cannot_resume_a_process_is_found_out(self):
+        self.pretend("no-resume")
+        self.assertRegex(self.ctl("--check").stdout, "ptrace +does not work: .*resume")
+        self.assertIn("resume", self.ctl(*PTRACE, "--run", "--", "true", status=1).stderr)
+
     def test_auto_says_what_it_took_and_why(self):
         self.drop_privileges()
         self.pretend("absent")

@@ -6,7 +6,9 @@
  *	absent	no perf_events		none	no counters
  *	mute	counters never interrupt	working	counters, at a cycle a nanosecond
  *	multiplexed	the same, but counting for a quarter of the time
- *	2.6.32	nothing newer than that kernel had
+ *	2.6.34	nothing newer than that kernel had
+ *	2.6.32	the same, and an event that names a CPU ignores its task
+ *	no-resume	PTRACE_CONT succeeds and does nothing, as on Linux 2.6.32.71 for ARM
  *	slow-disk	files take long to open
  *	stalled	every file system is FUSE, and a program named "stalls" never opens
  */
@@ -19,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,6 +30,11 @@ static int pretending(const char *what)
 	const char *chosen = getenv("PRETEND");
 
 	return chosen && strcmp(chosen, what) == 0;
+}
+
+static int is_old(void)
+{
+	return pretending("2.6.32") || pretending("2.6.34");
 }
 
 static int is_new(const struct perf_event_attr *attr)
@@ -41,7 +49,7 @@ static int disguise(struct perf_event_attr *attr)
 {
 	if (pretending("absent"))
 		return ENOSYS;
-	if (pretending("2.6.32") && is_new(attr))
+	if (is_old() && is_new(attr))
 		return EINVAL;
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		return 0;
@@ -65,13 +73,19 @@ long syscall(long number, ...)
 	if (number == SYS_perf_event_open) {
 		attr = *(struct perf_event_attr *)a[0];
 		a[0] = &attr;
+		/* The real one would sample everything on that CPU. */
+		if (pretending("2.6.32") && (int)(long)a[2] >= 0)
+			a[1] = 0;
 		errno = disguise(&attr);
 		if (errno)
 			return -1;
 	}
-	/* PTRACE_GETREGSET, PTRACE_SEIZE and their kin. */
-	if (number == SYS_ptrace && pretending("2.6.32") && (long)a[0] >= 0x4204) {
-		errno = EIO;
+	if (number == SYS_ptrace && pretending("no-resume") && (long)a[0] == PTRACE_CONT &&
+	    (long)a[1] != getpid())
+		return 0;
+	/* PTRACE_GETREGSET and later requests.  The target of PTRACE_SEIZE is not traced yet. */
+	if (number == SYS_ptrace && is_old() && (long)a[0] >= 0x4204) {
+		errno = (long)a[0] == 0x4206 ? ESRCH : EIO;
 		return -1;
 	}
 	return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);

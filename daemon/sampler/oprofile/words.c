@@ -148,7 +148,8 @@ static void take_sample(struct words *w, struct context *ctx, uint64_t address, 
 		ctx->trace = TRACE_FRAMES;
 	ctx->sample.address = address;
 	ctx->sample.event = (uint32_t)event;
-	if (event < 0 || !ctx->has_mode || !ctx->has_task || !ctx->wanted) {
+	if (event < 0 || !ctx->has_mode || !ctx->has_task || !ctx->wanted ||
+	    w->setup->unwanted_modes[event] >> ctx->sample.mode & 1) {
 		sink_count(w->sink, STAT_PACED, event == 0);
 		sink_lost(w->sink,
 			  event < 0			   ? STAT_LOST_MALFORMED

@@ -33,20 +33,20 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
 	return fd;
 }
 
-static int try_attr(struct perf_event_attr attr)
+static int try_attr(struct perf_event_attr attr, pid_t tid, int cpu)
 {
 	int fd;
 
 	attr.size = sizeof(attr);
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.disabled = 1;
-	fd = perf_open(&attr, 0, -1);
+	fd = perf_open(&attr, tid, cpu);
 	if (fd >= 0)
 		close(fd);
 	return MIN(fd, 0);
 }
 
-#define TRY(...) try_attr((struct perf_event_attr){ .exclude_kernel = 1, __VA_ARGS__ })
+#define TRY(...) try_attr((struct perf_event_attr){ .exclude_kernel = 1, __VA_ARGS__ }, 0, -1)
 
 int perf_probe(struct perf_features *features)
 {
@@ -60,8 +60,12 @@ int perf_probe(struct perf_features *features)
 		.mmap2 = TRY(.mmap2 = 1, .comm_exec = 1) == 0,
 		.clock = TRY(.use_clockid = 1, .clockid = CLOCK_MONOTONIC) == 0,
 		.read_lost = TRY(.read_format = PERF_READ_LOST) == 0,
-		.kernel = try_attr((struct perf_event_attr){ .exclude_kernel = 0 }) == 0,
+		.kernel = try_attr((struct perf_event_attr){ .exclude_kernel = 0 }, 0, -1) == 0,
 	};
+	/* A kernel that ignores the task does not notice that there is none of this number. */
+	features->task_on_cpu =
+		features->timed_sideband ||
+		try_attr((struct perf_event_attr){ .exclude_kernel = 1 }, INT32_MAX, 0) == -ESRCH;
 	return 0;
 }
 

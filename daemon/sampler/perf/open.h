@@ -31,6 +31,7 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /* What the kernel has learnt since Linux 2.6.32, as far as we use it. */
 struct perf_features {
+	bool task_on_cpu;    /* an event may name both a task and a CPU (2.6.33) */
 	bool dummy;	     /* an event that only carries sideband (3.12) */
 	bool timed_sideband; /* sample_id_all (2.6.38) */
 	bool mmap2;	     /* with inodes, and exec told from a change of name (3.16) */

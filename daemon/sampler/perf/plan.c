@@ -205,6 +205,10 @@ int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err
 
 	if (result < 0)
 		return perf_plan_explain(s, NULL, result, err);
+	if (s->target.scope != DB_SCOPE_SYSTEM && !plan->features.task_on_cpu)
+		return errmsg_set(err, -ENOTSUP,
+				  "this kernel's perf_events cannot follow one process; sample the "
+				  "whole system, or give --sampler=module or ptrace");
 	if (s->settings->callgraph)
 		perf_callers_init(&plan->callers, s->settings->unwind_by_fp);
 	/* Without a period, any software event serves to carry the sideband. */

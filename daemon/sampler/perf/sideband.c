@@ -19,6 +19,9 @@ static void take_region(struct cursor *in, bool with_inode, struct region *regio
 	region->start = take64(in);
 	region->end = region->start + take64(in);
 	region->offset = take64(in);
+	/* Linux 2.6.32 gives it in pages.  One in bytes is always a multiple of their size. */
+	if (!with_inode && region->offset % (uint64_t)sysconf(_SC_PAGESIZE))
+		region->offset *= (uint64_t)sysconf(_SC_PAGESIZE);
 	if (with_inode) {
 		uint32_t major = take32(in), minor = take32(in);
 

@@ -274,6 +274,8 @@ static long long yama_scope(void)
 
 static int check_tracer(const struct sampler *s, struct errmsg *err)
 {
+	int result;
+
 	if (!regs_are_supported())
 		return errmsg_set(err, -ENOTSUP,
 				  "this build does not know this architecture's registers");
@@ -286,6 +288,14 @@ static int check_tracer(const struct sampler *s, struct errmsg *err)
 		return errmsg_set(err, -ENOTSUP,
 				  "ptrace cannot sample the whole system; give --run -- COMMAND or "
 				  "--pid=PID");
+	/* A lack of processes or memory says nothing of ptrace. */
+	result = tracees_try();
+	if (result < 0 && result != -EAGAIN && result != -ENOMEM)
+		return errmsg_set(err, result == -EPERM ? -EACCES : -ENOTSUP,
+				  "ptrace cannot stop and resume a process here (%s); %s",
+				  strerror(-result),
+				  result == -EPERM ? "end any debugger that follows the collector"
+						   : "choose another sampler");
 	return sampler_refuse_events(s, err);
 }
 

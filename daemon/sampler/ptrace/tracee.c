@@ -87,15 +87,52 @@ static void settle(struct tracees *set)
 	}
 }
 
-static int attach_thread(struct tracees *set, uint32_t tid, uint32_t tgid)
+/* Before Linux 3.1, PTRACE_SEIZE fails as any request for an untraced thread does: with ESRCH. */
+static int seize_or_attach(struct tracees *set, uint32_t tid)
 {
 	int result = set->seized ? regs_ptrace(SEIZE, tid, 0, OPTIONS) : -EIO;
 
-	if (result == -EIO || result == -EINVAL) {
-		set->seized = false;
+	if ((result == -EIO || result == -EINVAL || result == -ESRCH) &&
+	    !(set->seized && set->table.count)) {
 		result = regs_ptrace(PTRACE_ATTACH, tid, 0, 0);
+		set->seized &= result < 0;
 	}
+	return result;
+}
+
+static int attach_thread(struct tracees *set, uint32_t tid, uint32_t tgid)
+{
+	int result = seize_or_attach(set, tid);
+
 	return result < 0 ? result : add(set, tid, tgid) ? 0 : -ENOMEM;
+}
+
+int tracees_try(void)
+{
+	struct tracees set = { .seized = true };
+	pid_t child = fork();
+	struct proc_stat stat;
+	struct regs regs;
+	int result;
+
+	if (child < 0)
+		return -errno;
+	if (child == 0) {
+		clock_sleep_ms(5 * RELEASE_MS); /* in case its parent dies first */
+		_exit(0);
+	}
+	result = seize_or_attach(&set, (uint32_t)child);
+	if (result == 0 && set.seized)
+		result = regs_ptrace(INTERRUPT, (uint32_t)child, 0, 0);
+	if (result == 0 && (waitpid(child, NULL, __WALL) < 0 || !regs_get((uint32_t)child, &regs)))
+		result = -EIO;
+	/* On ARM, late releases of Linux 2.6.32 report success here and leave the child stopped. */
+	if (result == 0 && (result = regs_ptrace(PTRACE_CONT, (uint32_t)child, 0, 0)) == 0 &&
+	    procfs_read_stat((uint32_t)child, &stat) && tolower((unsigned char)stat.state) == 't')
+		result = -EIO;
+	kill(child, SIGKILL);
+	waitpid(child, NULL, __WALL);
+	return result;
 }
 
 int tracees_attach(struct tracees *set, uint32_t tgid)

@@ -56,6 +56,9 @@ struct tracees {
 /* NULL if the thread is not traced. */
 struct tracee *tracees_find(const struct tracees *set, uint32_t tid);
 
+/* Stops a child of our own, reads its registers and resumes it.  Returns 0 or -errno. */
+int tracees_try(void);
+
 /* Traces each thread of a process, and all that they start.  Returns 0 or -errno. */
 int tracees_attach(struct tracees *set, uint32_t tgid);
 
