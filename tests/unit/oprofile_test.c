@@ -34,7 +34,8 @@ static uint64_t value_of(const char *path)
 	return value;
 }
 
-/* counters has a digit for each folder, in which someone has left the counter switched on. */
+/* counters has a digit or a letter for each folder, in which someone has left the counter switched
+ * on. */
 static int program(const char *cpu_type, const char *counters, const char *events)
 {
 	static const char *const fields[] = { "enabled",   "event",  "count",
@@ -48,9 +49,13 @@ static int program(const char *cpu_type, const char *counters, const char *event
 	put("buffer_watershed", "32768\n");
 	put("cpu_buffer_size", "8192\n");
 	for (; *counters; counters++) {
-		mkdir((char[]){ *counters, 0 }, 0755);
+		int number =
+			isdigit((unsigned char)*counters) ? *counters - '0' : *counters - 'a' + 10;
+
+		snprintf(path, sizeof(path), "%d", number);
+		mkdir(path, 0755);
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-			snprintf(path, sizeof(path), "%c/%s", *counters, fields[i]);
+			snprintf(path, sizeof(path), "%d/%s", number, fields[i]);
 			put(path, "1\n");
 		}
 	}
@@ -83,6 +88,27 @@ static void a_counter_that_the_watchdog_holds_is_passed_over(void)
 	CHECK_EQ(program("i386/core_2", "12", "LLC_MISSES:6000,r00c8:7000:0x3"), 0);
 	CHECK(value_of("1/event") == 0x2e && value_of("1/unit_mask") == 0x41);
 	CHECK(value_of("2/event") == 0xc8 && value_of("2/unit_mask") == 3);
+}
+
+static void each_cpu_of_an_mpcore_is_programmed(void)
+{
+	CHECK_EQ(program("arm/mpcore", "0123456789abcdefghij", "CPU_CYCLES:50000"), 0);
+	for (int counter = 0; counter < 20; counter++) {
+		bool is_first_of_cpu = counter < 12 && counter % 3 == 0;
+		char path[32];
+
+		snprintf(path, sizeof(path), "%d/enabled", counter);
+		CHECK_EQ(value_of(path), is_first_of_cpu);
+		CHECK_EQ(setup.event_of[counter], is_first_of_cpu ? 0 : -1);
+	}
+}
+
+static void the_cortex_a9_has_its_own_event_for_instructions(void)
+{
+	CHECK_EQ(program("arm/armv7-ca9", "0123", "instructions:50000"), 0);
+	CHECK_EQ(value_of("1/event"), 0x68);
+	CHECK_EQ(program("arm/armv7-ca15", "0123", "instructions:50000"), 0);
+	CHECK_EQ(value_of("1/event"), 0x08);
 }
 
 static void what_cannot_be_counted_is_refused(void)
@@ -166,6 +192,28 @@ static void decode_with(unsigned word_size)
 	buf_free(&bytes);
 }
 
+static void a_mode_that_the_driver_cannot_leave_out_is_filtered(void)
+{
+	static const uint64_t stream[] = { CPU(0),    USER,   TASK(813, 0xa, 812), COOKIE(0xb),
+					   AT(0x4a8), KERNEL, AT(0xc0001000),	   AT(0xc0001004) };
+	static struct words words;
+	static struct rig rig;
+
+	rig_open(&rig, "lib", NULL, 1 << 20);
+	CHECK_EQ(program("arm/armv6", "012", "CPU_CYCLES:50000:0:0:1"), 0);
+	setup.word_size = sizeof(*stream);
+	words = (struct words){ .sink = collector_sink(&rig.collector),
+				.setup = &setup,
+				.cookies = { .sink = collector_sink(&rig.collector),
+					     .ask = name_cookie } };
+	words_decode(&words, stream, sizeof(stream), 1);
+	rig_dump(&rig);
+	CHECK(rig_stored("/rig/b") == 1 && rig_stored("vmlinux") == 0);
+	CHECK_EQ(store_totals(&rig.collector.store).n[STAT_FILTERED], 2);
+	cookies_free(&words.cookies);
+	rig_close(&rig);
+}
+
 static void streams_of_four_byte_words(void)
 {
 	decode_with(4);
@@ -182,6 +230,9 @@ int main(void)
 		TEST(the_default_is_cycles_at_the_frequency),
 		TEST(events_get_the_counters_that_suit_them),
 		TEST(a_counter_that_the_watchdog_holds_is_passed_over),
+		TEST(each_cpu_of_an_mpcore_is_programmed),
+		TEST(the_cortex_a9_has_its_own_event_for_instructions),
+		TEST(a_mode_that_the_driver_cannot_leave_out_is_filtered),
 		TEST(what_cannot_be_counted_is_refused),
 		TEST(a_small_buffer_gets_a_watershed_below_it),
 		TEST(streams_of_four_byte_words),

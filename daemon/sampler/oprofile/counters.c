@@ -3,10 +3,15 @@
 
 #include "daemon/sampler/events.h"
 #include "libutil/base/number.h"
+#include "libutil/os/log.h"
 
 #define ANY UINT32_MAX
 #define MIN_COUNT 500 /* below this, a machine does nothing but take interrupts */
 #define DEFAULT_COUNT 100000
+
+/* ARM11 MPCore's own driver numbers each CPU's counters in turn, and then those of the SCU. */
+#define MPCORE_CPUS 4
+#define MPCORE_COUNTERS 3
 
 /* The first row whose type starts the driver's cpu_type, and that has the event, applies. */
 static const struct counter_code {
@@ -15,6 +20,7 @@ static const struct counter_code {
 	uint32_t code, mask;
 	uint32_t counters; /* a bit for each that can count it */
 } codes[] = {
+	{ "arm/armv7-ca9", "instructions", 0x68, 0, ~1U }, /* it lacks the architecture's event */
 	{ "arm/armv7", "cycles", 0xff, 0, 1 },
 	{ "arm/armv7", "instructions", 0x08, 0, ~1U },
 	{ "arm/armv7", "L1-dcache-loads", 0x04, 0, ~1U },
@@ -174,6 +180,10 @@ static int describe_event(const char *cpu_type, struct sampler *s, struct events
 				  "no code is known for the event %s on %s; give it as "
 				  "--event=rCODE:COUNT:MASK, or load the driver with timer=1",
 				  spec.name, cpu_type);
+	if (!spec.count && s->settings->frequency && !(hz && events_are_same(spec.name, "cycles")))
+		log_line("warning: --frequency has no effect on %s, whose rate is not known here; "
+			 "give --event=%s:COUNT",
+			 spec.name, spec.name);
 	if (!spec.count)
 		spec.count = hz && events_are_same(spec.name, "cycles")
 				     ? hz / settings_frequency(s->settings)
@@ -195,6 +205,8 @@ int counters_program(int tree, const char *cpu_type, struct sampler *s, struct t
 	struct counter_code wanted[EVENTSPEC_MAX] = { 0 };
 	unsigned counters[EVENTSPEC_MAX] = { 0 };
 	bool kernel = false, user = false;
+	unsigned copies = 1;
+	uint32_t present;
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < count; i++)
@@ -203,13 +215,25 @@ int counters_program(int tree, const char *cpu_type, struct sampler *s, struct t
 					&wanted[i], err);
 	if (result < 0)
 		return result;
-	if (!assign(wanted, count, clear_counters(tree), counters))
+	present = clear_counters(tree);
+	if (strcmp(cpu_type, "arm/mpcore") == 0 && present >> MPCORE_CPUS * MPCORE_COUNTERS) {
+		present &= (1U << MPCORE_COUNTERS) - 1;
+		copies = MPCORE_CPUS;
+	}
+	if (!assign(wanted, count, present, counters))
 		return errmsg_set(err, -ENOTSUP,
 				  "the counters of %s cannot take these events at once; give fewer",
 				  cpu_type);
 	for (size_t i = 0; result == 0 && i < count; i++) {
-		result = write_counter(tree, counters[i], &wanted[i], &s->run->events[i].spec);
-		setup->event_of[counters[i]] = (int)i;
+		for (unsigned cpu = 0; result == 0 && cpu < copies; cpu++) {
+			unsigned counter = counters[i] + cpu * MPCORE_COUNTERS;
+
+			result = write_counter(tree, counter, &wanted[i], &s->run->events[i].spec);
+			setup->event_of[counter] = (int)i;
+		}
+		setup->unwanted_modes[i] = (unsigned)!s->run->events[i].spec.kernel
+						   << SAMPLE_KERNEL |
+					   (unsigned)!s->run->events[i].spec.user << SAMPLE_USER;
 		kernel |= s->run->events[i].spec.kernel;
 		user |= s->run->events[i].spec.user;
 	}

@@ -13,6 +13,10 @@ struct tree_setup {
 	unsigned word_size;
 	size_t buffer_words;
 	int event_of[32]; /* for each counter, an index into the run's events, or -1 */
+
+	/* For each event, a bit for each sample_mode.  ARM's drivers ignore those flags, so we
+	 * filter. */
+	unsigned unwanted_modes[EVENTSPEC_MAX];
 };
 
 /* Gives each event, or else cycles, a counter; notes them in the run and in setup. */

@@ -7,6 +7,7 @@
 #include "daemon/sampler/driver.h"
 #include "daemon/sampler/oprofile/counters.h"
 #include "libutil/os/file.h"
+#include "libutil/os/log.h"
 #include "libutil/os/path.h"
 
 #define MOUNT_POINT "/dev/oprofile"
@@ -115,6 +116,7 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 	int result = file_read(tree, "cpu_type", 4096, &type);
 	const char *cpu_type = result == 0 && *buf_text(&type) ? text_trim((char *)type.data) : "";
 
+	*setup = (struct tree_setup){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(setup->event_of); i++)
 		setup->event_of[i] = -1;
 	if (result < 0)
@@ -127,6 +129,9 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 		result = counters_program(tree, cpu_type, s, setup, err);
 	} else if (result == 0) {
 		result = sampler_use_timer(s, "kernel tick", err);
+		if (s->settings->frequency)
+			log_line("warning: --frequency has no effect, as this OProfile driver "
+				 "samples at the tick; --sampler=module obeys it");
 		s->run->frequency = 0;
 		s->run->blind = SAMPLER_TICK_BLIND;
 		setup->event_of[0] = 0;
