@@ -5,7 +5,7 @@ AM_CFLAGS = -std=gnu11 $(WARNINGS) -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--gc-sections
 ARFLAGS = cr
 
-bin_PROGRAMS = tallyd tallyctl
+bin_PROGRAMS = tallyctl
 dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
@@ -38,8 +38,10 @@ libutil_a_SOURCES = \
 	libutil/config/settings.c libutil/config/settings.h \
 	libutil/elf/elfid.c libutil/elf/elfid.h \
 	libutil/elf/modname.c libutil/elf/modname.h \
+	libutil/elf/naming.c libutil/elf/naming.h \
 	libutil/elf/rawelf.c libutil/elf/rawelf.h \
 	libutil/elf/symlist.c libutil/elf/symlist.h \
+	libutil/elf/symtables.c libutil/elf/symtables.h \
 	libutil/ipc/control.c libutil/ipc/control.h \
 	libutil/ipc/stats.c libutil/ipc/stats.h \
 	libutil/os/clock.h \
@@ -171,23 +173,36 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/arch/arm/model.c daemon/unwind/arch/arm/model.h \
 	daemon/unwind/arch/arm/trace.c daemon/unwind/arch/arm/trace.h
 
-tallyd_SOURCES = daemon/main.c
+tallyd_SOURCES = daemon/main.c daemon/tallyd.c daemon/tallyd.h
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)
 
-tallyctl_SOURCES = \
+CONTROL = \
 	control/actions.c control/actions.h \
 	control/follow.c control/follow.h \
+	control/hot.c control/hot.h \
 	control/launch.c control/launch.h \
-	control/main.c \
+	control/names.c control/names.h \
 	control/program.c control/program.h \
 	control/relay.c control/relay.h \
+	control/report.c control/report.h \
 	control/status.c control/status.h \
+	control/tallyctl.c control/tallyctl.h \
 	control/top.c control/top.h
+
+# Alone, the board's half is one program, and tallyd is a link to it.
+if REPORT
+bin_PROGRAMS += tallyd
+tallyctl_SOURCES = control/main.c $(CONTROL)
 tallyctl_LDADD = $(BASE_LIBS) $(POPT_LIBS)
+else
+LINKS = tallyd
+tallyctl_SOURCES = multicall/main.c daemon/tallyd.c $(CONTROL)
+tallyctl_LDADD = $(tallyd_LDADD)
+endif
 
 # Two of OProfile's commands are programs of their own.  The board does without.
 operf_SOURCES = control/compat/operf.c control/follow.c control/launch.c control/program.c control/relay.c
-operf_LDADD = $(tallyctl_LDADD)
+operf_LDADD = $(BASE_LIBS) $(POPT_LIBS)
 ophelp_SOURCES = daemon/setup/ophelp.c
 ophelp_LDADD = $(tallyd_LDADD)
 
@@ -316,14 +331,18 @@ link_compat = $(MKDIR_P) "$(1)" && for pair in $(COMPAT); do \
 	$(LN_S) -rf "$(2)/$${pair\#*:}" "$(1)/$${pair%:*}" || exit; done
 
 all-local: $(bin_PROGRAMS) $(compat_PROGRAMS)
+	$(AM_V_at)for name in $(LINKS); do $(LN_S) -f tallyctl $$name || exit; done
 	$(AM_V_at)$(call link_compat,compat,.)
 	$(AM_V_at)for name in $(compat_PROGRAMS); do $(LN_S) -f ../$$name compat/ || exit; done
 
 completiondir = $(datadir)/bash-completion/completions
 
+install-exec-hook:
+	for name in $(LINKS); do $(LN_S) -f tallyctl "$(DESTDIR)$(bindir)/$$name" || exit; done
+
 install-data-hook:
 	$(MKDIR_P) "$(DESTDIR)$(completiondir)" "$(DESTDIR)$(unitdir)"
-	for name in $(bin_PROGRAMS); do $(INSTALL_DATA) $(srcdir)/packaging/completion.bash \
+	for name in $(bin_PROGRAMS) $(LINKS); do $(INSTALL_DATA) $(srcdir)/packaging/completion.bash \
 		"$(DESTDIR)$(completiondir)/$$name" || exit; done
 	$(SED) 's|[@]bindir@/tallyd|"$(bindir)/tallyd"|' $(srcdir)/packaging/tally.service.in \
 		>"$(DESTDIR)$(unitdir)/tally.service"
@@ -331,13 +350,14 @@ install-data-hook:
 	$(call link_compat,$(DESTDIR)$(compatdir),$(DESTDIR)$(bindir))
 
 uninstall-hook:
-	for name in $(bin_PROGRAMS); do rm -f "$(DESTDIR)$(completiondir)/$$name"; done
+	for name in $(LINKS); do rm -f "$(DESTDIR)$(bindir)/$$name"; done
+	for name in $(bin_PROGRAMS) $(LINKS); do rm -f "$(DESTDIR)$(completiondir)/$$name"; done
 	rm -f "$(DESTDIR)$(unitdir)/tally.service"
 	for pair in $(COMPAT); do rm -f "$(DESTDIR)$(compatdir)/$${pair%:*}"; done
 	-rmdir "$(DESTDIR)$(compatdir)" "$(DESTDIR)$(libexecdir)/tally"
 
 clean-local:
-	rm -rf compat board deb tally-*.deb
+	rm -rf $(LINKS) compat board deb tally-*.deb
 
 # From the tarball, so that the packages hold what a release does.
 deb: dist-gzip

@@ -61,8 +61,8 @@ AM_CONDITIONAL([REPORT], [test "$enable_report" != no])
 AS_IF([test "$enable_report" != no], [
 	m4_define([or_board], [[, or configure with --disable-report]])
 	TALLY_NEED([REPORT_LIBS], [gelf.h], [gelf_getehdr], [elf], [libelf-dev], [or_board])
-	TALLY_NEED([REPORT_LIBS], [elfutils/libdwfl.h], [dwfl_report_offline_memory], [dw],
-		[libdw-dev 0.188 or later], [or_board])
+	TALLY_NEED([REPORT_LIBS], [elfutils/libdwfl.h], [dwarf_get_units], [dw],
+		[libdw-dev 0.171 or later], [or_board])
 	TALLY_NEED([REPORT_LIBS], [dlfcn.h], [dlopen], [dl], [libc6-dev], [or_board])
 	TALLY_NEED([OPCODES_LIBS], [dis-asm.h], [disassembler], [opcodes-multiarch opcodes],
 		[binutils-multiarch-dev], [or_board])

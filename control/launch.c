@@ -12,15 +12,21 @@
 #define MAX_COMMAND_LINE (1 << 20)
 
 static const char *our_name = "";
+static bool is_multicall;
 
 void launch_set_argv0(const char *argv0)
 {
 	our_name = argv0;
 }
 
-static char *own_dir(void)
+void launch_use_own_file(void)
 {
-	char *self = path_read_link("/proc/self/exe"), *dir;
+	is_multicall = true;
+}
+
+static char *own_file(void)
+{
+	char *self = path_read_link("/proc/self/exe");
 
 	if (!self) {
 		char *found = path_find_command(our_name);
@@ -28,17 +34,19 @@ static char *own_dir(void)
 		self = path_resolve(found ? found : our_name);
 		free(found);
 	}
-	dir = self ? path_dir(self) : NULL;
-	free(self);
-	return dir;
+	return self;
 }
 
 static char *find_tallyd(struct errmsg *err)
 {
 	static const char *const places[] = { "tallyd", "../sbin/tallyd", "../bin/tallyd",
 					      "../../../bin/tallyd" };
-	char *dir = own_dir(), *path = NULL;
+	char *self = own_file(), *dir, *path = NULL;
 
+	if (self && is_multicall)
+		return self;
+	dir = self ? path_dir(self) : NULL;
+	free(self);
 	for (size_t i = 0; dir && !path && i < ARRAY_SIZE(places); i++) {
 		path = path_join(dir, places[i]);
 		if (path && access(path, X_OK) < 0) {
@@ -110,13 +118,18 @@ bool launch_recall(pid_t pid, struct settings *settings)
 
 static _Noreturn void become_tallyd(char **argv, int keep)
 {
+	static char name[] = "tallyd";
+	const char *path = argv[0];
+
 	/* The terminal's signals are for the command, and the collector has to outlast it. */
 	if (keep >= 0) {
 		setsid();
 		fcntl(keep, F_SETFD, 0);
 	}
-	execv(argv[0], argv);
-	log_line("cannot run %s: %s; install Tally again", argv[0], strerror(errno));
+	if (is_multicall)
+		argv[0] = name;
+	execv(path, argv);
+	log_line("cannot run %s: %s; install Tally again", path, strerror(errno));
 	_exit(1);
 }
 

@@ -11,6 +11,9 @@
 /* For finding ourselves where there is no /proc. */
 void launch_set_argv0(const char *argv0);
 
+/* Says that this program has the collector in it, so that no other file is looked for. */
+void launch_use_own_file(void);
+
 /*
  * Starts tallyd with exactly these settings and these further arguments.  Unless "keep" is -1, it
  * inherits that descriptor and leaves our terminal.  Returns its pid or an error.

@@ -7,11 +7,11 @@ build=$1
 
 files()
 {
-	find build.sh .ci libutil libdb daemon control report doc tests -type f -name "$1" ! -name '*.mod.c'
+	find build.sh .ci packaging libutil libdb daemon control multicall report doc tests -type f -name "$1" ! -name '*.mod.c'
 }
 
 { files '*.[ch]' && files '*.cc'; } | xargs clang-format --dry-run --Werror
-{ files '*.sh' && echo .ci/run packaging/tally.init packaging/completion.bash; } | xargs shellcheck
+{ files '*.sh' && echo .ci/run packaging/tally.init packaging/completion.bash; } | xargs shellcheck -x
 files '*.py' | xargs flake8 --max-line-length=100
 web=$(tests/web/prepare.sh)
 "$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/output/html/page.js

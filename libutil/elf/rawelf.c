@@ -65,12 +65,15 @@ static void take_section(const struct rawelf *elf, const uint8_t *raw, struct ra
 
 	if (type == SHT_NOTE)
 		part->kind = RAWELF_NOTES;
+	else if (type == SHT_SYMTAB)
+		part->kind = RAWELF_SYMTAB;
 	else if (type == SHT_PROGBITS && (FIELD(elf, raw, Shdr, sh_flags) & SHF_EXECINSTR))
 		part->kind = RAWELF_CODE;
 	part->offset = FIELD(elf, raw, Shdr, sh_offset);
 	part->size = type == SHT_NOBITS ? 0 : FIELD(elf, raw, Shdr, sh_size);
 	part->address = FIELD(elf, raw, Shdr, sh_addr);
 	part->name = (uint32_t)FIELD(elf, raw, Shdr, sh_name);
+	part->link = (uint32_t)FIELD(elf, raw, Shdr, sh_link);
 	part->compressed = FIELD(elf, raw, Shdr, sh_flags) & SECTION_COMPRESSED;
 }
 
@@ -82,6 +85,8 @@ static void take_segment(const struct rawelf *elf, const uint8_t *raw, struct ra
 		part->kind = RAWELF_NOTES;
 	else if (type == PT_LOAD)
 		part->kind = FIELD(elf, raw, Phdr, p_flags) & PF_X ? RAWELF_CODE : RAWELF_DATA;
+	else if (type == PT_DYNAMIC)
+		part->kind = RAWELF_DYNAMIC;
 	else if (type == PT_GNU_EH_FRAME)
 		part->kind = RAWELF_FRAME_INDEX;
 	else if (type == PT_ARM_EXIDX && elf->machine == EM_ARM)
@@ -110,4 +115,19 @@ int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_
 	by_sections.table = elf->section_table;
 	by_sections.stride = elf->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
 	return rawelf_read_part(&by_sections, index, part);
+}
+
+bool rawelf_take_symbol(const struct rawelf *elf, struct cursor *table,
+			struct rawelf_symbol *symbol)
+{
+	const uint8_t *raw = cursor_take(table, elf->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+
+	if (raw)
+		*symbol = (struct rawelf_symbol){ .value = FIELD(elf, raw, Sym, st_value),
+						  .size = FIELD(elf, raw, Sym, st_size),
+						  .name = (uint32_t)FIELD(elf, raw, Sym, st_name),
+						  .info = (unsigned)FIELD(elf, raw, Sym, st_info),
+						  .section = (unsigned)FIELD(elf, raw, Sym,
+									     st_shndx) };
+	return raw;
 }

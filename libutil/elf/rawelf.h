@@ -28,7 +28,9 @@ struct rawelf_part {
 		RAWELF_OTHER,
 		RAWELF_NOTES,
 		RAWELF_CODE,
-		RAWELF_DATA,	    /* any other segment that is loaded */
+		RAWELF_DATA, /* any other segment that is loaded */
+		RAWELF_DYNAMIC,
+		RAWELF_SYMTAB,
 		RAWELF_FRAME_INDEX, /* .eh_frame_hdr */
 		RAWELF_ARM_INDEX    /* .ARM.exidx */
 	} kind;
@@ -37,6 +39,7 @@ struct rawelf_part {
 
 	/* Of a section. */
 	uint32_t name; /* an offset in the section of names */
+	uint32_t link;
 	bool compressed;
 };
 
@@ -47,5 +50,15 @@ int rawelf_read_part(const struct rawelf *elf, unsigned index, struct rawelf_par
 
 /* Any section, whatever the kind of file.  One that takes no room in it has a size of 0. */
 int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_part *part);
+
+struct rawelf_symbol {
+	uint64_t value, size;
+	uint32_t name; /* an offset in the table's strings */
+	unsigned info, section;
+};
+
+/* Takes the next from a table.  False at its end. */
+bool rawelf_take_symbol(const struct rawelf *elf, struct cursor *table,
+			struct rawelf_symbol *symbol);
 
 #endif

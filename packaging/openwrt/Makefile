@@ -39,7 +39,8 @@ endef
 
 define Package/tally/install
 	$(INSTALL_DIR) $(1)/usr/bin
-	$(INSTALL_BIN) $(PKG_BUILD_DIR)/tallyd $(PKG_BUILD_DIR)/tallyctl $(1)/usr/bin/
+	$(INSTALL_BIN) $(PKG_BUILD_DIR)/tallyctl $(1)/usr/bin/
+	$(LN) tallyctl $(1)/usr/bin/tallyd
 endef
 
 $(eval $(call BuildPackage,tally))

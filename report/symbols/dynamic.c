@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "libutil/elf/symtables.h"
+
 static struct cursor segment(const struct object *object, uint32_t type, uint64_t *address)
 {
 	for (size_t i = 0; i < object->segment_count; i++) {
@@ -15,63 +17,22 @@ static struct cursor segment(const struct object *object, uint32_t type, uint64_
 	return cursor_over(NULL, 0);
 }
 
-/* 0 if there is no such entry. */
-static uint64_t entry(const struct object *object, uint64_t wanted)
-{
-	uint64_t address;
-
-	for (struct cursor in = segment(object, PT_DYNAMIC, &address); in.left;) {
-		uint64_t tag =
-			cursor_uint(&in, object_word_size(object), object_is_big_endian(object));
-		uint64_t value =
-			cursor_uint(&in, object_word_size(object), object_is_big_endian(object));
-
-		if (tag == wanted || tag == DT_NULL)
-			return tag == wanted ? value : 0;
-	}
-	return 0;
-}
-
 static uint64_t next32(const struct object *object, struct cursor *in)
 {
 	return cursor_uint(in, 4, object_is_big_endian(object));
 }
 
-/* Nothing says how many symbols there are, but the hash table's last chain ends at the last. */
-static uint64_t count_symbols(const struct object *object)
-{
-	bool plain = entry(object, DT_HASH);
-	struct cursor in = object_bytes_at(object, entry(object, plain ? DT_HASH : DT_GNU_HASH));
-	uint64_t buckets = next32(object, &in), first = next32(object, &in), last = 0;
-
-	if (plain)
-		return first;
-	cursor_take(&in, 4 + next32(object, &in) * object_word_size(object));
-	for (; buckets && in.left; buckets--) {
-		uint64_t head = next32(object, &in);
-
-		last = MAX(last, head);
-	}
-	if (last < first)
-		return first;
-	cursor_take(&in, (last - first) * 4);
-	while (in.left && !(next32(object, &in) & 1))
-		last++;
-	return last + 1;
-}
-
 bool dynamic_symbols(const struct object *object, Elf_Data **symbols, struct cursor *strings)
 {
-	struct cursor table = object_bytes_at(object, entry(object, DT_SYMTAB));
-	size_t each = gelf_fsize(object->elf, ELF_T_SYM, 1, EV_CURRENT);
+	struct cursor all = object_bytes(object, 0, UINT64_MAX);
+	struct rawelf elf = { .fd = -1, .data = all.at, .size = all.left };
+	struct symtable table;
 
-	if (!entry(object, DT_SYMTAB) || !table.left || !each ||
-	    (!entry(object, DT_HASH) && !entry(object, DT_GNU_HASH)))
+	if (rawelf_read_header(&elf) < 0 || !symtables_dynamic(&elf, &table))
 		return false;
-	*strings = object_bytes_at(object, entry(object, DT_STRTAB));
-	*symbols = elf_getdata_rawchunk(
-		object->elf, table.at - object_bytes(object, 0, 1).at,
-		(size_t)MIN(count_symbols(object), table.left / each) * each, ELF_T_SYM);
+	*strings = table.strings;
+	*symbols = elf_getdata_rawchunk(object->elf, table.symbols.at - all.at, table.symbols.left,
+					ELF_T_SYM);
 	return *symbols;
 }
 

@@ -80,20 +80,6 @@ bool elfsyms_has_symtab(const struct object *object)
 	return open_source(&source, object, SHT_SYMTAB);
 }
 
-static enum symbol_rank rank_of(const struct entry *entry)
-{
-	if (GELF_ST_TYPE(entry->sym.st_info) == STT_NOTYPE && symlist_is_marker(entry->name))
-		return SYMBOL_MARKER;
-	switch (GELF_ST_BIND(entry->sym.st_info)) {
-	case STB_LOCAL:
-		return SYMBOL_LOCAL;
-	case STB_WEAK:
-		return SYMBOL_WEAK;
-	default:
-		return SYMBOL_GLOBAL;
-	}
-}
-
 /* Without the version that a full table may append, as in "read@@GLIBC_2.2.5". */
 static const char *plain_name(const char *name)
 {
@@ -102,13 +88,9 @@ static const char *plain_name(const char *name)
 	return at && at != name ? memory_intern_taken(strndup(name, (size_t)(at - name))) : name;
 }
 
-/* The low bit of a function's address chooses Thumb or MIPS16 code. */
 static uint64_t code_address(const struct object *object, const GElf_Sym *symbol)
 {
-	bool has_mode_bit =
-		object->header.e_machine == EM_ARM || object->header.e_machine == EM_MIPS;
-
-	return symbol->st_value & ~(uint64_t)has_mode_bit;
+	return naming_code_address(object->header.e_machine, symbol->st_value);
 }
 
 uint64_t elfsyms_bias(const struct object *code, const struct object *names)
@@ -143,12 +125,8 @@ static bool place(const struct source *source, const struct object *code, const 
 
 static bool is_function(const struct entry *entry)
 {
-	unsigned kind = GELF_ST_TYPE(entry->sym.st_info);
-
-	if (kind == STT_FUNC && entry->sym.st_size)
-		return entry->sym.st_name;
-	return (kind == STT_FUNC || kind == STT_GNU_IFUNC || kind == STT_NOTYPE) && *entry->name &&
-	       !symlist_is_noise(entry->name);
+	return entry->sym.st_name &&
+	       naming_is_function(entry->sym.st_info, entry->sym.st_size, entry->name);
 }
 
 /* Whether the code has unwind information, which shows where stripped functions start. */
@@ -193,7 +171,8 @@ static void add_table(struct symtab *table, const struct object *code, const str
 	/* What follows an exported label may be any amount of stripped code. */
 	trust_unsized = type == SHT_SYMTAB || shows_function_starts(&source, code);
 	for (int i = 1; read_entry(&source, i, &entry); i++) {
-		struct symbol symbol = { .rank = rank_of(&entry), .sized = entry.sym.st_size };
+		struct symbol symbol = { .rank = naming_rank(entry.sym.st_info, entry.name),
+					 .sized = entry.sym.st_size };
 
 		if (!is_function(&entry) || !(symbol.sized || trust_unsized) ||
 		    !place(&source, code, &entry, bias, &symbol))

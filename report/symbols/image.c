@@ -32,7 +32,7 @@ bool image_is_file(const struct db_image *recorded, const char *path)
 	return last_id.size && elfid_equal(&last_id, &recorded->id);
 }
 
-const char *image_kept_path(const struct image *image, int kind)
+const char *image_kept_path(const struct image *image, enum kept_kind kind)
 {
 	return memory_intern_taken(path_join(
 		image->session_dir, kept_path(&image->recorded.id, (enum kept_kind)kind).text));

@@ -3,6 +3,7 @@
 #ifndef TALLY_REPORT_SYMBOLS_IMAGE_H
 #define TALLY_REPORT_SYMBOLS_IMAGE_H
 
+#include "libdb/cache/kept.h"
 #include "libdb/format/record.h"
 #include "libutil/base/intern.h"
 #include "report/symbols/object.h"
@@ -70,7 +71,7 @@ struct symbol *image_inlined(struct image *image, const char *name, struct sourc
 bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
 
 /* The path of something that the collector kept for it; interned. */
-const char *image_kept_path(const struct image *image, int kept_kind);
+const char *image_kept_path(const struct image *image, enum kept_kind kind);
 
 /* The path as it is, or under the target's root; interned. */
 const char *image_under_root(const struct search *search, const char *path);

@@ -12,15 +12,10 @@
 
 static void add_listed(struct symtab *table, uint64_t address, char type, const char *name)
 {
-	enum symbol_rank rank = type == 'T'   ? SYMBOL_GLOBAL
-				: type == 't' ? SYMBOL_LOCAL
-					      : SYMBOL_WEAK;
-
-	symtab_add(table,
-		   (struct symbol){ .name = name,
-				    .start = address,
-				    .end = UINT64_MAX,
-				    .rank = symlist_is_marker(name) ? SYMBOL_MARKER : rank });
+	symtab_add(table, (struct symbol){ .name = name,
+					   .start = address,
+					   .end = UINT64_MAX,
+					   .rank = naming_rank_in_list(type, name) });
 }
 
 /* A list gives no end for its last symbol, so that names nothing. */

@@ -112,7 +112,7 @@ static void add_synthetic(struct symtab *table, asymbol *stubs, size_t count)
 	array_sort(stubs, count, sizeof(*stubs), compare_stubs);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t start = bfd_asymbol_value(&stubs[i]),
-			 room = bfd_section_size(stubs[i].section) - stubs[i].value;
+			 room = stubs[i].section->size - stubs[i].value;
 		const char *name = stubs[i].name;
 
 		if (i + 1 < count && bfd_asymbol_value(&stubs[i + 1]) - start <= LONGEST_STUB)

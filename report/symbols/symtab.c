@@ -11,22 +11,13 @@ void symtab_add(struct symtab *table, struct symbol symbol)
 		*APPEND(table->symbols, table->count) = symbol;
 }
 
-/* The name that a programmer would write comes first: "read" before "__libc_read". */
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
 {
 	int order = COMPARE(!*a->name, !*b->name);
 
 	if (!order)
 		order = COMPARE(b->sized, a->sized);
-	if (!order)
-		order = COMPARE(a->rank == SYMBOL_MARKER, b->rank == SYMBOL_MARKER);
-	if (!order)
-		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	if (!order)
-		order = COMPARE(a->rank, b->rank);
-	if (!order)
-		order = COMPARE(strlen(a->name), strlen(b->name));
-	return order ? order : strcmp(a->name, b->name);
+	return order ? order : naming_compare(a->name, a->rank, b->name, b->rank);
 }
 
 static int compare_symbols(const void *left, const void *right)

@@ -3,12 +3,7 @@
 #ifndef TALLY_REPORT_SYMBOLS_SYMTAB_H
 #define TALLY_REPORT_SYMBOLS_SYMTAB_H
 
-enum symbol_rank {
-	SYMBOL_GLOBAL,
-	SYMBOL_WEAK,
-	SYMBOL_LOCAL,
-	SYMBOL_MARKER, /* a name only for want of any other */
-};
+#include "libutil/elf/naming.h"
 
 struct source_line {
 	const char *file; /* interned; NULL if not known */

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <sys/mman.h>
 
+#include "libutil/os/file.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
@@ -79,12 +80,16 @@ static void open_module(struct dwarf *d, const struct object *object)
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = no_other_file,
 						  .section_address = dwfl_offline_section_address };
 	struct cursor all = object_bytes(object, 0, UINT64_MAX);
-	Dwfl_Module *module;
+	int copy = memfd_create("module", MFD_CLOEXEC);
+	Dwfl_Module *module = NULL;
 	Dwarf_Addr bias;
 
 	d->session = memory_check(dwfl_begin(&callbacks));
-	d->copy = memcpy(memory_zeroed(all.left, 1), all.at, all.left);
-	module = dwfl_report_offline_memory(d->session, "module", object->path, d->copy, all.left);
+	/* The object may have been unpacked, and before 0.188 libdw takes only a file. */
+	if (copy >= 0 && file_write_at(copy, all.at, all.left, 0) == 0)
+		module = dwfl_report_offline(d->session, "module", object->path, copy);
+	if (!module && copy >= 0)
+		close(copy);
 	dwfl_report_end(d->session, NULL, NULL);
 	if (module && (d->relocated = dwfl_module_getelf(module, &bias)))
 		d->dwarf = dwfl_module_getdwarf(module, &bias);
@@ -168,7 +173,6 @@ void dwarf_close(struct dwarf *d)
 	dwarf_end(d->shared);
 	if (d->fd >= 0)
 		close(d->fd);
-	free(d->copy);
 	free(d);
 }
 

@@ -47,7 +47,6 @@ struct dwarf {
 	/* A module's DWARF has to be relocated, which libdwfl does for a layout of its own. */
 	Dwfl *session;
 	Elf *relocated;
-	char *copy;
 
 	struct unit *units;
 	size_t unit_count;

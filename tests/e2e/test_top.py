@@ -98,7 +98,8 @@ class Live(Terminal):
         self.start([split])
         self.spawn(split, 5000)
         self.assertRegex(self.ctl("--top", "--duration=1").stdout,
-                         rf"^\d+ samples in [1-9]\.\d s\n.*\n +\d+ +(100|9\d).\d {split}\n")
+                         rf"^\d+ samples in [1-9]\.\d s\n.*\n +\d+ +(100|9\d).\d {split}\n"
+                         rf"(.*\n)+ +\d+ +\d+.\d hot_sixty \[{split}\]\n")
         self.assertRefused(self.report("--top", status=1), "tallyctl --top")
 
 

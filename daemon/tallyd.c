@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* tallyd, the collector: its command line. */
+#include "daemon/tallyd.h"
+
+#include "daemon/host/process.h"
+#include "daemon/sampler/events.h"
+#include "daemon/service/service.h"
+#include "daemon/setup/advice.h"
+#include "daemon/setup/imported.h"
+#include "daemon/setup/validate.h"
+#include "libutil/base/number.h"
+#include "libutil/config/options.h"
+#include "libutil/os/file.h"
+
+#include "libutil/os/log.h"
+
+#define PROGRAM "tallyd"
+
+enum {
+	FOREGROUND = 1,
+	PAUSED,
+	PID,
+	COMMAND,
+	DURATION,
+	APPEND,
+	REPLAY,
+	LIFELINE,
+	NO_STORED,
+	IMPORTED,
+	FRESH,
+	VERBOSE,
+	VALIDATE,
+	WOULD_START,
+	CHECK,
+	LIST_EVENTS,
+	INIT,
+	DEINIT
+};
+
+struct daemon_options {
+	struct settings given;
+	struct service_options service;
+	unsigned flags; /* a bit for each of our own options */
+	char *replay;
+};
+
+static bool has(const struct daemon_options *r, int option)
+{
+	return r->flags >> option & 1;
+}
+
+static int take_target(struct target *target, enum db_scope scope, const char *text,
+		       struct errmsg *err)
+{
+	uint64_t pid;
+
+	if (number_parse_range("pid", text, 1, INT32_MAX, &pid, err) < 0)
+		return -EINVAL;
+	target->scope = scope;
+	target->pid = procfs_live_process((uint32_t)pid);
+	if (!target->pid)
+		return errmsg_set(err, -ESRCH,
+				  "there is no process %s; give the pid of a running one", text);
+	return 0;
+}
+
+static int take_option(void *state, int option, const char *argument, struct errmsg *err)
+{
+	struct daemon_options *r = state;
+	uint64_t fd = 0;
+	int result;
+
+	if (option >= OPTION_SETTING)
+		return options_set(&r->given, option, argument, err);
+	r->flags |= 1U << option;
+	switch (option) {
+	case PID:
+	case COMMAND:
+		return take_target(&r->service.target,
+				   option == PID ? DB_SCOPE_PROCESS : DB_SCOPE_COMMAND, argument,
+				   err);
+	case DURATION:
+		return number_parse_duration("duration", argument, &r->service.duration_ms, err);
+	case REPLAY:
+		free(r->replay);
+		r->service.target.replay = r->replay = path_expand(argument, err);
+		return r->replay ? settings_set(&r->given, SETTING_SAMPLER, "replay", err)
+				 : -EINVAL;
+	case IMPORTED:
+		settings_set_imported(&r->given, argument);
+		return 0;
+	case LIFELINE:
+		result = number_parse_range("descriptor", argument, 0, INT32_MAX, &fd, err);
+		r->service.lifeline = (int)fd;
+		return result;
+	default:
+		return 0;
+	}
+}
+
+static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg *err)
+{
+	const struct poptOption own[] = {
+		OPTIONS_FLAG("foreground", 0, FOREGROUND,
+			     "do not detach, and log to standard error"),
+		OPTIONS_FLAG("paused", 0, PAUSED, "start with sampling off"),
+		OPTIONS_VALUE("pid", 0, PID, "PID", "sample one process, until it exits"),
+		OPTIONS_FLAG("append", 0, APPEND, "with --pid, add to the current session"),
+		OPTIONS_VALUE("duration", 0, DURATION, "SECONDS", "end after this long"),
+		OPTIONS_VALUE("replay", 0, REPLAY, "FILE", "take samples from a recorded stream"),
+		OPTIONS_FLAG("verbose", 0, VERBOSE, "log the size of the tables at each flush"),
+		OPTIONS_FLAG("validate", 0, VALIDATE, "only check the settings"),
+		OPTIONS_FLAG("would-start", 0, WOULD_START,
+			     "only check that a collector would start"),
+		OPTIONS_FLAG("check", 0, CHECK, "only say what this machine can do"),
+		OPTIONS_FLAG("list-events", 0, LIST_EVENTS, "only list the events"),
+		OPTIONS_FLAG("init", 0, INIT, "only load the sampler's driver, if it has one"),
+		OPTIONS_FLAG("deinit", 0, DEINIT, "only unload that driver"),
+		/* For tallyctl alone. */
+		{ "command", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, COMMAND, NULL,
+		  NULL },
+		{ "lifeline", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, LIFELINE, NULL,
+		  NULL },
+		{ "imported", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, IMPORTED, NULL,
+		  NULL },
+		{ "fresh", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, FRESH, NULL, NULL },
+		{ "no-stored-settings", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, NO_STORED,
+		  NULL, NULL },
+		OPTIONS_HELP,
+		OPTIONS_GROUP(options_for_settings(), "Settings, which override the stored ones:"),
+		POPT_TABLEEND
+	};
+	poptContext context = options_open(PROGRAM, argc, argv, own, 0, "[OPTION...]");
+	int result = options_parse(context, PROGRAM, take_option, r, err);
+
+	if (result == 0 && poptPeekArg(context))
+		result =
+			errmsg_set(err, -EINVAL, "unexpected argument '%s'; see " PROGRAM " --help",
+				   poptPeekArg(context));
+	poptFreeContext(context);
+	return result;
+}
+
+static int run(struct daemon_options *r, struct errmsg *err)
+{
+	struct config config = { .settings = r->given, .session_dir = r->given.session_dir };
+	bool stored = !has(r, NO_STORED) || !r->given.session_dir;
+	int result = stored ? config_load(&config, &r->given, err) : 0;
+
+	r->service.paused = has(r, PAUSED);
+	r->service.verbose = has(r, VERBOSE);
+	r->service.fresh =
+		(r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) && !has(r, APPEND);
+	r->service.log_to_file = !has(r, FOREGROUND);
+	if (r->service.target.scope == DB_SCOPE_COMMAND)
+		r->service.target.reaper = (uint32_t)getppid();
+	if (result == 0)
+		imported_adapt(&config.settings, &r->service.target);
+	if (result == 0 && (has(r, VALIDATE) || has(r, WOULD_START))) {
+		result = validate_start(&config.settings,
+					has(r, VALIDATE) ? NULL : &r->service.target, err);
+	} else if (result == 0 && has(r, CHECK)) {
+		if (!advice_print(&config))
+			result = errmsg_set(err, -ENOTSUP,
+					    "no sampler works here; see above for what each lacks");
+	} else if (result == 0 && (has(r, INIT) || has(r, DEINIT))) {
+		result = sampler_load_driver(&config.settings, has(r, INIT), err);
+	} else if (result == 0) {
+		if (!has(r, FOREGROUND))
+			result = process_detach(err);
+		if (result == 0)
+			result = service_run(&config, &r->service, err);
+	}
+	if (stored)
+		config_free(&config);
+	else
+		r->given = config.settings;
+	return result;
+}
+
+int tallyd_main(int argc, char **argv)
+{
+	struct daemon_options r = { .service.lifeline = -1 };
+	struct errmsg err;
+	int result;
+
+	log_as(PROGRAM);
+	file_reserve_standard_fds();
+	result = parse(argc, argv, &r, &err);
+	if (result == 0 && has(&r, LIST_EVENTS))
+		events_list(stdout);
+	else if (result == 0)
+		result = run(&r, &err);
+	settings_free(&r.given);
+	free(r.replay);
+	return log_result(result, &err);
+}
