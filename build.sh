@@ -10,6 +10,9 @@ usage()
 		  demo           and profile a real program
 		  check          and run the tests
 		  check-board    and run the tests on emulated machines (the first time, this builds kernels)
+		                 With --kernel=TREE --image=FILE --qemu='COMMAND' --triple=TRIPLE, and perhaps
+		                 --console=TTY: run them on a kernel that you have built
+		  cross TRIPLE   build one static file for a board, in ./build-TRIPLE; more arguments go to configure
 		  check-install  and try each way of installing
 		  check-fuzz     fuzz each parser for a fixed number of seeded runs, in ./build-fuzz
 		  bench          and run the benchmarks
@@ -23,7 +26,7 @@ usage()
 
 build_packages=(autoconf automake make gcc libc6-dev libpopt-dev libelf-dev binutils-multiarch-dev
 	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev)
-board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-user musl-tools
+board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-user
 	gcc-arm-linux-gnueabi libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	gcc-i686-linux-gnu libc6-dev-i386-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
@@ -99,6 +102,45 @@ check()
 	make -s -C "$1" -j"$(nproc)" check
 }
 
+# cross TRIPLE [ARGUMENT...]
+cross()
+{
+	local cc folder=build-$1 compiler=("gcc-${1//_/-}")
+
+	[[ $1 =~ ^[a-z0-9_]+-linux-[a-z0-9]+$ ]] || {
+		echo "build.sh: '$1' is not one of Debian's cross compilers, such as mipsel-linux-gnu" >&2
+		exit 2
+	}
+	[ "$1" != "$(gcc -dumpmachine)" ] || compiler=()
+	need autoconf automake make gcc debian-archive-keyring dpkg-dev "${compiler[@]}"
+	[ ${#compiler[@]} = 0 ] || need "linux-libc-dev-$(dpkg-architecture -t "$1" -qDEB_HOST_ARCH 2>/dev/null)-cross"
+	cc=$(packaging/musl-toolchain.sh "$1")
+	[ -x configure ] || autoreconf -fi
+	mkdir -p "$folder"
+	(cd "$folder" && ../configure -q --host="$1" --disable-report CC="$cc" LDFLAGS=-static "${@:2}")
+	make -s -C "$folder" -j"$(nproc)" >/dev/null
+	mkdir -p "$folder/stripped"
+	"$1-strip" -o "$folder/stripped/tallyctl" "$folder/tallyctl"
+	echo "Copy this to the board ($(wc -c <"$folder/stripped/tallyctl") bytes):" >&2
+	echo "$folder/stripped/tallyctl"
+}
+
+# Passes the options of check-board on to tests/board/test_own_kernel.py.
+describe_kernel()
+{
+	local option name
+
+	for option; do
+		[[ $option =~ ^--(kernel|image|qemu|triple|console)=(.+)$ ]] || usage
+		name=TALLY_OWN_${BASH_REMATCH[1]^^}
+		declare -gx "$name=${BASH_REMATCH[2]}"
+		[[ $option != --@(kernel|image)=* ]] || declare -gx "$name=$(cd "$OLDPWD" && realpath -e "${!name}")"
+	done
+	: "${TALLY_OWN_KERNEL:?give --kernel=TREE}" "${TALLY_OWN_IMAGE:?give --image=FILE}" \
+		"${TALLY_OWN_QEMU:?give --qemu=COMMAND}" "${TALLY_OWN_TRIPLE:?give --triple=TRIPLE}"
+	export TESTFLAGS="-k OwnKernel"
+}
+
 # fuzz LIMITS [TARGET...]
 fuzz()
 {
@@ -116,7 +158,9 @@ case ${1:-} in
 build) build build ;;
 demo) demo ;;
 check) check build ;;
+cross) cross "${2:-}" "${@:3}" ;;
 check-board)
+	[ $# = 1 ] || describe_kernel "${@:2}"
 	need "${test_packages[@]}" "${board_packages[@]}"
 	build build
 	make -s -C build check-board

@@ -1,9 +1,11 @@
 """Builds the board's half for a target, and runs a script with it under a real kernel in QEMU."""
+import base64
 import fcntl
 import functools
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -18,7 +20,7 @@ CLEAN_ENV = {key: value for key, value in os.environ.items() if not key.startswi
 TRIPLETS = {"armel": "arm-linux-gnueabi", "amd64": "x86_64-linux-gnu", "i386": "i686-linux-gnu",
             "arm64": "aarch64-linux-gnu", "mipsel": "mipsel-linux-gnu",
             "powerpc": "powerpc-linux-gnu", "mips": "mips-linux-gnu",
-            "riscv64": "riscv64-linux-gnu", "musl": None}
+            "riscv64": "riscv64-linux-gnu"}
 
 # For each kind of kernel: its user space, its console, QEMU's arguments and the kind of virtio.
 MACHINES = {
@@ -28,6 +30,18 @@ MACHINES = {
     "mipsel": ("mipsel", "ttyS0", "qemu-system-mipsel -M malta -m 256 -vga none", "pci"),
 }
 
+# A kernel that the user has built, as "./build.sh check-board --kernel=..." describes it.
+OWN = {name[len("TALLY_OWN_"):].lower(): value for name, value in os.environ.items()
+       if name.startswith("TALLY_OWN_")}
+if OWN:
+    TRIPLETS["own"] = OWN["triple"]
+    MACHINES["own"] = ("own", OWN.get("console", "ttyAMA0" if "arm" in OWN["triple"] else "ttyS0"),
+                       OWN["qemu"], None)
+
+# The kernel's name for an architecture, by the start of its triple.
+ARCHITECTURES = {"arm": "arm", "aarch64": "arm64", "mips": "mips", "powerpc": "powerpc",
+                 "riscv": "riscv", "i686": "x86", "x86_64": "x86"}
+
 # What Debian's kernels need for the shared folder, in order.
 SHARING = ("virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci netfs "
            "fscache 9pnet 9pnet_virtio 9p").split()
@@ -35,11 +49,30 @@ SHARING = ("virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virti
 
 @functools.lru_cache(maxsize=None)
 def part(name):
+    if name == "own":
+        folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+        (folder / "build").symlink_to(OWN["kernel"])
+        (folder / "image").symlink_to(OWN["image"])
+        return folder
+    if name == "user-own":
+        name = f"busybox-{OWN['triple']}"
     return Path(output(HERE / "prepare.sh", name).strip()) / name
 
 
+@functools.lru_cache(maxsize=None)
+def cross(triple):
+    """The one file that "./build.sh cross" makes."""
+    with open(BUILD / f"{triple}.lock", "w") as lock:  # against another runner
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return SOURCE / output(SOURCE / "build.sh", "cross", triple, "--enable-werror",
+                               env=CLEAN_ENV).splitlines()[-1]
+
+
+@functools.lru_cache(maxsize=None)
 def compiler(target):
-    return f"{TRIPLETS[target]}-gcc" if TRIPLETS[target] else "musl-gcc"
+    if target == "own":
+        return output(SOURCE / "packaging/musl-toolchain.sh", OWN["triple"]).strip()
+    return f"{TRIPLETS[target]}-gcc"
 
 
 @functools.lru_cache(maxsize=None)
@@ -50,14 +83,10 @@ def board_half(target, static=True):
     usr, triplet = part(f"user-{target}") / "usr", TRIPLETS[target]
     libraries = next(usr.glob("lib/**/libpopt.a")).parent
     flags = [f"CC={compiler(target)}",  f"CPPFLAGS=-I{usr}/include",
-             f"LDFLAGS={'-static' * static} -L{libraries}", "--without-libpfm"]
+             f"LDFLAGS={'-static' * static} -L{libraries}", "--without-libpfm",
+             f"--host={triplet}"]
     if target in ("mips", "riscv64"):
         flags.append("CFLAGS=-O1")  # each of their unit tests would be optimised as a whole
-    if triplet:
-        flags.append(f"--host={triplet}")
-    else:
-        # musl-gcc sees none of the machine's headers, not even the kernel's.
-        flags[1] += " -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu"
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:  # against another runner
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -75,7 +104,11 @@ def modules(kernel, source):
     shutil.copytree(SOURCE / source, folder)
     flags = (["ARCH=arm", "CROSS_COMPILE=arm-linux-gnueabi-"] if kernel.startswith("arm-") else
              ["CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES="])
-    build = part(kernel) / "build"
+    if kernel == "own":
+        arch = next(name for start, name in ARCHITECTURES.items()
+                    if OWN["triple"].startswith(start))
+        flags = [f"ARCH={arch}", f"CROSS_COMPILE={OWN['triple']}-"]
+    build = (part(kernel) / "build").resolve()
     where = [f"KDIR={build}"] if (folder / "Makefile").exists() else ["-C", build, f"M={folder}"]
     output("make", "-s", JOBS, *where, *flags, "KCFLAGS=-Werror -g", cwd=folder, env=CLEAN_ENV)
     return folder
@@ -91,6 +124,7 @@ class Guest(Case):
     kernel = None
     user = None  # the architecture of all programs, if not the machine's
     target = None  # of Tally's own programs, if not that
+    musl = False  # whether those are the one file of "./build.sh cross"
     steps = ""
     burn_steps = 20000  # between the system calls of the programs that burn time
     cpus = "-icount shift=3,sleep=off"  # one, whose time is counted in instructions
@@ -121,8 +155,9 @@ class Guest(Case):
 
     @classmethod
     def install_tools(cls):
-        for tool in "tallyd", "tallyctl":
-            cls.install(board_half(cls.target or cls.user) / tool, f"bin/{tool}")
+        cls.install(cross(TRIPLETS[cls.user]) if cls.musl else
+                    board_half(cls.target or cls.user) / "tallyctl", "bin/tallyctl")
+        (cls.root / "bin/tallyd").symlink_to("tallyctl")
 
     @classmethod
     def install_modules(cls):
@@ -132,7 +167,7 @@ class Guest(Case):
         cls.install(modules(cls.kernel, "daemon/kmod") / "tally.ko", "spare/tally.ko", "-g")
         for path in modules(cls.kernel, "tests/board/modules").glob("*.ko"):
             cls.install(path, f"opt/drivers/{path.name}", "-g")
-        for path in [*kernel.glob("build/arch/arm/oprofile/oprofile.ko"),
+        for path in [*kernel.glob("build/arch/*/oprofile/oprofile.ko"),
                      *kernel.glob("lib/modules/*/kernel/arch/x86/oprofile/oprofile.ko")]:
             cls.install(path, "spare/oprofile.ko")
 
@@ -161,21 +196,28 @@ class Guest(Case):
                        check=True, cwd=cls.root)
         return [
             "timeout", "--foreground", "-sKILL", os.environ.get("TALLY_GUEST_SECONDS", "900"),
-            *qemu.split(), *cls.cpus.split(), "-accel", "tcg", "-nographic", "-monitor", "none",
-            "-nic", "none",
+            *shlex.split(qemu), *cls.cpus.split(), "-accel", "tcg", "-nographic",
+            "-monitor", "none", "-nic", "none",
             "-no-reboot", "-kernel", part(cls.kernel) / "image", "-initrd", work / "initrd",
             "-append", f"console={console} quiet panic=-1",
-            "-fsdev", f"local,id=out,path={cls.out},security_model=none",
-            "-device", f"virtio-9p-{bus},fsdev=out,mount_tag=out"]
+            *["-fsdev", f"local,id=out,path={cls.out},security_model=none",
+              "-device", f"virtio-9p-{bus},fsdev=out,mount_tag=out"] * bool(bus)]
 
     @classmethod
     def setUpClass(cls):
         cls.console = subprocess.run(cls.prepare(), stdin=subprocess.DEVNULL, errors="replace",
                                      stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+        if printed := re.search(r"== results(.*)== end", cls.console, re.S):
+            subprocess.run(["tar", "-xzmC", cls.out], input=base64.b64decode(printed[1]),
+                           check=True)
         if not (cls.out / "dmesg").exists():
             raise AssertionError(f"the guest did not finish:\n{cls.console}")
         if re.search(cls.complaints, said := (cls.out / "dmesg").read_text(errors="replace")):
             raise AssertionError(f"the guest's kernel complained:\n{said}")
+
+    @property
+    def release(self):
+        return tuple(map(int, re.findall(r"\d+", (self.out / "release").read_text())[:2]))
 
     def use(self, step):
         """Turns the report tools to a step's session, and returns what the step printed."""

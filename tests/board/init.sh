@@ -1,6 +1,7 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process: runs each step that /steps names, and leaves the results in /out.
+# Without a shared folder, it prints them.
 # Where the guest has systemd, that takes over first, and runs this again with an argument.
 
 busybox=/bin/busybox
@@ -27,7 +28,7 @@ printf '%s\n' root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/tmp:/bin/sh >/etc
 for module in /sharing/*.ko; do
 	[ ! -e "$module" ] || insmod "$module"
 done
-mount -t 9p -o trans=virtio,version=9p2000.L out /out
+mount -t 9p -o trans=virtio,version=9p2000.L out /out || unshared=yes
 
 # shellcheck source=tests/board/steps.sh
 . /steps.sh
@@ -45,6 +46,14 @@ while read -r step; do
 	cp -r "/tmp/$step" /out/
 done </steps
 
+uname -r >/out/release
 dmesg >/out/dmesg
+if [ -n "${unshared:-}" ]; then
+	dmesg -n 1
+	echo "== results"
+	tar -cf - -C /out . | gzip | base64
+	echo "== end"
+	sleep 1
+fi
 sync
 reboot -f

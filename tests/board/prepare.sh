@@ -8,47 +8,8 @@
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-cache=${TALLY_BOARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tally-board}
-
-# use_suite SUITE ARCH: points private_apt at one suite of the machine's own Debian mirror.
-use_suite()
-{
-	local mirror security
-	# shellcheck disable=SC2016 # apt expands these
-	local format='$(REPO_URI)'
-
-	apt_root=$cache/apt/$1-$2
-	apt_arch=$2
-	mirror=$(apt-get indextargets --format "$format" 'Label: Debian' | sed -n 1p)
-	security=$(apt-get indextargets --format "$format" 'Label: Debian-Security' | sed -n 1p)
-	if [ -z "$mirror" ]; then
-		echo "prepare.sh: apt knows no Debian mirror; run apt-get update" >&2
-		return 1
-	fi
-	mkdir -p "$apt_root/lists/partial" "$apt_root/archives/partial" "$apt_root/none"
-	# Held until the part is made, as another runner's part may need these lists too.
-	exec 8>"$apt_root/.lock"
-	flock 8
-	: >"$apt_root/status"
-	{
-		local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-		echo "deb $key $mirror $1 main"
-		if [ "$1" = bookworm ]; then
-			echo "deb-src $key $mirror $1 main"
-			[ -z "$security" ] || echo "deb $key $security $1-security main"
-		fi
-	} >"$apt_root/sources.list"
-	private_apt apt-get -qq update
-}
-
-private_apt()
-{
-	"$1" -o Dir::State="$apt_root" -o Dir::State::status="$apt_root/status" \
-		-o Dir::Cache="$apt_root" -o Dir::Etc::sourcelist="$apt_root/sources.list" \
-		-o Dir::Etc::sourceparts="$apt_root/none" -o APT::Architecture="$apt_arch" \
-		-o APT::Architectures="$apt_arch" -o Acquire::Languages=none -o Acquire::Retries=3 \
-		-o Acquire::Check-Valid-Until=false -o APT::Sandbox::User="$(id -un)" "${@:2}"
-}
+# shellcheck source=packaging/debian-sources.sh
+. "$here/../../packaging/debian-sources.sh"
 
 # unpack PACKAGE...: into the current folder, without installing.
 unpack()
@@ -119,15 +80,29 @@ popt_for()
 {
 	local prefix=$PWD/usr
 
-	use_suite bookworm amd64
-	private_apt apt-get -qq source --download-only popt
-	mkdir source
-	tar -xf popt_*.orig.tar.* -C source --strip-components=1
+	unpack_source popt
 	(
-		cd source
+		cd popt
 		./configure -q "$1" --prefix="$prefix" --disable-shared --disable-nls
 		make -s -C src install
 	) >/dev/null
+}
+
+# busybox_for TRIPLE: against musl, which runs on kernels that Debian's own is too new for.
+busybox_for()
+{
+	local cc option
+
+	cc=$("$here/../../packaging/musl-toolchain.sh" "$1")
+	unpack_source busybox
+	make -s -C busybox allnoconfig >/dev/null
+	while read -r option; do
+		sed -i "s/^# CONFIG_$option is not set/CONFIG_$option=y/" busybox/.config
+	done < <(sed '/^#/d' "$here/config/busybox" | xargs -n 1)
+	make -s -C busybox oldconfig < <(yes '') >/dev/null
+	make -s -C busybox -j"$(nproc)" CROSS_COMPILE="$1-" CC="$cc" >/dev/null
+	install -D busybox/busybox bin/busybox
+	rm -r busybox
 }
 
 # foreign_kernel ARCH PACKAGE: Debian's kernel, only to boot.
@@ -141,7 +116,7 @@ foreign_kernel()
 make_part()
 {
 	case $1 in
-	user-musl) popt_for CC=musl-gcc ;;
+	busybox-*) busybox_for "${1#busybox-}" ;;
 	user-powerpc | user-mips | user-riscv64) popt_for "--host=${1#user-}-linux-gnu" ;;
 	user-*) use_suite bookworm "${1#user-}" && unpack busybox-static libpopt-dev libpopt0 ;;
 	arm64-6.1) foreign_kernel arm64 linux-image-arm64 ;;
@@ -171,6 +146,7 @@ ensure()
 
 	[ ! -f "$here/config/$1" ] ||
 		recipe=$(sed '/^#/d' "$here/config/common" "$here/config/$1" | cksum)
+	[[ $1 != busybox-* ]] || recipe=$(sed '/^#/d' "$here/config/busybox" | cksum)
 	[ "$(cat "$cache/$1/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
 	echo "prepare.sh: making $1" >&2
 	rm -rf "${cache:?}/$1"

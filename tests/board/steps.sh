@@ -156,6 +156,8 @@ kernel_work()
 {
 	tallyctl --start --sampler="$1"
 	timeout 3 dd if=/dev/zero of=/dev/null bs=1M || true
+	tallyctl --dump
+	tallyctl --report
 }
 
 killed()
@@ -196,13 +198,13 @@ deinit()
 	refused grep oprofile /proc/modules /proc/mounts
 }
 
-# A read-only root with the two programs and the one that is sampled; no shell, /dev or /sys.
+# A read-only root with our program and the one that is sampled; no shell, /dev or /sys.
 bare_root()
 {
 	mkdir /bare
 	mount -t tmpfs bare /bare
 	mkdir /bare/bin /bare/opt /bare/proc /bare/flash
-	cp /bin/tallyd /bin/tallyctl "/spare/$1.ko" /bare/bin
+	cp /bin/tallyctl "/spare/$1.ko" /bare/bin
 	cp /opt/split /bare/opt
 	mount -t proc proc /bare/proc
 	mount -t jffs2 mtd0 /bare/flash

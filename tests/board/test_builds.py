@@ -1,8 +1,8 @@
 """The board's half and tally.ko as built for other targets."""
 import subprocess
 
-from guest import CLEAN_ENV, JOBS, board_half, modules
-from harness import BUILD, SOURCE, Case, compiled, hits, mapped, need, output
+from guest import CLEAN_ENV, JOBS, board_half, cross, modules
+from harness import SOURCE, Case, compiled, hits, mapped, need, output
 
 
 class Builds(Case):
@@ -16,31 +16,21 @@ class Builds(Case):
                        check=True, **self.popen_options({}))
         self.assertEqual(self.symbols(), {name: 2 * count for name, count in counts.items()})
 
-    def test_musl(self):
-        split = compiled("split.c")
-        self.bin = board_half("musl")
-        for sampler in "ptrace", "perf":
-            self.profile(split, 1500, settings=[f"--sampler={sampler}", "--append"])
-        self.bin = BUILD
-        self.assertSplit(self.symbols(split))
-
-    def test_size_and_architecture(self):
-        size = 0
-        for tool in "tallyd", "tallyctl":
-            path = self.dir / tool
-            output("arm-linux-gnueabi-strip", "-o", path, board_half("armel", False) / tool)
-            size += path.stat().st_size
-            self.assertRegex(output("readelf", "-A", board_half("armel") / tool), "CPU_arch: v5")
-        print(f"     tallyd and tallyctl for ARMv5, stripped, without libc and popt: {size} bytes")
+    def test_one_small_static_file(self):
+        for triple, limit in ("arm-linux-gnueabi", 350000), ("mipsel-linux-gnu", 450000):
+            size = cross(triple).stat().st_size
+            print(f"     {triple}, static against musl and stripped: {size} bytes")
+            self.assertLess(size, limit)
+            self.assertNotIn("INTERP", output("readelf", "-l", cross(triple)))
+        self.assertRegex(output("readelf", "-A", cross("arm-linux-gnueabi")), "CPU_arch: v5")
 
     def test_hardening(self):
         for target in ("armel", False), ("amd64",), ("arm64",), ("armel",):
-            for tool in "tallyd", "tallyctl":
-                listing = output("readelf", "-Whlds", board_half(*target) / tool)
-                self.assertRegex(listing, "(?s)GNU_RELRO.*__stack_chk_fail")
-                self.assertRegex(listing, r"GNU_STACK.* RW +0x")
-                if target != ("armel",):  # whose C library has no start-up code for a static PIE
-                    self.assertRegex(listing, r"(?s)Type: +DYN.*\bNOW\b")
+            listing = output("readelf", "-Whlds", board_half(*target) / "tallyctl")
+            self.assertRegex(listing, "(?s)GNU_RELRO.*__stack_chk_fail")
+            self.assertRegex(listing, r"GNU_STACK.* RW +0x")
+            if target != ("armel",):  # whose C library has no start-up code for a static PIE
+                self.assertRegex(listing, r"(?s)Type: +DYN.*\bNOW\b")
 
     def test_configure_speaks_of_the_target(self):
         need("arm-linux-gnueabi-gcc")

@@ -28,7 +28,8 @@ class Profiles:
         self.use(f"one_command-{self.sampler}")
         images = by(self.rows(), "image")
         self.assertNotIn("/opt/one", images)
-        self.assertNear(images["/opt/two"], 0.3 * self.rate, 0.3)
+        if self.release >= (3, 4):  # before which init adopts every orphan
+            self.assertNear(images["/opt/two"], 0.3 * self.rate, 0.3)
         self.assertSplit(self.symbols("/opt/split"), points=3)
 
 
@@ -46,7 +47,8 @@ class Drivers:
 
     def test_modules_in_turn_at_one_address(self):
         printed = self.use(f"drivers-{self.sampler}")
-        self.assertEqual(len(set(re.findall("Live (0x[0-9a-f]+)", printed))), 1, printed)
+        if self.kernel != "own":  # which need not reuse an address so soon
+            self.assertEqual(len(set(re.findall("Live (0x[0-9a-f]+)", printed))), 1, printed)
         self.assertDriverProfile(self.rows("-l"))
 
     def test_a_module_older_than_the_collector(self):
@@ -193,7 +195,8 @@ class NoDriver(Ptrace, Guest):
                          r"tally.ko.gz; unpack it.*\n.*tally.ko.gz; run as root")
 
     def test_proc_profile_finds_the_hot_kernel_function(self):
-        self.assertIn("until the next boot", self.use("kernel_work-profile"))
+        self.assertRegex(self.use("kernel_work-profile"),
+                         r"(?s)until the next boot.*\[image\]\n[ \d.]+\w*clear_user")
         for names in [], [f"--vmlinux={part(self.kernel)}/build/vmlinux"]:
             top = self.rows("-l", *names)[0]
             self.assertRegex(top["symbol"], "clear_user")
@@ -221,7 +224,7 @@ class Legacy(Profiles, Drivers, Guest):
 
 class Bare(Drivers, Guest):
     """No kallsyms and no high-resolution timers."""
-    kernel, sampler, rate = "arm-bare", "module", HZ
+    kernel, sampler, rate, musl = "arm-bare", "module", HZ, True
     steps = "supply-tally whole drivers-module old_driver-module kernel_work-module"
 
     def test_the_tick_and_saying_so(self):
@@ -324,6 +327,7 @@ class I386(Ptrace, Guest):
 
 
 class Mips(Ptrace, Guest):
+    musl = True
     kernel, steps = "mipsel-6.1", "one_command-ptrace blocking"
     burn_steps = 4000000
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions

@@ -1,0 +1,48 @@
+#!/bin/bash
+# musl-toolchain.sh TRIPLE: builds musl and popt for one of Debian's cross compilers, once, and
+# prints the compiler that uses them.  Its programs are small, and run on Linux 2.6.
+set -euo pipefail
+
+# shellcheck source=packaging/debian-sources.sh
+. "$(dirname "$0")/debian-sources.sh"
+triple=$1
+prefix=$cache/musl-$triple
+
+make_toolchain()
+{
+	local abi='' headers
+
+	# musl knows no long double of IBM's kind.
+	[[ $triple != powerpc* ]] || abi='-mlong-double-64 -Wl,--no-warn-mismatch'
+	export CFLAGS="-Os -ffunction-sections -fdata-sections"
+	rm -rf "$prefix"
+	mkdir -p "$prefix/bin"
+	cd "$prefix"
+	unpack_source musl
+	(cd musl && ./configure --target="$triple" --prefix="$prefix" --syslibdir="$prefix/lib" \
+		--disable-shared --enable-wrapper=gcc CC="$triple-gcc $abi")
+	make -s -C musl -j"$(nproc)" install
+	printf '#!/bin/sh\nexec %s "$@" -specs "%s"\n' "$triple-gcc $abi" "$prefix/lib/musl-gcc.specs" >bin/cc
+	chmod +x bin/cc
+	for headers in linux asm asm-generic mtd; do
+		ln -s "$(find "/usr/$triple/include" "/usr/include/$triple" /usr/include -maxdepth 1 \
+			-name $headers -print -quit 2>/dev/null)" include/
+	done
+	unpack_source popt
+	# With iconv, popt would bring in 130 kB of tables for its help texts.
+	(cd popt && ./configure -q --host="$triple" --prefix="$prefix" --disable-shared --disable-nls \
+		CC="$prefix/bin/cc" LDFLAGS=-static ac_cv_func_iconv=no am_cv_func_iconv_works=no)
+	make -s -C popt/src install
+	rm -r musl popt
+	touch .complete
+}
+
+mkdir -p "$cache"
+exec 9>"$cache/.musl-$triple.lock"
+flock 9
+unset MAKEFLAGS MAKELEVEL MFLAGS
+if [ ! -e "$prefix/.complete" ]; then
+	echo "Building musl and popt for $triple, in $prefix" >&2
+	make_toolchain >/dev/null
+fi
+echo "$prefix/bin/cc"

@@ -1,0 +1,36 @@
+"""The samplers on a kernel that the user has built; see doc/boards.md."""
+import re
+import unittest
+
+import test_guests
+from guest import OWN, part
+
+
+class Own:
+    """All programs are built against musl, which runs on old kernels."""
+    kernel, musl = "own", True
+    needs = ""  # options of the kernel's configuration
+    samples_at_the_tick = False
+
+    @classmethod
+    def setUpClass(cls):
+        config = dict(re.findall(r"(?m)^CONFIG_(\w+)=(.*)",
+                                 (part("own") / "build/.config").read_text()))
+        if missing := [name for name in cls.needs.split() if name not in config]:
+            raise unittest.SkipTest(f"the kernel was built without {', '.join(missing)}")
+        if cls.samples_at_the_tick:
+            cls.rate = int(config["HZ"])
+        if "-icount" in OWN["qemu"] or "-smp" in OWN["qemu"]:
+            cls.cpus = ""
+        super().setUpClass()
+
+
+if OWN:
+    class OwnKernelModule(Own, test_guests.Module):
+        needs = "MODULE_UNLOAD HIGH_RES_TIMERS KALLSYMS"
+
+    class OwnKernelNoDriver(Own, test_guests.NoDriver):
+        needs = "PROFILING KALLSYMS"
+
+    class OwnKernelLegacy(Own, test_guests.Legacy):
+        needs, samples_at_the_tick = "OPROFILE", True
