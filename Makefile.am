@@ -126,6 +126,7 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/perf/perf.c \
 	daemon/sampler/perf/pfm.c daemon/sampler/perf/pfm.h \
 	daemon/sampler/perf/plan.c daemon/sampler/perf/plan.h \
+	daemon/sampler/perf/pmus.c daemon/sampler/perf/pmus.h \
 	daemon/sampler/perf/rings.c daemon/sampler/perf/rings.h \
 	daemon/sampler/perf/sideband.c daemon/sampler/perf/sideband.h \
 	daemon/sampler/perf/stream.c daemon/sampler/perf/stream.h \

@@ -114,6 +114,16 @@ bool events_is_cycles(const struct event_code *code)
 	return code->type == PERF_TYPE_HARDWARE && code->config[0] == PERF_COUNT_HW_CPU_CYCLES;
 }
 
+static bool find_raw(const char *name, uint32_t type, struct event_code *code)
+{
+	uint64_t config;
+
+	if (*name != 'r' || !number_parse(name + 1, 16, &config))
+		return false;
+	*code = (struct event_code){ type, { config }, "a raw hardware event" };
+	return true;
+}
+
 int events_look_up(const struct eventspec *spec, struct event_code *code, struct errmsg *err)
 {
 	/* On the Pentium 4, mask 1 is what makes its default event count cycles. */
@@ -121,7 +131,6 @@ int events_look_up(const struct eventspec *spec, struct event_code *code, struct
 		     (!spec->mask ||
 		      (spec->mask == 1 && strcmp(spec->name, "GLOBAL_POWER_EVENTS") == 0));
 	bool is_known = find_known(spec->name, code);
-	uint64_t raw;
 
 	if (is_known && plain) {
 		if (events_is_clock(code) && spec->count && spec->count < MIN_CLOCK_COUNT)
@@ -131,13 +140,11 @@ int events_look_up(const struct eventspec *spec, struct event_code *code, struct
 					  spec->name, spec->count, MIN_CLOCK_COUNT);
 		return 0;
 	}
-	if (*spec->name == 'r' && number_parse(spec->name + 1, 16, &raw)) {
-		*code = (struct event_code){ PERF_TYPE_RAW, { raw }, "a raw hardware event" };
+	if (find_raw(spec->name, PERF_TYPE_RAW, code))
 		return plain ? 0
 			     : errmsg_set(err, -EINVAL,
 					  "the raw event %s takes no unit mask; put it in the code",
 					  spec->name);
-	}
 	if (pfm_look_up(spec, code))
 		return 0;
 	if (is_known)
@@ -147,6 +154,11 @@ int events_look_up(const struct eventspec *spec, struct event_code *code, struct
 			spec->name);
 	return errmsg_set(err, -EINVAL, "there is no event '%s' here%s; see tallyctl --list-events",
 			  spec->name, pfm_is_available() ? "" : " (this build lacks libpfm4)");
+}
+
+bool events_look_up_for(const struct eventspec *spec, uint32_t pmu_type, struct event_code *code)
+{
+	return find_raw(spec->name, pmu_type, code) || pfm_look_up_for(spec, pmu_type, code);
 }
 
 bool events_available(const struct event_code *code)

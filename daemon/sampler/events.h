@@ -9,6 +9,9 @@
 /* Tries the generic names, OProfile's, rNNN and then libpfm4's.  Does not ask the kernel. */
 int events_look_up(const struct eventspec *spec, struct event_code *code, struct errmsg *err);
 
+/* A raw or libpfm4 event, for one PMU of a hybrid processor.  False if that has none such. */
+bool events_look_up_for(const struct eventspec *spec, uint32_t pmu_type, struct event_code *code);
+
 /* Whether two names are generic or OProfile's names for one event. */
 bool events_are_same(const char *name, const char *other);
 

@@ -313,7 +313,8 @@ static int open_replay(struct sampler *s, struct errmsg *err)
 	s->run->source = "recorded stream";
 	for (size_t i = 0; i < s->settings->event_count; i++)
 		s->run->events[s->run->event_count++] =
-			(struct db_event){ s->settings->events[i], "replayed" };
+			(struct db_event){ s->settings->events[i], "replayed",
+					   s->settings->events[i].count };
 	return 0;
 }
 

@@ -152,7 +152,7 @@ int sampler_refuse_events(const struct sampler *s, struct errmsg *err)
 
 int sampler_use_timer(struct sampler *s, const char *source, struct errmsg *err)
 {
-	s->run->events[0] = (struct db_event){ timer, source };
+	s->run->events[0] = (struct db_event){ .spec = timer, .description = source };
 	s->run->event_count = 1;
 	s->run->source = source;
 	s->run->frequency = (uint32_t)settings_frequency(s->settings);

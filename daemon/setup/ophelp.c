@@ -115,16 +115,16 @@ static int answer(const struct ophelp_options *r, const char *const *specs, stru
 {
 	struct db_run run = { 0 };
 	struct machine machine;
-	const char *why;
+	const char *why = "only the timer was asked for";
 	uint64_t cycles = r->timer_only ? 0 : perf_try_cycles(&why);
 
 	machine_describe(&machine, &run);
-	if (!cycles)
+	if (why)
 		run.cpu_name = DB_TIMER_CPU_NAME;
 	if (r->action == GET_CPU_TYPE) {
 		puts(run.cpu_name);
 	} else if (r->action == GET_DEFAULT) {
-		if (cycles)
+		if (!why)
 			printf("cycles:%" PRIu64 ":0:1:1\n", cycles / SETTINGS_DEFAULT_FREQUENCY);
 	} else if (r->action == XML) {
 		print_xml(run.cpu_name);

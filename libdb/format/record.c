@@ -69,6 +69,8 @@ void db_run_encode(const struct db_run *run, struct buf *out)
 	buf_add_string(out, run->labels);
 	buf_add_varint(out, run->stretch_ppm);
 	buf_add_varint(out, run->stack_limit);
+	for (size_t i = 0; i < run->event_count; i++)
+		buf_add_varint(out, run->events[i].period);
 }
 
 bool db_run_decode(struct db_run *run, struct cursor in)
@@ -101,6 +103,8 @@ bool db_run_decode(struct db_run *run, struct cursor in)
 	run->labels = in.left ? cursor_string(&in) : "";
 	run->stretch_ppm = in.left ? cursor_varint32(&in) : 0;
 	run->stack_limit = in.left ? cursor_varint32(&in) : 0;
+	for (size_t i = 0; i < run->event_count; i++)
+		run->events[i].period = in.left ? cursor_varint(&in) : 0;
 	return !in.bad;
 }
 

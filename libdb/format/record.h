@@ -62,6 +62,7 @@ static inline bool db_event_names_agree(const char *a, const char *b)
 struct db_event {
 	struct eventspec spec;
 	const char *description;
+	uint64_t period; /* the events that a sample is worth; 0 if the sampler does not say */
 };
 
 /* The number by which counts refer to an event, whichever run they come from. */
@@ -89,8 +90,7 @@ struct db_run {
 	uint32_t depth;	      /* of stacks; 0 if none were asked for */
 	const char *labels;   /* a list of KEY=VALUE */
 	uint32_t stretch_ppm; /* by which the period was longer than the frequency implies */
-	uint32_t
-		stack_limit; /* the bytes copied of each stack, if that was less than usual; or 0 */
+	uint32_t stack_limit; /* the bytes copied of each stack, if less than usual; or 0 */
 };
 
 static inline uint64_t db_stretch(uint64_t length, uint32_t ppm)

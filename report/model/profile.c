@@ -10,11 +10,17 @@ const struct event *profile_add_event(struct profile *p, const struct db_event *
 	struct event *event;
 
 	for (size_t i = 0; i < p->event_count; i++)
-		if (p->events[i]->key == key)
+		if (p->events[i]->key == key) {
+			p->events[i]->period = recorded->period;
 			return p->events[i];
+		}
 	event = memory_zeroed(1, sizeof(*event));
-	*event = (struct event){ key, recorded->spec, memory_intern(recorded->spec.name),
-				 memory_intern(recorded->description), 0 };
+	*event = (struct event){ key,
+				 recorded->spec,
+				 memory_intern(recorded->spec.name),
+				 memory_intern(recorded->description),
+				 recorded->period,
+				 0 };
 	for (size_t i = 0; i < p->event_count; i++) {
 		if (strcmp(p->events[i]->spec.name, event->spec.name) == 0) {
 			p->events[i]->label =

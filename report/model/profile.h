@@ -15,6 +15,7 @@ struct event {
 	struct eventspec spec;
 	const char *label; /* its name; or all of its specification, if another has that name */
 	const char *description;
+	uint64_t period; /* the events that a sample is worth in the last run; 0 if not known */
 	uint64_t total;
 };
 
@@ -79,6 +80,8 @@ struct metadata {
 	struct stats stats;
 	const char *sampler, *source, *filter, *host, *labels, *release, *machine, *cpu_name;
 	uint64_t period_ns;
+	uint64_t least_cycles,
+		most_cycles; /* that a sample is worth, where a frequency chose that */
 	uint32_t frequency, separate, cpu_khz, cpu_count;
 	struct strlist blind, hosts;
 	uint64_t start_ms, end_ms; /* of what is selected */

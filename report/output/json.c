@@ -42,8 +42,9 @@ static void write_events(FILE *out, const struct profile *p)
 		write_member(out, i ? ", {" : "{", "name", event->label);
 		fprintf(out,
 			", \"count\": %" PRIu64 ", \"unit_mask\": %" PRIu64
-			", \"samples\": %" PRIu64 "}",
-			event->spec.count, event->spec.mask, event->total);
+			", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 "}",
+			event->spec.count, event->spec.mask, event->total,
+			event->spec.count ? event->spec.count : event->period);
 		total += event->total;
 	}
 	fprintf(out, "],\n \"total\": %" PRIu64, total);

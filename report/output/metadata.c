@@ -20,6 +20,8 @@ static const char *describe_sampler(const struct metadata *meta)
 		buf_printf(&text, " of %" PRIu32 " asked", meta->frequency);
 	buf_printf(&text, "; %" PRIu64 " taken, %" PRIu64 " filtered, %" PRIu64 " lost",
 		   n[STAT_TAKEN], n[STAT_FILTERED], stats_lost(&meta->stats));
+	if (meta->most_cycles && meta->least_cycles == meta->most_cycles)
+		buf_printf(&text, "; %" PRIu64 " cycles each", meta->most_cycles);
 	return memory_intern_taken(buf_take(&text));
 }
 
@@ -40,6 +42,14 @@ static const char *describe_compaction(const struct metadata *meta)
 		flags & DB_WINDOW_EXPIRED
 			? "; the oldest samples are only a number, under " DB_EXPIRED
 			: "");
+}
+
+static const char *describe_periods(uint64_t one, uint64_t other)
+{
+	return memory_intern_printf("a sample is worth %" PRIu64 " cycles in one run and %" PRIu64
+				    " in another; for counts that compare, record with "
+				    "--event=cycles:%" PRIu64,
+				    MIN(one, other), MAX(one, other), MAX(one, other));
 }
 
 static void add_stack_caveats(struct strlist *list, const struct metadata *meta)
@@ -142,6 +152,8 @@ struct strlist metadata_caveats(const struct metadata *meta)
 	if (meta->mixed)
 		add(&list, "runs with different samplers or rates are added up here; use tallyctl "
 			   "--reset between them");
+	if (meta->least_cycles != meta->most_cycles)
+		add(&list, describe_periods(meta->least_cycles, meta->most_cycles));
 	if (meta->damaged)
 		add(&list, "the session is damaged, and some of its samples may be missing");
 	return list;
@@ -152,12 +164,15 @@ void metadata_warn(const struct profile *p, bool has_notes)
 	struct strlist caveats = metadata_caveats(&p->meta);
 	struct strlist old =
 		p->baseline ? metadata_caveats(&p->baseline->meta) : (struct strlist){ 0 };
+	uint64_t old_cycles = p->baseline ? p->baseline->meta.most_cycles : 0;
 
 	for (size_t i = 0; !has_notes && i < caveats.count; i++)
 		log_line("warning: %s", caveats.items[i]);
 	for (size_t i = 0; i < old.count; i++)
 		if (!strlist_has(&caveats, old.items[i]))
 			log_line("warning: in the old profile, %s", old.items[i]);
+	if (old_cycles && p->meta.most_cycles && old_cycles != p->meta.most_cycles)
+		log_line("warning: %s", describe_periods(old_cycles, p->meta.most_cycles));
 	strlist_free(&caveats);
 	strlist_free(&old);
 }

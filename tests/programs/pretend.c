@@ -6,11 +6,17 @@
  *	absent	no perf_events		none	no counters
  *	mute	counters never interrupt	working	counters, at a cycle a nanosecond
  *	multiplexed	the same, but counting for a quarter of the time
+ *	slower	working counters, which run at half that speed
+ *	hybrid	working counters: CPU 0 has the PMU of type PERF_TYPE_RAW, and the others one of
+ *		type 10, which is less precise; the folder PRETEND_PMUS stands for that in /sys
  *	2.6.34	nothing newer than that kernel had
  *	2.6.32	the same, and an event that names a CPU ignores its task
  *	no-resume	PTRACE_CONT succeeds and does nothing, as on Linux 2.6.32.71 for ARM
  *	slow-disk	files take long to open
  *	stalled	every file system is FUSE, and a program named "stalls" never opens
+ *
+ * Each hardware event that is opened adds a line to the file PRETEND_LOG: its CPU, type, config,
+ * precision and period.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -44,8 +50,35 @@ static int is_new(const struct perf_event_attr *attr)
 	       (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
 }
 
+static int has_counters(void)
+{
+	return pretending("mute") || pretending("working") || pretending("multiplexed") ||
+	       pretending("slower") || pretending("hybrid");
+}
+
+/* What Intel's driver answers.  Generic events find the CPU's own PMU. */
+static int check_hybrid(const struct perf_event_attr *attr, int cpu)
+{
+	int is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	if (!is_generic && attr->type != (cpu > 0 ? 10 : PERF_TYPE_RAW))
+		return ENOENT;
+	return cpu > 0 && attr->precise_ip > 1 ? EOPNOTSUPP : 0;
+}
+
+static void log_event(const struct perf_event_attr *attr, int cpu)
+{
+	FILE *log = getenv("PRETEND_LOG") ? fopen(getenv("PRETEND_LOG"), "ae") : NULL;
+
+	if (!log)
+		return;
+	fprintf(log, "%d %u %llu %u %llu\n", cpu, attr->type, attr->config,
+		(unsigned)attr->precise_ip, attr->sample_period);
+	fclose(log);
+}
+
 /* Returns an errno value, or 0 to go on with the attributes as changed. */
-static int disguise(struct perf_event_attr *attr)
+static int disguise(struct perf_event_attr *attr, int cpu)
 {
 	if (pretending("absent"))
 		return ENOSYS;
@@ -53,10 +86,15 @@ static int disguise(struct perf_event_attr *attr)
 		return EINVAL;
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		return 0;
+	if (!has_counters())
+		return ENOENT;
+	if (pretending("hybrid") && check_hybrid(attr, cpu))
+		return check_hybrid(attr, cpu);
+	log_event(attr, cpu);
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = pretending("mute") ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
-	return pretending("mute") || pretending("working") || pretending("multiplexed") ? 0
-											: ENOENT;
+	attr->sample_period *= pretending("slower") ? 2 : 1;
+	return 0;
 }
 
 long syscall(long number, ...)
@@ -76,7 +114,7 @@ long syscall(long number, ...)
 		/* The real one would sample everything on that CPU. */
 		if (pretending("2.6.32") && (int)(long)a[2] >= 0)
 			a[1] = 0;
-		errno = disguise(&attr);
+		errno = disguise(&attr, (int)(long)a[2]);
 		if (errno)
 			return -1;
 	}
@@ -98,10 +136,14 @@ ssize_t read(int fd, void *data, size_t size)
 	char path[64], target[64] = "";
 	uint64_t *values = data;
 
-	if (got < 24 || !pretending("multiplexed"))
+	if (got < 16 || !(pretending("multiplexed") || pretending("slower")))
 		return got;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "[perf_event]"))
+	if (readlink(path, target, sizeof(target) - 1) <= 0 || !strstr(target, "[perf_event]"))
+		return got;
+	if (pretending("slower"))
+		values[0] /= 2;
+	else if (got >= 24)
 		values[2] /= 4;
 	return got;
 }
@@ -130,6 +172,8 @@ static int fake_mounts(void)
 
 int openat64(int dir, const char *path, int flags, ...)
 {
+	static const char pmus[] = "/sys/bus/event_source/devices";
+	char moved[4096];
 	va_list args;
 	int mode;
 
@@ -138,6 +182,10 @@ int openat64(int dir, const char *path, int flags, ...)
 	va_end(args);
 	if (pretending("stalled") && strstr(path, "/mountinfo"))
 		return fake_mounts();
+	if (pretending("hybrid") && strncmp(path, pmus, strlen(pmus)) == 0) {
+		snprintf(moved, sizeof(moved), "%s%s", getenv("PRETEND_PMUS"), path + strlen(pmus));
+		path = moved;
+	}
 	delay_open(path);
 	return (int)syscall(SYS_openat, dir, path, flags, mode, 0, 0);
 }

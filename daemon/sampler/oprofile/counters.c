@@ -193,7 +193,8 @@ static int describe_event(const char *cpu_type, struct sampler *s, struct events
 				  "a count of %" PRIu64
 				  " for %s would swamp the machine; give at least %d",
 				  spec.count, spec.name, MIN_COUNT);
-	s->run->events[s->run->event_count++] = (struct db_event){ spec, "a hardware event" };
+	s->run->events[s->run->event_count++] =
+		(struct db_event){ spec, "a hardware event", spec.count };
 	return 0;
 }
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/open.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "daemon/sampler/perf/pmus.h"
 #include "libutil/os/clock.h"
-#include "libutil/os/file.h"
 
-#define PMU_DIR "/sys/bus/event_source/devices"
 #define TRIAL_PERIOD 500000
 #define TRIAL_MIN_NS (3 * NS_PER_MS)
 #define TRIAL_MAX_NS (30 * NS_PER_MS)
@@ -25,8 +25,13 @@ struct perf_event_attr perf_attr_for(const struct event_code *code)
 
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
 {
-	int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, 0UL);
+	int fd;
 
+	/* Drivers refuse a precision in many ways: AMD's wants privileges, and both modes counted.
+	 */
+	while ((fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, 0UL)) < 0 &&
+	       attr->precise_ip && errno != ESRCH)
+		attr->precise_ip--;
 	if (fd < 0)
 		return -errno;
 	fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -69,22 +74,6 @@ int perf_probe(struct perf_features *features)
 	return 0;
 }
 
-/* Each kind of core then has counters of its own, and one event would follow only one kind. */
-static bool has_mixed_cores(void)
-{
-	struct strlist units = { 0 };
-	unsigned kinds = 0;
-	char path[320];
-
-	file_list(AT_FDCWD, PMU_DIR, &units);
-	for (size_t i = 0; i < units.count; i++) {
-		snprintf(path, sizeof(path), PMU_DIR "/%s/cpus", units.items[i]);
-		kinds += access(path, F_OK) == 0;
-	}
-	strlist_free(&units);
-	return kinds > 1;
-}
-
 static bool spin_until_sampled(const volatile struct perf_event_mmap_page *page)
 {
 	uint64_t start = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), spent;
@@ -97,6 +86,16 @@ static bool spin_until_sampled(const volatile struct perf_event_mmap_page *page)
 	return page->data_head != 0;
 }
 
+/* So that trials on one machine mostly agree. */
+static uint64_t round_to_two_digits(uint64_t number)
+{
+	uint64_t unit = 1;
+
+	while (number / unit >= 100)
+		unit *= 10;
+	return (number + unit / 2) / unit * unit;
+}
+
 uint64_t perf_try_cycles(const char **why)
 {
 	struct perf_event_attr attr =
@@ -105,16 +104,17 @@ uint64_t perf_try_cycles(const char **why)
 	struct {
 		uint64_t cycles, ns;
 	} counted = { 0 };
+	bool is_hybrid = core_pmus_are_hybrid();
+	int fd, cpu = is_hybrid ? sched_getcpu() : -1; /* or it would count on one kind only */
 	void *page;
-	int fd;
 
 	attr.sample_period = TRIAL_PERIOD;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.exclude_kernel = 1;
-	fd = perf_open(&attr, 0, -1);
+	fd = perf_open(&attr, 0, cpu);
 	attr.exclude_kernel = 0; /* Some counters cannot tell the modes apart. */
 	if (fd < 0)
-		fd = perf_open(&attr, 0, -1);
+		fd = perf_open(&attr, 0, cpu);
 	*why = "there are no hardware counters to sample here";
 	if (fd < 0)
 		return 0;
@@ -127,12 +127,8 @@ uint64_t perf_try_cycles(const char **why)
 		munmap(page, size);
 	}
 	close(fd);
-	if (counted.ns && has_mixed_cores()) {
-		*why = "the cores here are of several kinds, whose cycles do not add up";
-		return 0;
-	}
 	if (!counted.ns || !counted.cycles)
 		return 0;
-	*why = NULL;
-	return counted.cycles * 1000000 / counted.ns * 1000;
+	*why = is_hybrid ? "the cores here are of several kinds, whose cycles do not add up" : NULL;
+	return round_to_two_digits(counted.cycles * 1000000 / counted.ns * 1000);
 }

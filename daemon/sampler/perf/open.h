@@ -26,7 +26,9 @@ struct event_listing {
 
 struct perf_event_attr perf_attr_for(const struct event_code *code);
 
-/* A close-on-exec descriptor, or -errno. */
+#define PERF_NO_SKID 2 /* as precise_ip: the address is that of the instruction that caused it */
+
+/* A close-on-exec descriptor, or -errno.  Lowers attr->precise_ip to what the CPU can do. */
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /* What the kernel has learnt since Linux 2.6.32, as far as we use it. */
@@ -47,7 +49,7 @@ int perf_probe(struct perf_features *features);
 
 /*
  * Samples ourselves for a few milliseconds to see whether the cycle counter really interrupts.
- * Returns cycles per second, or 0 with the reason in *why, which is otherwise NULL.
+ * Returns cycles per second, or 0.  *why is NULL, or says why cycles are no measure of time here.
  */
 uint64_t perf_try_cycles(const char **why);
 

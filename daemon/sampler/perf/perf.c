@@ -69,6 +69,12 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_sideband)
 		s->interval_ns = LEAST_INTERVAL_NS;
 	perf_plan_announce(&r->plan);
+	if (r->skips_cpus) {
+		log_line("warning: only some kinds of core here have that event; keep the program "
+			 "on those with taskset, or choose a generic event");
+		s->run->blind = s->run->blind ? "the kernel, and the cores that lack an event"
+					      : "the cores that lack an event";
+	}
 	if (r->copies_less) {
 		log_line(
 			"warning: little memory can be locked, so stacks deeper than %u kB are cut "
@@ -96,6 +102,8 @@ static bool read_counters(struct sampler *s, size_t index)
 					 : ring->event == 0;
 	uint64_t lost = 0, from, to;
 
+	if (!channel->count)
+		return false;
 	channel->enabled_ns = channel->running_ns = 0;
 	for (size_t i = 0; i < channel->count; i++) {
 		struct {
@@ -178,7 +186,7 @@ static void watch_cpus(struct sampler *s)
 	struct perf_rings *r = &p->rings;
 
 	for (size_t first = 0, slot; first < r->stream.ring_count; first += r->per_cpu) {
-		if (r->channels[first].count && read_counters(s, first))
+		if (read_counters(s, first))
 			continue;
 		if (r->channels[first].count) {
 			perf_stream_drain(&r->stream);
@@ -254,7 +262,7 @@ static void drain_perf(struct sampler *s, bool all)
 			replace_waker(&r->wakers[i], &r->channels[i]);
 	perf_stream_drain(&r->stream);
 	for (size_t i = 0; all && i < r->stream.ring_count; i++)
-		if ((i % r->per_cpu || r->plan.by_cpu) && r->channels[i].count)
+		if (i % r->per_cpu || r->plan.by_cpu)
 			read_counters(s, i);
 	if (all) {
 		enter_multiplexing(s);

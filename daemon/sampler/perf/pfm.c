@@ -89,6 +89,27 @@ bool pfm_look_up(const struct eventspec *spec, struct event_code *code)
 	return true;
 }
 
+static bool get_core_pmu(int index, pfm_pmu_info_t *info)
+{
+	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
+	return pfm.get_pmu_info((pfm_pmu_t)index, info) == PFM_SUCCESS && info->is_present &&
+	       info->type == PFM_PMU_TYPE_CORE;
+}
+
+bool pfm_look_up_for(const struct eventspec *spec, uint32_t pmu_type, struct event_code *code)
+{
+	struct eventspec qualified = *spec;
+	pfm_pmu_info_t info;
+
+	for (int index = 0; load() && index < PFM_PMU_MAX; index++)
+		if (get_core_pmu(index, &info) &&
+		    snprintf(qualified.name, sizeof(qualified.name), "%s::%s", info.name,
+			     spec->name) < (int)sizeof(qualified.name) &&
+		    pfm_look_up(&qualified, code) && code->type == pmu_type)
+			return true;
+	return false;
+}
+
 static void list_event(const pfm_event_info_t *event,
 		       void (*each)(void *context, const struct event_listing *), void *context)
 {
@@ -109,12 +130,11 @@ static void list_event(const pfm_event_info_t *event,
 
 void pfm_for_each(void (*each)(void *context, const struct event_listing *), void *context)
 {
-	for (int unit = 0; load() && unit < PFM_PMU_MAX; unit++) {
-		pfm_pmu_info_t info = { .size = sizeof(info) };
+	for (int index = 0; load() && index < PFM_PMU_MAX; index++) {
 		pfm_event_info_t event;
+		pfm_pmu_info_t info;
 
-		if (pfm.get_pmu_info((pfm_pmu_t)unit, &info) != PFM_SUCCESS || !info.is_present ||
-		    info.type != PFM_PMU_TYPE_CORE)
+		if (!get_core_pmu(index, &info))
 			continue;
 		for (int i = info.first_event; get_event(i, &event); i = pfm.get_event_next(i))
 			list_event(&event, each, context);
@@ -129,6 +149,12 @@ bool pfm_is_available(void)
 }
 
 bool pfm_look_up(UNUSED const struct eventspec *spec, UNUSED struct event_code *code)
+{
+	return false;
+}
+
+bool pfm_look_up_for(UNUSED const struct eventspec *spec, UNUSED uint32_t pmu_type,
+		     UNUSED struct event_code *code)
 {
 	return false;
 }

@@ -11,6 +11,7 @@
 
 bool pfm_is_available(void);
 bool pfm_look_up(const struct eventspec *spec, struct event_code *code);
+bool pfm_look_up_for(const struct eventspec *spec, uint32_t pmu_type, struct event_code *code);
 void pfm_for_each(void (*each)(void *context, const struct event_listing *), void *context);
 
 #endif

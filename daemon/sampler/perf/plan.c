@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "daemon/sampler/events.h"
+#include "daemon/sampler/perf/pmus.h"
 #include "daemon/sampler/perf/stream.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
@@ -112,12 +113,16 @@ static int add_event(struct perf_plan *plan, struct sampler *s, const struct eve
 			"permission denied to sample the kernel, which is the only place where %s "
 			"would count; run as root, or set kernel.perf_event_paranoid to 1",
 			spec->name);
-	*event = (struct db_event){ *spec, code.description };
+	*event = (struct db_event){ .spec = *spec, .description = code.description };
 	*attr = perf_attr_for(&code);
 	set_common(attr, plan, s);
 	if (s->settings->callgraph)
 		perf_callers_ask(&plan->callers, attr);
-	attr->sample_period = choose_period(s, &event->spec, &code, cycles);
+	attr->sample_period = event->period = choose_period(s, &event->spec, &code, cycles);
+	/* Not with stacks: those are of the later moment of the interrupt, perhaps in another call.
+	 */
+	if (code.type != PERF_TYPE_SOFTWARE && !s->settings->callgraph)
+		attr->precise_ip = PERF_NO_SKID;
 	attr->exclude_kernel = !spec->kernel || !plan->features.kernel;
 	attr->exclude_user = !spec->user;
 	/* Some kernels ask for the same privileges for this as for samples of their own code. */
@@ -136,10 +141,31 @@ static int add_default_event(struct perf_plan *plan, struct sampler *s, struct e
 	struct eventspec spec = { .name = "cycles", .kernel = true, .user = true };
 	uint64_t cycles = perf_try_cycles(&plan->cycles_trouble);
 
-	plan->fell_back = !cycles;
+	plan->fell_back = plan->cycles_trouble;
 	if (plan->fell_back)
 		strcpy(spec.name, DB_EVENT_TIMER);
 	return add_event(plan, s, &spec, cycles, err);
+}
+
+bool perf_plan_fit(const struct perf_plan *plan, size_t event, unsigned cpu,
+		   struct perf_event_attr *attr)
+{
+	struct core_pmus pmus;
+	struct event_code code;
+
+	*attr = plan->events[event];
+	if (!plan->is_hybrid)
+		return true;
+	pmus = core_pmus_read(attr->type, cpu);
+	if (!pmus.has_type || pmus.type_of_cpu == attr->type)
+		return true;
+	if (!events_look_up_for(&plan->run->events[event].spec, pmus.type_of_cpu, &code))
+		return false;
+	attr->type = code.type;
+	attr->config = code.config[0];
+	attr->config1 = code.config[1];
+	attr->config2 = code.config[2];
+	return true;
 }
 
 int perf_plan_check(const struct sampler *s, struct errmsg *err)
@@ -153,9 +179,12 @@ int perf_plan_check(const struct sampler *s, struct errmsg *err)
 	trial.run = &run;
 	result = perf_plan_make(&plan, &trial, err);
 	for (size_t i = 0; result == 0 && i < run.event_count; i++) {
-		int fd = perf_open(&plan.events[i], system ? -1 : (pid_t)s->target.pid,
-				   MAX(sched_getcpu(), 0));
+		int fd, cpu = MAX(sched_getcpu(), 0);
+		struct perf_event_attr attr;
 
+		if (!perf_plan_fit(&plan, i, (unsigned)cpu, &attr))
+			continue;
+		fd = perf_open(&attr, system ? -1 : (pid_t)s->target.pid, cpu);
 		if (fd < 0)
 			return perf_plan_explain(s, run.events[i].spec.name, fd, err);
 		close(fd);
@@ -168,9 +197,7 @@ void perf_plan_announce(const struct perf_plan *plan)
 	if (plan->fell_back)
 		log_line("%s; using perf with the CPU clock", plan->cycles_trouble);
 	else if (plan->cycles_trouble)
-		log_line("warning: %s, so cycles may give few samples or none; --event=default "
-			 "avoids "
-			 "that",
+		log_line("warning: %s, so cycles may mislead; --event=default avoids that",
 			 plan->cycles_trouble);
 }
 
@@ -209,6 +236,8 @@ int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err
 		return errmsg_set(err, -ENOTSUP,
 				  "this kernel's perf_events cannot follow one process; sample the "
 				  "whole system, or give --sampler=module or ptrace");
+	plan->run = s->run;
+	plan->is_hybrid = s->settings->event_count && core_pmus_are_hybrid();
 	if (s->settings->callgraph)
 		perf_callers_init(&plan->callers, s->settings->unwind_by_fp);
 	/* Without a period, any software event serves to carry the sideband. */

@@ -8,7 +8,9 @@
 #include "daemon/sampler/sampler.h"
 
 struct perf_plan {
+	const struct db_run *run;
 	struct perf_features features;
+	bool is_hybrid;		    /* see pmus.h */
 	const char *cycles_trouble; /* why the cycle counter cannot be relied on, or NULL */
 	bool fell_back;		    /* to the CPU clock, for that reason */
 	bool by_cpu; /* a command is sampled as part of whole CPUs; see descendants.h */
@@ -18,6 +20,10 @@ struct perf_plan {
 };
 
 int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err);
+
+/* An event as one CPU takes it.  False if that kind of core has no such event. */
+bool perf_plan_fit(const struct perf_plan *plan, size_t event, unsigned cpu,
+		   struct perf_event_attr *attr);
 
 /* Sets by_cpu, if that is of use and allowed. */
 void perf_plan_widen(struct perf_plan *plan, const struct sampler *s);

@@ -64,9 +64,14 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 static int open_ring(struct perf_rings *p, size_t index)
 {
 	size_t slot = index % p->per_cpu;
-	struct perf_event_attr attr = slot ? p->plan.events[slot - 1] : p->plan.sideband;
+	unsigned cpu = (unsigned)(index / p->per_cpu);
+	struct perf_event_attr attr = p->plan.sideband;
 	struct perf_channel *channel = &p->channels[index];
 
+	if (slot && !perf_plan_fit(&p->plan, slot - 1, cpu, &attr)) {
+		p->skips_cpus = true;
+		return 0;
+	}
 	attr.watermark = 1;
 	attr.wakeup_watermark = (uint32_t)(size_of_ring(p, index) / 8 * (slot ? 3 : 2));
 	for (size_t i = 0; i < p->tid_count; i++) {
@@ -74,8 +79,7 @@ static int open_ring(struct perf_rings *p, size_t index)
 
 		if (!ARRAY_RESERVE(channel->fds, channel->count))
 			return -ENOMEM;
-		fd = perf_open(&attr, slot && p->plan.by_cpu ? -1 : (pid_t)p->tids[i],
-			       (int)(index / p->per_cpu));
+		fd = perf_open(&attr, slot && p->plan.by_cpu ? -1 : (pid_t)p->tids[i], (int)cpu);
 		if (fd == -ESRCH)
 			continue;
 		if (fd < 0)

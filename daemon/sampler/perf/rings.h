@@ -24,6 +24,7 @@ struct perf_rings {
 	uint32_t *tids; /* for the whole system, one that is -1 */
 	size_t tid_count;
 	bool copies_less; /* of each stack, as little memory could be locked */
+	bool skips_cpus;  /* whose kind of core lacks an event */
 	struct perf_stream stream;
 	struct perf_plan plan;
 };

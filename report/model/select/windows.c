@@ -36,6 +36,17 @@ static const struct origin *origin_of(struct profile *p, const struct db_run *ru
 	return p->origins = origin;
 }
 
+/* Only clocks and cycles can do without a count. */
+static void take_period(struct metadata *meta, const struct db_event *event)
+{
+	if (!event->period || event->spec.count || strstr(event->spec.name, "clock") ||
+	    strcmp(event->spec.name, DB_EVENT_TIMER) == 0)
+		return;
+	meta->least_cycles =
+		meta->most_cycles ? MIN(meta->least_cycles, event->period) : event->period;
+	meta->most_cycles = MAX(meta->most_cycles, event->period);
+}
+
 static void take_run(struct metadata *meta, const struct db_run *run, const struct origin *origin)
 {
 	if (meta->sampler &&
@@ -45,6 +56,8 @@ static void take_run(struct metadata *meta, const struct db_run *run, const stru
 	meta->source = memory_intern(run->source);
 	meta->frequency = run->frequency;
 	meta->period_ns = origin->period_ns;
+	for (size_t i = 0; i < run->event_count; i++)
+		take_period(meta, &run->events[i]);
 	meta->depth = MAX(meta->depth, run->depth);
 	meta->stack_limit = MAX(meta->stack_limit, run->stack_limit);
 	meta->separate |= run->separate;
