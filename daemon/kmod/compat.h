@@ -59,9 +59,9 @@ static inline void get_fs_root(struct fs_struct *fs, struct path *root)
 
 /* Old kernels have user_stack_pointer() on some architectures only. */
 #if defined(CONFIG_ARM)
-#define compat_user_sp(regs) ((regs)->ARM_sp)
+#define compat_user_sp(user) ((user)->ARM_sp)
 #elif defined(CONFIG_MIPS)
-#define compat_user_sp(regs) ((regs)->regs[29])
+#define compat_user_sp(user) ((user)->regs[29])
 #else
 #define compat_user_sp user_stack_pointer
 #endif
