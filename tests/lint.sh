@@ -11,7 +11,7 @@ files()
 }
 
 { files '*.[ch]' && files '*.cc'; } | xargs clang-format --dry-run --Werror
-{ files '*.sh' && echo .ci/run packaging/tally.init packaging/completion.bash; } | xargs shellcheck -x
+{ files '*.sh' && files '*.init' && echo .ci/run packaging/completion.bash; } | xargs shellcheck -x
 files '*.py' | xargs flake8 --max-line-length=100
 web=$(tests/web/prepare.sh)
 "$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/output/html/page.js
