@@ -67,6 +67,10 @@ AS_IF([test "$enable_report" != no], [
 	TALLY_NEED([OPCODES_LIBS], [dis-asm.h], [disassembler], [opcodes-multiarch opcodes],
 		[binutils-multiarch-dev], [or_board])
 	AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
+	AC_CHECK_DECLS([disassemble_free_target], [], [], [[#include <dis-asm.h>]])
+	AC_MSG_CHECKING([whether libopcodes is of binutils 2.29 or later])
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]], [[disassembler(bfd_arch_i386, 0, 0, 0);]])],
+		[AC_MSG_RESULT([yes])], [AC_MSG_ERROR([it is older; install a newer one]or_board)])
 	TALLY_NEED([REPORT_LIBS], [zlib.h], [inflate], [z], [zlib1g-dev], [or_board])
 	TALLY_NEED([REPORT_LIBS], [bfd.h], [bfd_demangle], [bfd-multiarch bfd], [binutils-multiarch-dev], [or_board])
 ])

@@ -101,7 +101,9 @@ static void add_x86_64(struct symtab *table, const struct object *object,
 
 static int compare_stubs(const void *a, const void *b)
 {
-	return COMPARE(bfd_asymbol_value(a), bfd_asymbol_value(b));
+	const asymbol *one = a, *other = b;
+
+	return COMPARE(bfd_asymbol_value(one), bfd_asymbol_value(other));
 }
 
 /* libbfd gives no sizes.  A stub ends at the next, and the last is as long as the one before it. */

@@ -147,7 +147,9 @@ struct disassembler *disassembler_open(const struct image *image, const char *op
 
 void disassembler_close(struct disassembler *d)
 {
+#if HAVE_DECL_DISASSEMBLE_FREE_TARGET
 	disassemble_free_target(&d->info);
+#endif
 	symtab_free(&d->mapping);
 	buf_free(&d->text);
 	free(d);
