@@ -49,6 +49,7 @@ libutil_a_SOURCES = \
 	libutil/os/file.c libutil/os/file.h \
 	libutil/os/lines.c libutil/os/lines.h \
 	libutil/os/log.c libutil/os/log.h \
+	libutil/os/mounts.c libutil/os/mounts.h \
 	libutil/os/path.c libutil/os/path.h \
 	libutil/os/procfs.c libutil/os/procfs.h \
 	libutil/os/trust.c libutil/os/trust.h

@@ -8,6 +8,7 @@
 
 #include "libutil/os/file.h"
 #include "libutil/os/lines.h"
+#include "libutil/os/mounts.h"
 #include "libutil/os/path.h"
 
 #define MAX_OPEN_FILES 64
@@ -134,13 +135,39 @@ uint64_t machine_busy_ms(void)
 	return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
-bool machine_is_flash(const struct session *session)
+static bool is_flash(int dir)
 {
 	struct statfs fs;
 	struct stat st;
 
-	if (fstatfs(session->dir, &fs) < 0 || fstat(session->dir, &st) < 0)
+	if (fstatfs(dir, &fs) < 0 || fstat(dir, &st) < 0)
 		return false;
 	return fs.f_type == JFFS2_MAGIC || fs.f_type == UBIFS_MAGIC || fs.f_type == YAFFS_MAGIC ||
 	       major(st.st_dev) == MTD_BLOCK_MAJOR || major(st.st_dev) == MMC_BLOCK_MAJOR;
+}
+
+/* The folder that takes the writes to an overlay, such as OpenWrt's root; or -errno. */
+static int open_upper_layer(int dir)
+{
+	struct stat st;
+	char *mount = fstat(dir, &st) < 0 ? NULL : mounts_describe(MOUNTS_OWN, st.st_dev);
+	char *upper = mount ? strstr(mount, ",upperdir=") : NULL;
+	int fd = -ENOENT;
+
+	if (upper) {
+		upper += strlen(",upperdir=");
+		fd = path_open(AT_FDCWD, strsep(&upper, ","), O_RDONLY | O_DIRECTORY, 0);
+	}
+	free(mount);
+	return fd;
+}
+
+bool machine_is_flash(const struct session *session)
+{
+	int upper = open_upper_layer(session->dir);
+	bool result = is_flash(upper < 0 ? session->dir : upper);
+
+	if (upper >= 0)
+		close(upper);
+	return result;
 }

@@ -8,8 +8,8 @@
 
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
-#include "libutil/os/lines.h"
 #include "libutil/os/log.h"
+#include "libutil/os/mounts.h"
 #include "libutil/os/path.h"
 #include "libutil/os/procfs.h"
 
@@ -28,26 +28,17 @@ static struct stalled_device {
 	pid_t child; /* that was left waiting; 0 in a free slot */
 } stalled[SLOTS];
 
-/* 1, 0, or -1 if it is not listed.  Lines are "ID PARENT MAJOR:MINOR ... - TYPE ...". */
+/* 1, 0, or -1 if it is not listed. */
 static int look_up(const char *mountinfo, uint64_t device)
 {
 	static const char *const types[] = { "fuse", "nfs", "cifs",	"smb",	 "9p",
 					     "ceph", "afs", "virtiofs", "lustre" };
-	struct lines lines;
-	const char *line, *type;
-	char number[32];
-	int found = -1;
+	char *type = mounts_describe(mountinfo, device);
+	int found = type ? 0 : -1;
 
-	snprintf(number, sizeof(number), " 0:%u ", minor(device));
-	lines_open(&lines, path_open(AT_FDCWD, mountinfo, O_RDONLY, 0));
-	while (found < 0 && (line = lines_next(&lines))) {
-		if (!strstr(line, number) || !(type = strstr(line, " - ")))
-			continue;
-		found = 0;
-		for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-			found |= text_starts_with(type + strlen(" - "), types[i]);
-	}
-	lines_close(&lines);
+	for (size_t i = 0; type && i < ARRAY_SIZE(types); i++)
+		found |= text_starts_with(type, types[i]);
+	free(type);
 	return found;
 }
 
@@ -60,7 +51,7 @@ bool remote_is(uint64_t device, uint32_t tid)
 		return false;
 	if (slot->device == device && clock_ms() < slot->until_ms)
 		return slot->is_remote;
-	found = look_up("/proc/self/mountinfo", device);
+	found = look_up(MOUNTS_OWN, device);
 	if (found < 0 && tid)
 		found = look_up(procfs_path(tid, "mountinfo").text, device);
 	if (found >= 0 || tid)
