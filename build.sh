@@ -10,6 +10,7 @@ usage()
 		  demo           and profile a real program
 		  check          and run the tests
 		  check-board    and run the tests on emulated machines (the first time, this builds kernels)
+		                 With --all-cpus: also on big-endian MIPS, PowerPC and RISC-V
 		                 With --kernel=TREE --image=FILE --qemu='COMMAND' --triple=TRIPLE, and perhaps
 		                 --console=TTY: run them on a kernel that you have built
 		  cross TRIPLE   build one static file for a board, in ./build-TRIPLE; more arguments go to configure
@@ -26,7 +27,8 @@ usage()
 
 build_packages=(autoconf automake make gcc libc6-dev libpopt-dev libelf-dev binutils-multiarch-dev
 	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev)
-board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-user
+board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-system-ppc
+	qemu-system-misc qemu-user
 	gcc-arm-linux-gnueabi libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	gcc-i686-linux-gnu libc6-dev-i386-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
@@ -160,7 +162,11 @@ demo) demo ;;
 check) check build ;;
 cross) cross "${2:-}" "${@:3}" ;;
 check-board)
-	[ $# = 1 ] || describe_kernel "${@:2}"
+	if [ "${2:-}" = --all-cpus ]; then
+		export TALLY_ALL_CPUS=yes
+	elif [ $# -gt 1 ]; then
+		describe_kernel "${@:2}"
+	fi
 	need "${test_packages[@]}" "${board_packages[@]}"
 	build build
 	make -s -C build check-board

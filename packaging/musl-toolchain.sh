@@ -7,22 +7,28 @@ set -euo pipefail
 . "$(dirname "$0")/debian-sources.sh"
 triple=$1
 prefix=$cache/musl-$triple
+recipe=$(cksum <"$0")
 
 make_toolchain()
 {
-	local abi='' headers
+	# Debian's compilers make position-independent code, which a static program has no use for.
+	local abi=-fno-pie headers
 
-	# musl knows no long double of IBM's kind.
-	[[ $triple != powerpc* ]] || abi='-mlong-double-64 -Wl,--no-warn-mismatch'
-	export CFLAGS="-Os -ffunction-sections -fdata-sections"
+	case $triple in
+	mips*) abi+=' -mno-shared -mplt' ;;
+	powerpc*) abi+=' -mlong-double-64 -Wl,--no-warn-mismatch' ;; # musl lacks IBM's long double
+	esac
+	export CFLAGS="-Os -w -ffunction-sections -fdata-sections"
 	rm -rf "$prefix"
 	mkdir -p "$prefix/bin"
 	cd "$prefix"
 	unpack_source musl
 	(cd musl && ./configure --target="$triple" --prefix="$prefix" --syslibdir="$prefix/lib" \
-		--disable-shared --enable-wrapper=gcc CC="$triple-gcc $abi")
+		--disable-shared --disable-warnings --enable-wrapper=gcc CC="$triple-gcc $abi")
 	make -s -C musl -j"$(nproc)" install
-	printf '#!/bin/sh\nexec %s "$@" -specs "%s"\n' "$triple-gcc $abi" "$prefix/lib/musl-gcc.specs" >bin/cc
+	# musl does not protect a static program's RELRO segment, which takes up to 64 kB of padding.
+	printf '#!/bin/sh\nexec %s "$@" -Wl,-z,norelro -specs "%s"\n' "$triple-gcc $abi" \
+		"$prefix/lib/musl-gcc.specs" >bin/cc
 	chmod +x bin/cc
 	for headers in linux asm asm-generic mtd; do
 		ln -s "$(find "/usr/$triple/include" "/usr/include/$triple" /usr/include -maxdepth 1 \
@@ -34,14 +40,14 @@ make_toolchain()
 		CC="$prefix/bin/cc" LDFLAGS=-static ac_cv_func_iconv=no am_cv_func_iconv_works=no)
 	make -s -C popt/src install
 	rm -r musl popt
-	touch .complete
+	echo "$recipe" >.recipe
 }
 
 mkdir -p "$cache"
 exec 9>"$cache/.musl-$triple.lock"
 flock 9
 unset MAKEFLAGS MAKELEVEL MFLAGS
-if [ ! -e "$prefix/.complete" ]; then
+if [ "$(cat "$prefix/.recipe" 2>/dev/null)" != "$recipe" ]; then
 	echo "Building musl and popt for $triple, in $prefix" >&2
 	make_toolchain >/dev/null
 fi

@@ -28,6 +28,10 @@ MACHINES = {
     "amd64": ("amd64", "ttyS0", "qemu-system-x86_64 -m 512", "pci"),
     "arm64": ("arm64", "ttyAMA0", "qemu-system-aarch64 -M virt -cpu cortex-a53 -m 512", "pci"),
     "mipsel": ("mipsel", "ttyS0", "qemu-system-mipsel -M malta -m 256 -vga none", "pci"),
+    "mips": ("mips", "ttyS0", "qemu-system-mips -M malta -m 64 -vga none", None),
+    "powerpc": ("powerpc", "ttyS0", "qemu-system-ppc -M mpc8544ds,dt-compatible=fsl,,qemu-e500 "
+                "-cpu e500mc -m 128", None),
+    "riscv64": ("riscv64", "ttyS0", "qemu-system-riscv64 -M virt -m 128", None),
 }
 
 # A kernel that the user has built, as "./build.sh check-board --kernel=..." describes it.
@@ -37,6 +41,9 @@ if OWN:
     TRIPLETS["own"] = OWN["triple"]
     MACHINES["own"] = ("own", OWN.get("console", "ttyAMA0" if "arm" in OWN["triple"] else "ttyS0"),
                        OWN["qemu"], None)
+
+# Debian 12 has no packages for these, so all their programs are built against musl.
+ONLY_MUSL = {"mips", "powerpc", "riscv64", "own"}
 
 # The kernel's name for an architecture, by the start of its triple.
 ARCHITECTURES = {"arm": "arm", "aarch64": "arm64", "mips": "mips", "powerpc": "powerpc",
@@ -54,8 +61,6 @@ def part(name):
         (folder / "build").symlink_to(OWN["kernel"])
         (folder / "image").symlink_to(OWN["image"])
         return folder
-    if name == "user-own":
-        name = f"busybox-{OWN['triple']}"
     return Path(output(HERE / "prepare.sh", name).strip()) / name
 
 
@@ -70,8 +75,8 @@ def cross(triple):
 
 @functools.lru_cache(maxsize=None)
 def compiler(target):
-    if target == "own":
-        return output(SOURCE / "packaging/musl-toolchain.sh", OWN["triple"]).strip()
+    if target in ONLY_MUSL:
+        return output(SOURCE / "packaging/musl-toolchain.sh", TRIPLETS[target]).strip()
     return f"{TRIPLETS[target]}-gcc"
 
 
@@ -80,11 +85,13 @@ def board_half(target, static=True):
     """The folder in which it has been built."""
     need(compiler(target))
     folder = BUILD / "board" / (target if static else f"{target}-dynamic")
-    usr, triplet = part(f"user-{target}") / "usr", TRIPLETS[target]
-    libraries = next(usr.glob("lib/**/libpopt.a")).parent
-    flags = [f"CC={compiler(target)}",  f"CPPFLAGS=-I{usr}/include",
-             f"LDFLAGS={'-static' * static} -L{libraries}", "--without-libpfm",
-             f"--host={triplet}"]
+    flags = [f"CC={compiler(target)}", "--without-libpfm", f"--host={TRIPLETS[target]}"]
+    if target in ONLY_MUSL:
+        flags.append("LDFLAGS=-static")
+    else:
+        usr = part(f"user-{target}") / "usr"
+        flags += [f"CPPFLAGS=-I{usr}/include",
+                  f"LDFLAGS={'-static' * static} -L{next(usr.glob('lib/**/libpopt.a')).parent}"]
     if target in ("mips", "riscv64"):
         flags.append("CFLAGS=-O1")  # each of their unit tests would be optimised as a whole
     folder.mkdir(parents=True, exist_ok=True)
@@ -102,12 +109,11 @@ def modules(kernel, source):
     """Builds a folder of modules in a copy, with warnings as errors."""
     folder = Path(tempfile.mkdtemp(dir=SCRATCH)) / "modules"
     shutil.copytree(SOURCE / source, folder)
-    flags = (["ARCH=arm", "CROSS_COMPILE=arm-linux-gnueabi-"] if kernel.startswith("arm-") else
-             ["CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES="])
-    if kernel == "own":
-        arch = next(name for start, name in ARCHITECTURES.items()
-                    if OWN["triple"].startswith(start))
-        flags = [f"ARCH={arch}", f"CROSS_COMPILE={OWN['triple']}-"]
+    triple = TRIPLETS[MACHINES[kernel.split("-")[0]][0]]
+    arch = next(name for start, name in ARCHITECTURES.items() if triple.startswith(start))
+    flags = [f"ARCH={arch}", f"CROSS_COMPILE={triple}-", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+    if kernel.startswith("amd64"):
+        flags.append("CC=gcc")  # not the version that Debian built it with
     build = (part(kernel) / "build").resolve()
     where = [f"KDIR={build}"] if (folder / "Makefile").exists() else ["-C", build, f"M={folder}"]
     output("make", "-s", JOBS, *where, *flags, "KCFLAGS=-Werror -g", cwd=folder, env=CLEAN_ENV)
@@ -144,9 +150,11 @@ class Guest(Case):
             path = compiled(source, "-Wl,--build-id=none", "-static", "-pthread", *flags,
                             cc=compiler(cls.user))
             cls.install(path, f"opt/{name}", "-s")
+            return path
 
         slow = f"-DBURN_STEPS={cls.burn_steps}"
-        build("split", "split.c", slow, *["-mthumb", "-march=armv7-a"] * (cls.user == "armel"))
+        thumb = ["-mthumb", "-march=armv7-a"] * (cls.user == "armel")
+        cls.install(build("split", "split.c", slow, *thumb), "opt/named", "-g")
         build("blocking", "blocking.c")
         build("awkward", "awkward.c")
         for name in "one", "two":
@@ -155,7 +163,7 @@ class Guest(Case):
 
     @classmethod
     def install_tools(cls):
-        cls.install(cross(TRIPLETS[cls.user]) if cls.musl else
+        cls.install(cross(TRIPLETS[cls.user]) if cls.musl or cls.user in ONLY_MUSL else
                     board_half(cls.target or cls.user) / "tallyctl", "bin/tallyctl")
         (cls.root / "bin/tallyd").symlink_to("tallyctl")
 
@@ -181,7 +189,8 @@ class Guest(Case):
         work = Path(tempfile.mkdtemp(dir=SCRATCH))
         cls.root, cls.sysroot, cls.out = work / "root", work / "sysroot", work / "out"
         cls.out.mkdir()
-        cls.install(part(f"user-{cls.user}") / "bin/busybox", "bin/busybox")
+        busybox = f"busybox-{TRIPLETS[cls.user]}" if cls.user in ONLY_MUSL else f"user-{cls.user}"
+        cls.install(part(busybox) / "bin/busybox", "bin/busybox")
         cls.install(HERE / "init.sh", "init")
         cls.install(HERE / "steps.sh", "steps.sh")
         cls.install(SOURCE / "packaging/tally.init", "etc/init.d/S90tally")

@@ -27,19 +27,20 @@ depends()
 	private_apt apt-cache depends "$1" | awk -v want="$2" '/Depends:/ && $2 ~ want { print $2 }'
 }
 
-# stock_kernel SUITE HEADERS [IMAGE]: Debian's kernel, with "build" ready to compile modules.
+# stock_kernel SUITE ARCH HEADERS [IMAGE]: Debian's kernel, with "build" ready to compile modules.
 stock_kernel()
 {
-	local headers common
+	local headers kbuild
 
+	use_suite "$1" "$2"
+	headers=$(depends "$3" '^linux-headers')
+	kbuild=$(depends "$headers" '^linux-kbuild')
+	unpack "$headers" "$(depends "$headers" '-common$')" ${4:+"$(depends "$4" '^linux-image')"}
 	use_suite "$1" amd64
-	headers=$(depends "$2" '^linux-headers')
-	common=$(depends "$headers" '-common$')
-	unpack "$headers" "$common" "$(depends "$headers" '^linux-kbuild')" \
-		${3:+"$(depends "$3" '^linux-image')"}
+	unpack "$kbuild"
 	sed -i "s|/usr/src/|$PWD/usr/src/|g" "usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" build
-	[ -z "${3:-}" ] || ln -s boot/vmlinuz-* image
+	[ -z "${4:-}" ] || ln -s boot/vmlinu[xz]-* image
 }
 
 # kernel_source VERSION SUITE: leaves out the largest folders that no board compiles.
@@ -53,12 +54,22 @@ kernel_source()
 	rm -r usr/src
 }
 
-# arm_kernel NAME VERSION
-arm_kernel()
+# options_of PART: the words of its files in config/, from the general to the particular.
+options_of()
+{
+	local name names=(common "${1%%-*}" "$1")
+
+	[[ $1 != busybox-* ]] || names=(busybox)
+	for name in "${names[@]}"; do
+		[ ! -f "$here/config/$name" ] || sed '/^#/d' "$here/config/$name"
+	done | xargs -n 1
+}
+
+# built_kernel PART VERSION ARCH TRIPLE IMAGE
+built_kernel()
 {
 	local word options=()
-	local kmake=(make -s -C "$cache/source-$2" O="$PWD/build" ARCH=arm
-		CROSS_COMPILE=arm-linux-gnueabi-)
+	local kmake=(make -s -C "$cache/source-$2" O="$PWD/build" ARCH="$3" CROSS_COMPILE="$4-")
 
 	ensure "source-$2"
 	while read -r word; do
@@ -67,25 +78,12 @@ arm_kernel()
 		*=*) options+=(--set-val "${word%=*}" "${word#*=}") ;;
 		*) options+=(--enable "$word") ;;
 		esac
-	done < <(sed '/^#/d' "$here/config/common" "$here/config/$1" | xargs -n 1)
+	done < <(options_of "$1")
 	"${kmake[@]}" tinyconfig >/dev/null
-	"$cache/source-$2/scripts/config" --file build/.config "${options[@]}"
+	"$cache/source-$2/scripts/config" --keep-case --file build/.config "${options[@]}"
 	"${kmake[@]}" olddefconfig
-	"${kmake[@]}" -j"$(nproc)" zImage modules
-	ln -s build/arch/arm/boot/zImage image
-}
-
-# popt_for CONFIGURE-ARGUMENT: for a target of which Debian has no package.
-popt_for()
-{
-	local prefix=$PWD/usr
-
-	unpack_source popt
-	(
-		cd popt
-		./configure -q "$1" --prefix="$prefix" --disable-shared --disable-nls
-		make -s -C src install
-	) >/dev/null
+	"${kmake[@]}" -j"$(nproc)" "${5##*/}" modules
+	ln -s "build/$5" image
 }
 
 # busybox_for TRIPLE: against musl, which runs on kernels that Debian's own is too new for.
@@ -98,36 +96,30 @@ busybox_for()
 	make -s -C busybox allnoconfig >/dev/null
 	while read -r option; do
 		sed -i "s/^# CONFIG_$option is not set/CONFIG_$option=y/" busybox/.config
-	done < <(sed '/^#/d' "$here/config/busybox" | xargs -n 1)
+	done < <(options_of "busybox-$1")
 	make -s -C busybox oldconfig < <(yes '') >/dev/null
-	make -s -C busybox -j"$(nproc)" CROSS_COMPILE="$1-" CC="$cc" >/dev/null
+	make -s -C busybox -j"$(nproc)" CROSS_COMPILE="$1-" CC="$cc -w" >/dev/null
 	install -D busybox/busybox bin/busybox
 	rm -r busybox
-}
-
-# foreign_kernel ARCH PACKAGE: Debian's kernel, only to boot.
-foreign_kernel()
-{
-	use_suite bookworm "$1"
-	unpack "$(depends "$2" '^linux-image')"
-	ln -s boot/vmlinu[xz]-* image
 }
 
 make_part()
 {
 	case $1 in
 	busybox-*) busybox_for "${1#busybox-}" ;;
-	user-powerpc | user-mips | user-riscv64) popt_for "--host=${1#user-}-linux-gnu" ;;
 	user-*) use_suite bookworm "${1#user-}" && unpack busybox-static libpopt-dev libpopt0 ;;
-	arm64-6.1) foreign_kernel arm64 linux-image-arm64 ;;
-	mipsel-6.1) foreign_kernel mipsel linux-image-4kc-malta ;;
-	amd64-6.1) stock_kernel bookworm linux-headers-amd64 linux-image-amd64 ;;
-	amd64-5.10) stock_kernel bullseye linux-headers-amd64 linux-image-amd64 ;;
-	amd64-6.12) stock_kernel bookworm linux-headers-6.12-amd64 ;;
+	arm64-6.1) stock_kernel bookworm arm64 linux-headers-arm64 linux-image-arm64 ;;
+	mipsel-6.1) stock_kernel bookworm mipsel linux-headers-4kc-malta linux-image-4kc-malta ;;
+	amd64-6.1) stock_kernel bookworm amd64 linux-headers-amd64 linux-image-amd64 ;;
+	amd64-5.10) stock_kernel bullseye amd64 linux-headers-amd64 linux-image-amd64 ;;
+	amd64-6.12) stock_kernel bookworm amd64 linux-headers-6.12-amd64 ;;
 	source-6.1) kernel_source 6.1 bookworm ;;
 	source-5.10) kernel_source 5.10 bullseye ;;
-	arm-6.1 | arm-bare) arm_kernel "$1" 6.1 ;;
-	arm-5.10) arm_kernel "$1" 5.10 ;;
+	arm-6.1 | arm-bare) built_kernel "$1" 6.1 arm arm-linux-gnueabi arch/arm/boot/zImage ;;
+	arm-5.10) built_kernel "$1" 5.10 arm arm-linux-gnueabi arch/arm/boot/zImage ;;
+	mips-6.1) built_kernel "$1" 6.1 mips mips-linux-gnu vmlinux ;;
+	powerpc-6.1) built_kernel "$1" 6.1 powerpc powerpc-linux-gnu vmlinux ;;
+	riscv64-6.1) built_kernel "$1" 6.1 riscv riscv64-linux-gnu arch/riscv/boot/Image ;;
 	*)
 		echo "prepare.sh: no part is called $1" >&2
 		return 1
@@ -138,15 +130,13 @@ make_part()
 # In a subshell, which holds the part's lock: CI makes the kernels while other tests run.
 ensure()
 (
-	local recipe=1
+	local recipe=2
 
 	mkdir -p "$cache"
 	exec 9>"$cache/.$1.lock"
 	flock 9
 
-	[ ! -f "$here/config/$1" ] ||
-		recipe=$(sed '/^#/d' "$here/config/common" "$here/config/$1" | cksum)
-	[[ $1 != busybox-* ]] || recipe=$(sed '/^#/d' "$here/config/busybox" | cksum)
+	[ ! -f "$here/config/${1%%-*}" ] || recipe=$(options_of "$1" | cksum)
 	[ "$(cat "$cache/$1/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
 	echo "prepare.sh: making $1" >&2
 	rm -rf "${cache:?}/$1"

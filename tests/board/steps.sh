@@ -64,6 +64,12 @@ one_process()
 	wait
 }
 
+on_the_board()
+{
+	tallyctl --sampler=module --run -- /opt/named 1000
+	tallyctl --report
+}
+
 brief()
 {
 	tallyctl --start --separate=thread
@@ -225,6 +231,23 @@ bare_root()
 	$ctl --deinit
 	echo "flash_kb $(df -k /bare/flash | awk 'END { print $3 }')"
 	cp -r /bare/flash/tally "$TALLY_SESSION_DIR"
+}
+
+# OpenWrt's root is such an overlay.  Elsewhere, a flush would come within ten seconds.
+overlay_on_flash()
+{
+	mkdir /lower /merged
+	mount -t jffs2 mtd0 /flash
+	rm -rf /flash/*
+	mkdir /flash/upper /flash/work
+	mount -t overlay -o lowerdir=/lower,upperdir=/flash/upper,workdir=/flash/work overlay /merged
+	tallyctl --session-dir=/merged/tally --start
+	tallyctl --session-dir=/merged/tally --dump
+	echo "before: $(cat /merged/tally/samples/current/* | wc -c)"
+	/opt/one 12000
+	echo "after: $(cat /merged/tally/samples/current/* | wc -c)"
+	tallyctl --session-dir=/merged/tally --shutdown
+	umount /merged /flash
 }
 
 # each_build ARGUMENT...

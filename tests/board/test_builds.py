@@ -11,7 +11,7 @@ class Builds(Case):
         split = compiled("split.c", "-Wl,--build-id=none", cc="powerpc-linux-gnu-gcc")
         counts = {"hot_sixty": 4000000000, "hot_ten": 7}
         self.feed(["exec 1 split", mapped(1, split), *hits(1, split, counts) * 2])
-        subprocess.run(["qemu-ppc", board_half("powerpc") / "tallyd", "--foreground",
+        subprocess.run(["qemu-ppc", "-0", "tallyd", cross("powerpc-linux-gnu"), "--foreground",
                         "--replay=stream", "--duration=0.1", "--separate=all"],
                        check=True, **self.popen_options({}))
         self.assertEqual(self.symbols(), {name: 2 * count for name, count in counts.items()})

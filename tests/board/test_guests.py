@@ -61,7 +61,7 @@ class Module(Profiles, Drivers, Guest):
     kernel, sampler, rate = "arm-6.1", "module", 997
     steps = ("check-before supply-tally check-after whole one_command-module one_process-module "
              "brief awkward-periodic awkward-contended overflow drivers-module old_driver-module "
-             "killed idle clock boot_script bare_root-tally")
+             "killed idle clock boot_script bare_root-tally overlay_on_flash")
 
     def test_check_gives_the_next_step(self):
         self.assertRegex(self.use("check-before"), r"perf .*no perf_events\nmodule .*make -C")
@@ -72,6 +72,12 @@ class Module(Profiles, Drivers, Guest):
         printed = self.use("idle")
         self.assertLess(self.figure(printed, "idle"), 3000)
         self.assertGreater(self.figure(printed, "busy"), self.figure(printed, "idle"))
+
+    def test_flash_is_spared_under_an_overlay(self):
+        if self.kernel == "own":
+            self.skipTest("it need not have overlayfs")
+        printed = self.use("overlay_on_flash")
+        self.assertEqual(self.figure(printed, "after"), self.figure(printed, "before"))
 
     def test_the_init_script(self):
         self.assertIn("not running", self.use("boot_script"))
@@ -324,10 +330,3 @@ class NarrowCollectorOnArm64(Guest):
 class I386(Ptrace, Guest):
     """Its C library sends through socketcall()."""
     kernel, user, steps = "amd64-6.1", "i386", "one_command-ptrace blocking"
-
-
-class Mips(Ptrace, Guest):
-    musl = True
-    kernel, steps = "mipsel-6.1", "one_command-ptrace blocking"
-    burn_steps = 4000000
-    cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions

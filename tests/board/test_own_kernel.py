@@ -8,7 +8,7 @@ from guest import OWN, part
 
 class Own:
     """All programs are built against musl, which runs on old kernels."""
-    kernel, musl = "own", True
+    kernel = "own"
     needs = ""  # options of the kernel's configuration
     samples_at_the_tick = False
 
