@@ -2,6 +2,8 @@
 /* A module with a function that is called a known number of times from each of two others. */
 #include <linux/module.h>
 
+#include "parameter.h"
+
 static volatile unsigned int sink;
 
 static noinline __used void take_time(void)
@@ -34,7 +36,7 @@ static noinline __used void counted_second(unsigned int times)
 }
 
 /* Takes "N M". */
-static int run(const char *text, const struct kernel_param *parameter)
+static int run(const char *text, PARAMETER *parameter)
 {
 	unsigned int first, second;
 
@@ -44,7 +46,7 @@ static int run(const char *text, const struct kernel_param *parameter)
 	counted_second(second);
 	return 0;
 }
-module_param_call(run, run, NULL, NULL, 0200);
+ACTION(run);
 
 MODULE_DESCRIPTION("Makes calls for Tally's tests");
 MODULE_LICENSE("GPL");

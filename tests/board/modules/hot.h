@@ -10,6 +10,8 @@
 #include <linux/module.h>
 #include <linux/sched.h>
 
+#include "parameter.h"
+
 #define CPU_TIME (*(volatile u64 *)&current->se.sum_exec_runtime)
 
 #define BURNER(name, placement, seed)                                                              \
@@ -35,7 +37,7 @@ BURNER(NAMED(init), __init, 6)
 static unsigned int init_ms;
 module_param(init_ms, uint, 0);
 
-static int run(const char *text, const struct kernel_param *parameter)
+static int run(const char *text, PARAMETER *parameter)
 {
 	unsigned int ms;
 	int result = sscanf(text, "%u", &ms) == 1 ? 0 : -EINVAL;
@@ -47,7 +49,7 @@ static int run(const char *text, const struct kernel_param *parameter)
 	return result;
 }
 
-module_param_call(run, run, NULL, NULL, 0200);
+ACTION(run);
 
 static int __init begin(void)
 {
