@@ -164,6 +164,7 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
 	daemon/unwind/code.c daemon/unwind/code.h \
 	daemon/unwind/fde.c daemon/unwind/fde.h \
+	daemon/unwind/model.c daemon/unwind/model.h \
 	daemon/unwind/rule.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
@@ -172,8 +173,15 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/arch/arm/arm.c \
 	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
 	daemon/unwind/arch/arm/exidx.c daemon/unwind/arch/arm/exidx.h \
-	daemon/unwind/arch/arm/model.c daemon/unwind/arch/arm/model.h \
-	daemon/unwind/arch/arm/trace.c daemon/unwind/arch/arm/trace.h
+	daemon/unwind/arch/arm/registers.c daemon/unwind/arch/arm/registers.h \
+	daemon/unwind/arch/arm/trace.c daemon/unwind/arch/arm/trace.h \
+	daemon/unwind/arch/risc/mips.c daemon/unwind/arch/risc/mips.h \
+	daemon/unwind/arch/risc/mips16.c \
+	daemon/unwind/arch/risc/powerpc.c \
+	daemon/unwind/arch/risc/prologue.c \
+	daemon/unwind/arch/risc/risc.h \
+	daemon/unwind/arch/risc/riscv.c \
+	daemon/unwind/arch/risc/trace.c
 
 tallyd_SOURCES = daemon/main.c daemon/tallyd.c daemon/tallyd.h
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)

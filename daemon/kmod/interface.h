@@ -102,7 +102,7 @@ enum tally_kernel_end {
 	TALLY_KERNEL_CUT,
 };
 
-#define TALLY_MAX_REGISTERS 34
+#define TALLY_MAX_REGISTERS 37
 
 /* Of the next sample, unless there was no room for it.  Records of memory may come between. */
 struct tally_stack {

@@ -101,6 +101,17 @@ static size_t copy_user_stack(void *to, unsigned long sp, size_t size)
 	return size - left;
 }
 
+/* In the order of pt_regs; but that of MIPS differs between kernels, so there $0 to $31 and the pc.
+ */
+static unsigned long register_at(struct pt_regs *user, unsigned int index)
+{
+#ifdef CONFIG_MIPS
+	return index < 32 ? user->regs[index] : user->cp0_epc;
+#else
+	return ((unsigned long *)user)[index];
+#endif
+}
+
 /* A piece of the ring that does not wrap, or NULL. */
 static struct tally_stack *reserve(struct stack_ring *ring, u32 size)
 {
@@ -134,7 +145,7 @@ bool stack_capture(struct stack_ring *ring, struct entry *entry, struct pt_regs 
 		for (i = first; i < walk->count; i++)
 			*word++ = walk->frames[i];
 		for (i = 0; i < head.register_count; i++)
-			*word++ = ((unsigned long *)user)[i];
+			*word++ = register_at(user, i);
 		entry->memory_size =
 			memory ? copy_user_stack(word, compat_user_sp(user), memory) : 0;
 		ring->head += head.header.size + ALIGN(entry->memory_size, 8);

@@ -3,37 +3,41 @@
 
 #include <elf.h>
 
-/* A 32-bit ARM board will run nothing else, and its flash is small. */
+/* The first is this machine's own.  A board runs nothing else, and its flash is small. */
 static const struct arch *const arches[] = {
-	&arm_arch,
-	&aarch64_arch,
-#ifndef __arm__
+#if defined(__arm__)
+	&arm_arch, &aarch64_arch, /* whose kernel may be the one that runs us */
+#elif defined(__mips__) && !defined(__mips64)
+	&mips_arch,
+#elif defined(__powerpc__) && !defined(__powerpc64__)
+	&powerpc_arch,
+#elif defined(__riscv) && __riscv_xlen == 64
+	&riscv_arch,
+#else
+#if defined(__x86_64__)
 	&x86_64_arch,
+#elif defined(__i386__)
 	&i386_arch,
+#elif defined(__aarch64__)
+	&aarch64_arch,
+#else
+	NULL,
+#endif
+	&x86_64_arch, &i386_arch, &aarch64_arch, &arm_arch, &mips_arch, &powerpc_arch, &riscv_arch,
 #endif
 };
 
 const struct arch *arch_find(unsigned machine)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
-		if (arches[i]->machine == machine)
+		if (arches[i] && arches[i]->machine == machine)
 			return arches[i];
 	return NULL;
 }
 
 const struct arch *arch_native(void)
 {
-#if defined(__x86_64__)
-	return &x86_64_arch;
-#elif defined(__i386__)
-	return &i386_arch;
-#elif defined(__aarch64__)
-	return &aarch64_arch;
-#elif defined(__arm__)
-	return &arm_arch;
-#else
-	return NULL;
-#endif
+	return arches[0];
 }
 
 static void take(struct registers *out, const struct arch *arch, const struct layout *layout,

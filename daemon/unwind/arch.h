@@ -25,13 +25,16 @@ struct arch {
 	unsigned machine; /* as ELF has it */
 	uint8_t word_size;
 	uint8_t sp;
-	uint8_t fp;	   /* SLOT_NONE if frame pointers make no chain */
+	uint8_t fp;   /* SLOT_NONE if frame pointers make no chain */
+	uint8_t link; /* where a call leaves the return address, if DWARF numbers that above 31 */
 	uint8_t registers; /* the general ones are numbered below this */
 	uint64_t address_mask;
+	bool has_compressed_set; /* which the lowest bit of a return address chooses */
 
 	struct layout saved; /* its kernel's pt_regs, with which ptrace's registers also begin */
 	uint64_t perf_mask;  /* the registers to ask of perf */
 	struct layout perf;
+	bool perf_is_recent; /* without those registers, perf still gives the kernel's callers */
 
 	/* The same for a 32-bit thread under its 64-bit kernel. */
 	const struct arch *narrow;
@@ -44,6 +47,7 @@ struct arch {
 };
 
 extern const struct arch x86_64_arch, i386_arch, aarch64_arch, arm_arch;
+extern const struct arch mips_arch, powerpc_arch, riscv_arch;
 
 /* These give NULL for an architecture whose stacks we cannot unwind. */
 const struct arch *arch_find(unsigned machine);

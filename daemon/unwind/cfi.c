@@ -37,6 +37,7 @@ struct operand {
 /* What an expression may refer to. */
 struct scope {
 	const struct arch *arch;
+	bool big_endian;
 	uint64_t address;
 	int64_t frame_offset; /* the CFA is SLOT_FRAME plus this */
 };
@@ -63,7 +64,7 @@ static bool push(const struct scope *c, unsigned op, struct cursor *in, struct o
 	} else if (op >= OP_CONST1U && op <= OP_CONST8S) {
 		unsigned size = 1U << (op - OP_CONST1U) / 2, unused = op % 2 ? 64 - 8 * size : 0;
 
-		out->offset = (int64_t)(cursor_uint(in, size, false) << unused) >> unused;
+		out->offset = (int64_t)(cursor_uint(in, size, c->big_endian) << unused) >> unused;
 	} else if (op == OP_CONSTU || op == OP_CONSTS) {
 		out->offset =
 			op == OP_CONSTU ? (int64_t)cursor_varint(in) : cursor_signed_varint(in);
@@ -166,11 +167,11 @@ static bool is_framed(const struct arch *arch, struct operand cfa, struct operan
 static bool translate(struct scope *c, const struct fde *fde, const struct cfi_row *row,
 		      struct rule *rule)
 {
-	const struct cfi_column *returns = &row->columns[fde->return_column % CFI_COLUMNS];
+	const struct cfi_column *returns = &row->columns[cfi_column_index(fde, fde->return_column)];
 	struct operand cfa = read_column(c, &row->cfa), pc, fp = unknown;
 	const struct arch *arch = c->arch;
 
-	if (fde->return_column >= CFI_COLUMNS || cfa.base == SLOT_NONE || cfa.base == SLOT_FRAME)
+	if (cfa.base == SLOT_NONE || cfa.base == SLOT_FRAME)
 		return false;
 	if (returns->kind == CFI_UNDEFINED) {
 		rule->flags |= RULE_OUTERMOST;
@@ -180,6 +181,8 @@ static bool translate(struct scope *c, const struct fde *fde, const struct cfi_r
 	pc = read_column(c, returns);
 	if (returns->kind == CFI_SAME && fde->return_column < arch->registers)
 		pc.base = (unsigned)fde->return_column;
+	else if (returns->kind == CFI_SAME && arch->link)
+		pc.base = arch->link;
 	add_step(rule, SLOT_FRAME, cfa);
 	add_step(rule, SLOT_PC, pc);
 	for (unsigned slot = 0; slot < MIN(arch->registers, CFI_COLUMNS); slot++) {
@@ -201,7 +204,7 @@ bool cfi_find_rule(struct code *code, const struct arch *arch, uint64_t address,
 		   struct rule *rule)
 {
 	/* A call that does not return may be the last instruction of its function. */
-	struct scope c = { .arch = arch, .address = address - !exact };
+	struct scope c = { arch, code->elf.big_endian, address - !exact, 0 };
 	struct cfi_row row;
 	struct fde fde;
 

@@ -56,9 +56,10 @@ static void set_column(struct machine *m, unsigned code, uint64_t number)
 {
 	struct cfi_column column = { .load = code != VAL_OFFSET && code != VAL_OFFSET_SF &&
 					     code != VAL_EXPRESSION && code != REGISTER };
+	size_t index = cfi_column_index(m->fde, number);
 
 	if (code == RESTORE_EXTENDED) {
-		column = m->initial.columns[number % CFI_COLUMNS];
+		column = m->initial.columns[index];
 	} else if (code == UNDEFINED || code == SAME_VALUE) {
 		column.kind = code == UNDEFINED ? CFI_UNDEFINED : CFI_SAME;
 	} else if (code == REGISTER) {
@@ -72,8 +73,7 @@ static void set_column(struct machine *m, unsigned code, uint64_t number)
 		column.offset =
 			take_factored(m, code == OFFSET_EXTENDED_SF || code == VAL_OFFSET_SF);
 	}
-	if (number < CFI_COLUMNS)
-		m->row->columns[number] = column;
+	m->row->columns[index] = column;
 }
 
 static void set_cfa(struct machine *m, unsigned code)
@@ -103,8 +103,9 @@ static bool step(struct machine *m)
 		m->location += low * m->fde->code_alignment;
 		return true;
 	case ADVANCE_LOC1 ... ADVANCE_LOC4:
-		m->location += cursor_uint(&m->in, 1U << (code - ADVANCE_LOC1), false) *
-			       m->fde->code_alignment;
+		m->location +=
+			cursor_uint(&m->in, 1U << (code - ADVANCE_LOC1), m->fde->big_endian) *
+			m->fde->code_alignment;
 		return true;
 	case OFFSET:
 	case RESTORE:

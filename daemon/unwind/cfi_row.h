@@ -23,8 +23,14 @@ struct cfi_column {
 };
 
 struct cfi_row {
-	struct cfi_column cfa, columns[CFI_COLUMNS];
+	struct cfi_column cfa, columns[CFI_COLUMNS + 2];
 };
+
+/* After the registers come the return address, if it has a high number, and then all the others. */
+static inline size_t cfi_column_index(const struct fde *fde, uint64_t number)
+{
+	return number < CFI_COLUMNS ? (size_t)number : CFI_COLUMNS + (number != fde->return_column);
+}
 
 /* False if the instructions make no sense. */
 bool cfi_row_at(const struct fde *fde, uint64_t address, struct cfi_row *row);

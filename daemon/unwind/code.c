@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/code.h"
 
+#include <elf.h>
+
 /* The dynamic linker's entry makes its last call within this, and no start-up code is shorter. */
 #define ENTRY_CALLS 96
 #define ENTRY_LEAST 24
@@ -81,14 +83,28 @@ const uint8_t *code_bytes(struct code *code, uint64_t address, size_t size)
 						 : zeros;
 }
 
+bool code_has(struct code *code, uint64_t address)
+{
+	code_bytes(code, address, 1);
+	return is_in_window(code, address, 1);
+}
+
+/* ARM's instructions are little-endian whatever its data is. */
+static uint32_t instruction_at(struct code *code, uint64_t address, size_t size)
+{
+	return (uint32_t)load_uint(code_bytes(code, address, size), size,
+				   code->elf.big_endian && code->elf.machine != EM_ARM &&
+					   code->elf.machine != EM_AARCH64);
+}
+
 uint32_t code_word(struct code *code, uint64_t address)
 {
-	return load_le32(code_bytes(code, address, 4));
+	return instruction_at(code, address, 4);
 }
 
 uint32_t code_half(struct code *code, uint64_t address)
 {
-	return (uint32_t)load_uint(code_bytes(code, address, 2), 2, false);
+	return instruction_at(code, address, 2);
 }
 
 bool code_is_entry(const struct code *code, uint64_t address, bool exact)

@@ -16,6 +16,10 @@ struct code {
 	struct rawelf_part arm_index; /* of size 0 if there is none */
 	struct fde_tables frames;
 
+	struct {
+		uint64_t start, searched_to;
+	} prologue; /* the last that was found by looking back */
+
 	uint64_t window_start;
 	size_t window_size;
 	uint8_t window[CODE_WINDOW];
@@ -31,7 +35,9 @@ bool code_address_of(const struct code *code, uint64_t offset, uint64_t *address
 /* Up to 16 bytes, valid until the next call; zeros if the file does not have them all. */
 const uint8_t *code_bytes(struct code *code, uint64_t address, size_t size);
 
-/* A little-endian instruction, or 0. */
+bool code_has(struct code *code, uint64_t address);
+
+/* An instruction, or 0. */
 uint32_t code_word(struct code *code, uint64_t address);
 uint32_t code_half(struct code *code, uint64_t address);
 

@@ -21,23 +21,29 @@ enum {
 	POINTER_RELATION = 0x70,
 };
 
+static uint32_t take_word(struct cursor *in, const struct rawelf *elf)
+{
+	return (uint32_t)cursor_uint(in, 4, elf->big_endian);
+}
+
 /* "here" is the address that the cursor's next byte has when loaded. */
-static uint64_t read_pointer(struct cursor *in, unsigned encoding, bool wide, uint64_t here)
+static uint64_t read_pointer(struct cursor *in, unsigned encoding, const struct rawelf *elf,
+			     uint64_t here)
 {
 	unsigned format = encoding & POINTER_FORMAT & ~(unsigned)POINTER_SIGNED;
-	size_t size = format == POINTER_WORD ? (wide ? 8 : 4) : 1U << (format - 1);
+	size_t size = format == POINTER_WORD ? (elf->wide ? 8 : 4) : 1U << (format - 1);
 	uint64_t value;
 
 	if (format == POINTER_ULEB)
 		value = encoding & POINTER_SIGNED ? (uint64_t)cursor_signed_varint(in)
 						  : cursor_varint(in);
 	else
-		value = cursor_uint(in, size <= 8 ? size : SIZE_MAX, false);
+		value = cursor_uint(in, size <= 8 ? size : SIZE_MAX, elf->big_endian);
 	if (format != POINTER_ULEB && (encoding & POINTER_SIGNED) && size < 8 &&
 	    value >> (8 * size - 1))
 		value |= UINT64_MAX << 8 * size;
 	value += (encoding & POINTER_RELATION) == POINTER_FROM_HERE ? here : 0;
-	return wide ? value : (uint32_t)value;
+	return elf->wide ? value : (uint32_t)value;
 }
 
 static bool read_bytes(const struct rawelf *elf, uint64_t offset, uint64_t size, struct buf *out)
@@ -64,26 +70,27 @@ static struct cursor entry_at(const struct fde_table *t, const struct rawelf *el
 		cursor_take(&in, at);
 	} else if ((room->size || read_bytes(elf, t->offset + at, USUAL_ENTRY, room) ||
 		    read_bytes(elf, t->offset + at, 4, room)) &&
-		   (length = load_le32(room->data)) <= FDE_MAX_ENTRY &&
+		   (length = (uint32_t)load_uint(room->data, 4, elf->big_endian)) <=
+			   FDE_MAX_ENTRY &&
 		   (4 + length <= room->size ||
 		    read_bytes(elf, t->offset + at, 4 + length, room))) {
 		in = cursor_over(room->data, room->size);
 	}
-	length = cursor_le32(&in);
+	length = take_word(&in, elf);
 	return cursor_over(in.at, length <= MIN(in.left, FDE_MAX_ENTRY) ? length : 0);
 }
 
 /*
  * Gives the encoding of the FDEs' pointers, and whether they have data of their own to pass over.
  */
-static bool read_common(struct cursor in, bool wide, struct fde *fde, unsigned *encoding,
-			bool *has_data)
+static bool read_common(struct cursor in, const struct rawelf *elf, struct fde *fde,
+			unsigned *encoding, bool *has_data)
 {
 	struct cursor data = { 0 };
 	const char *augmentation;
 	unsigned version;
 
-	cursor_le32(&in); /* what marks it as a CIE */
+	take_word(&in, elf); /* what marks it as a CIE */
 	version = cursor_byte(&in);
 	augmentation = cursor_string(&in);
 
@@ -101,7 +108,7 @@ static bool read_common(struct cursor in, bool wide, struct fde *fde, unsigned *
 		else if (*letter == 'L')
 			cursor_byte(&data);
 		else if (*letter == 'P')
-			read_pointer(&data, cursor_byte(&data), wide, 0);
+			read_pointer(&data, cursor_byte(&data), elf, 0);
 		else if (*letter == 'S')
 			fde->is_signal_frame = true;
 		else if (!*has_data)
@@ -122,20 +129,19 @@ static bool read_entry(struct fde_table *t, const struct rawelf *elf, uint64_t a
 
 	buf_clear(&t->entry);
 	in = entry_at(t, elf, at, &t->entry);
-	link = cursor_le32(&in);
+	link = take_word(&in, elf);
 	common_at = t->is_debug_frame ? link : at + 4 - link;
 
-	*fde = (struct fde){ 0 };
+	*fde = (struct fde){ .big_endian = elf->big_endian };
 	if (in.bad || link == (t->is_debug_frame ? UINT32_MAX : 0))
 		return false;
 	if (common_at != t->common_at)
 		buf_clear(&t->common);
 	t->common_at = common_at;
-	if (!read_common(entry_at(t, elf, common_at, &t->common), elf->wide, fde, &encoding,
-			 &has_data))
+	if (!read_common(entry_at(t, elf, common_at, &t->common), elf, fde, &encoding, &has_data))
 		return false;
-	fde->start = read_pointer(&in, encoding, elf->wide, t->address + at + 8);
-	fde->size = read_pointer(&in, encoding & POINTER_FORMAT, elf->wide, 0);
+	fde->start = read_pointer(&in, encoding, elf, t->address + at + 8);
+	fde->size = read_pointer(&in, encoding & POINTER_FORMAT, elf, 0);
 	if (has_data)
 		cursor_blob(&in);
 	fde->instructions = in;
@@ -153,7 +159,7 @@ static void make_index(struct fde_table *t, const struct rawelf *elf)
 	struct fde fde;
 
 	for (uint64_t at = 0; at + 4 <= t->whole.size;
-	     at += 4 + (uint64_t)load_le32(t->whole.data + at)) {
+	     at += 4 + load_uint(t->whole.data + at, 4, elf->big_endian)) {
 		if (!read_entry(t, elf, at, &fde) || !fde.start || !fde.size)
 			continue;
 		t->base = t->index.size ? t->base : fde.start;
@@ -180,7 +186,7 @@ static void take_index(struct fde_table *t, const struct rawelf *elf,
 	    head[3] != (POINTER_FROM_INDEX | POINTER_S32))
 		return;
 	t->base = part->address;
-	t->address = read_pointer(&in, head[1], elf->wide, part->address + 4);
+	t->address = read_pointer(&in, head[1], elf, part->address + 4);
 	t->offset = part->offset + (t->address - part->address);
 	for (unsigned i = 0; i < elf->count; i++) {
 		struct rawelf_part segment;
@@ -190,9 +196,11 @@ static void take_index(struct fde_table *t, const struct rawelf *elf,
 		    t->address - segment.address < segment.size)
 			t->offset = segment.offset + (t->address - segment.address);
 	}
-	count = cursor_le32(&in);
+	count = take_word(&in, elf);
 	t->index.size = MIN(count, in.left / PAIR) * PAIR;
 	memmove(t->index.data, in.at, t->index.size);
+	for (size_t at = 0; elf->big_endian && at < t->index.size; at += 4)
+		store_le32(t->index.data + at, (uint32_t)load_uint(t->index.data + at, 4, true));
 }
 
 /* The size is what the section claims, so it is checked before any memory is asked for. */
@@ -227,9 +235,10 @@ static void take_section(struct fde_table *t, const struct rawelf *elf,
 		cursor_take(&in, 4);
 		size = cursor_uint(&in, 8, true);
 	} else if (section->compressed) {
-		bool is_zlib = cursor_uint(&in, elf->wide ? 8 : 4, false) == COMPRESS_ZLIB;
+		bool is_zlib =
+			cursor_uint(&in, elf->wide ? 8 : 4, elf->big_endian) == COMPRESS_ZLIB;
 
-		size = cursor_uint(&in, elf->wide ? 8 : 4, false);
+		size = cursor_uint(&in, elf->wide ? 8 : 4, elf->big_endian);
 		cursor_take(&in, !is_zlib ? UINT64_MAX : elf->wide ? 8 : 4);
 	}
 	if (is_zdebug || section->compressed) {
@@ -247,8 +256,6 @@ void fde_open(struct fde_tables *t, const struct rawelf *elf)
 	struct rawelf_part part, names;
 
 	*t = (struct fde_tables){ .debug.is_debug_frame = true };
-	if (elf->big_endian)
-		return;
 	for (unsigned i = 0; i < elf->count && !t->exception.index.data; i++)
 		if (rawelf_read_part(elf, i, &part) == 0 && part.kind == RAWELF_FRAME_INDEX)
 			take_index(&t->exception, elf, &part);

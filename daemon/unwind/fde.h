@@ -17,7 +17,7 @@ struct fde {
 	uint64_t code_alignment;
 	int64_t data_alignment;
 	uint64_t return_column;
-	bool is_signal_frame;
+	bool is_signal_frame, big_endian;
 	struct cursor initial, instructions;
 };
 

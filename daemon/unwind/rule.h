@@ -41,8 +41,8 @@ struct rule {
 
 /* What is asked of an address, beside where it is. */
 enum rule_question {
-	RULE_EXACT = 1, /* it was interrupted, and is no return address */
-	RULE_THUMB = 2,
+	RULE_EXACT = 1,	     /* it was interrupted, and is no return address */
+	RULE_COMPRESSED = 2, /* Thumb or MIPS16 */
 	RULE_EITHER_SET = 4, /* ARM or Thumb: the sampler did not say */
 	RULE_CALLEE = 8,
 	RULE_QUESTIONS = 16,

@@ -77,6 +77,9 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 	}
 	b->image = m->image->key;
 	b->arch = code_open(&b->code, elf) ? arch_find(b->code.elf.machine) : NULL;
+	/* One number stands for both widths of MIPS, and of RISC-V.  x32 has x86-64's registers. */
+	if (b->arch && b->code.elf.wide != (b->arch->word_size == 8) && b->arch->fp == SLOT_NONE)
+		b->arch = NULL;
 	list_append(&r->open, &b->link);
 	r->open_count++;
 	return b;

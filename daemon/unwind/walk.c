@@ -118,7 +118,8 @@ static bool leave_leaf(struct walk *w, struct state *s, unsigned frameless)
 /* ARM kernels lend user code a page of helpers, which is in no file.  They make no calls. */
 static bool leave_helper(struct state *s)
 {
-	bool is_helper = s->exact && s->regs.value[SLOT_PC] >> 12 == ARM_HELPER_PAGE;
+	bool is_helper = s->exact && s->regs.arch->machine == EM_ARM &&
+			 s->regs.value[SLOT_PC] >> 12 == ARM_HELPER_PAGE;
 
 	s->regs.value[SLOT_PC] = s->regs.value[ARM_LINK];
 	s->exact = false;
@@ -173,14 +174,14 @@ static unsigned question_for(struct state *s)
 	bool odd = regs->value[SLOT_PC] & 1;
 
 	regs->value[SLOT_PC] &= regs->arch->address_mask;
-	if (regs->arch->machine != EM_ARM)
+	if (!regs->arch->has_compressed_set)
 		return s->exact * RULE_EXACT;
 	regs->value[SLOT_PC] -= odd;
-	if (!s->exact)
-		return odd * RULE_THUMB;
+	if (!s->exact || regs->arch->machine != EM_ARM)
+		return s->exact * RULE_EXACT | odd * RULE_COMPRESSED;
 	if (!(regs->known & BIT(ARM_STATUS)))
 		return RULE_EXACT | RULE_EITHER_SET;
-	return RULE_EXACT | (regs->value[ARM_STATUS] & ARM_STATUS_THUMB ? RULE_THUMB : 0);
+	return RULE_EXACT | (regs->value[ARM_STATUS] & ARM_STATUS_THUMB ? RULE_COMPRESSED : 0);
 }
 
 /* An entry clears the frame pointer.  But only AArch64 keeps other code from doing the same. */
@@ -191,6 +192,16 @@ static bool ends_chain(const struct state *s, const struct rule *rule)
 	return s->regs.arch->machine == EM_AARCH64 && s->was_guessed &&
 	       (rule->flags & RULE_GUESSED) && !s->chain_used && (s->regs.known & BIT(fp)) &&
 	       !s->regs.value[fp];
+}
+
+/* PowerPC's entry jumps to the C library, with no return address and a frame that has no caller's.
+ */
+static bool has_no_caller(const struct state *s)
+{
+	uint64_t back_chain;
+
+	return s->regs.arch->machine == EM_PPC && !s->regs.value[SLOT_PC] &&
+	       read_word(s, s->regs.value[s->regs.arch->sp], &back_chain) && !back_chain;
 }
 
 enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
@@ -213,6 +224,8 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 			return DB_STACK_WHOLE;
 		if (!step_out(w, &s, rule))
 			return DB_STACK_CUT;
+		if (has_no_caller(&s))
+			return DB_STACK_WHOLE;
 	}
 }
 

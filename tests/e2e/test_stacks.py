@@ -169,9 +169,12 @@ class Foreign(Case):
                                  cc=cc)
         ways = ["libc", "edges", "alloca", "realigned", "recursion", "plt"]
         base = re.search(r"LOAD +0x0+ (\S+)", output("readelf", "-lW", program))[1]
-        self.replay(["exec 1 stacks", f"map 1 {base} 0x8000000 0 {program}",
+        self.replay(["exec 1 stacks", f"map 1 {base} 0x20000000 0 {program}",
                      *output(emulator, program, "150", *ways).splitlines()], "--callgraph=127")
         Unwinding.assertWhole(self, self.stacks(), ways)
+        self.ctl("--shutdown")
+        self.ctl("--reset")
+        (self.dir / "stream").unlink()
 
     def test_aarch64_without_frame_pointers(self):
         self.check("qemu-aarch64", "aarch64-linux-gnu-gcc", "-fomit-frame-pointer",
@@ -189,3 +192,23 @@ class Foreign(Case):
     def test_thumb_2_by_its_code_alone(self):
         self.check("qemu-arm", "arm-linux-gnueabi-gcc", "-g0", "-mthumb", "-march=armv7-a+fp",
                    "-mfloat-abi=softfp")
+
+    def test_mips_by_debug_frame(self):
+        self.check("qemu-mips", "mips-linux-gnu-gcc")
+
+    def test_mips_by_its_code_alone(self):
+        self.check("qemu-mips", "mips-linux-gnu-gcc", "-g0")
+        self.check("qemu-mipsel", "mipsel-linux-gnu-gcc", "-g0", "-Os", "-fno-pie", "-mplt",
+                   "-mbranch-likely")
+
+    def test_mips16(self):
+        self.check("qemu-mips", "mips-linux-gnu-gcc", "-g0", "-Os", "-mips16")
+
+    def test_powerpc(self):
+        self.check("qemu-ppc", "powerpc-linux-gnu-gcc")
+        self.check("qemu-ppc", "powerpc-linux-gnu-gcc", "-g0", "-fno-asynchronous-unwind-tables")
+
+    def test_risc_v(self):
+        self.check("qemu-riscv64", "riscv64-linux-gnu-gcc")
+        self.check("qemu-riscv64", "riscv64-linux-gnu-gcc", "-g0",
+                   "-fno-asynchronous-unwind-tables")

@@ -200,7 +200,8 @@ static void notes(const uint8_t *data, size_t size)
 static void unwind(const uint8_t *data, size_t size)
 {
 	static const struct arch *const arches[] = { &x86_64_arch, &i386_arch, &aarch64_arch,
-						     &arm_arch };
+						     &arm_arch,	   &mips_arch, &powerpc_arch,
+						     &riscv_arch };
 	struct line_rows rows = lineprog_run(cursor_over(data, size), size % 2, 0);
 	uint8_t *copy = malloc(size + 1);
 	struct code code;

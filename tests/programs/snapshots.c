@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Linked into a program for AArch64 or ARM, this samples it and prints records for the replay
+ * Linked into a program for another CPU, this samples it and prints records for the replay
  * sampler. So a foreign program's real stacks can be put to an unwinder on the host.
  */
 #include <elf.h>
@@ -13,7 +13,7 @@
 
 #if defined(__aarch64__)
 #define MACHINE EM_AARCH64
-#define REGISTERS(context) ((const unsigned long *)(context)->uc_mcontext.regs)
+#define REGISTER(saved, i) ((const unsigned long *)(saved).regs)[i]
 enum {
 	COUNT = 34,
 	SP = 31,
@@ -21,11 +21,35 @@ enum {
 };
 #elif defined(__arm__)
 #define MACHINE EM_ARM
-#define REGISTERS(context) (&(context)->uc_mcontext.arm_r0)
+#define REGISTER(saved, i) (&(saved).arm_r0)[i]
 enum {
 	COUNT = 17,
 	SP = 13,
 	PC = 15
+};
+#elif defined(__mips__)
+#define MACHINE EM_MIPS
+#define REGISTER(saved, i) (unsigned long)((i) == PC ? (saved).pc : (saved).gregs[(i) % PC])
+enum {
+	COUNT = 33,
+	SP = 29,
+	PC = 32
+};
+#elif defined(__powerpc__)
+#define MACHINE EM_PPC
+#define REGISTER(saved, i) (saved).uc_regs->gregs[i]
+enum {
+	COUNT = 37,
+	SP = 1,
+	PC = 32
+};
+#elif defined(__riscv)
+#define MACHINE EM_RISCV
+#define REGISTER(saved, i) (saved).__gregs[i]
+enum {
+	COUNT = 32,
+	SP = 2,
+	PC = 0
 };
 #endif
 
@@ -39,9 +63,12 @@ static void wait_for_next(void)
 
 static void take(int number, siginfo_t *info, void *context)
 {
-	const unsigned long *registers = REGISTERS((ucontext_t *)context);
-	const unsigned long *stack = (const unsigned long *)registers[SP];
+	unsigned long registers[COUNT];
+	const unsigned long *stack;
 
+	for (int i = 0; i < COUNT; i++)
+		registers[i] = REGISTER(((ucontext_t *)context)->uc_mcontext, i);
+	stack = (const unsigned long *)registers[SP];
 	printf("registers %d", MACHINE);
 	for (int i = 0; i < COUNT; i++)
 		printf(" %lu", registers[i]);

@@ -4,7 +4,7 @@ import collections
 import re
 
 CUT = "[cut short]"
-ENTRIES = r"(_start|_*clone3?|thread_start|\[[^;]*\];start_thread);"
+ENTRIES = r"(_?_start|__libc_start_main|_*clone3?|_*thread_start|\[[^;]*\];start_thread);"
 OTHER = None  # any function that is not the program's own
 WAYS = ("libc vdso plt kernel signals edges alloca realigned recursion large_frames "
         "thread").split()

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/callers.h"
 
+#include "daemon/sampler/perf/open.h"
 #include "libutil/os/file.h"
 
 /* The kernel copies only as much of this as the stack has, but the ring gives up room for all. */
@@ -13,6 +14,8 @@ void perf_callers_init(struct perf_callers *p, bool by_frame_pointers)
 
 	file_read_number("/proc/sys/kernel/perf_event_max_stack", &max_chain);
 	*p = (struct perf_callers){ .arch = arch_native(), .max_chain = (uint32_t)max_chain };
+	if (p->arch && p->arch->perf_is_recent && !perf_has_registers(p->arch->perf_mask))
+		p->arch = NULL;
 	if (!p->arch)
 		return;
 	p->by_frame_pointers = by_frame_pointers && p->arch->fp != SLOT_NONE;

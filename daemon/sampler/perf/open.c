@@ -86,6 +86,11 @@ static bool spin_until_sampled(const volatile struct perf_event_mmap_page *page)
 	return page->data_head != 0;
 }
 
+bool perf_has_registers(uint64_t mask)
+{
+	return TRY(.sample_type = PERF_SAMPLE_REGS_USER, .sample_regs_user = mask) == 0;
+}
+
 /* So that trials on one machine mostly agree. */
 static uint64_t round_to_two_digits(uint64_t number)
 {

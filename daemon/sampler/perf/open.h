@@ -47,6 +47,9 @@ struct perf_features {
 /* Returns 0, or the -errno of the simplest event there is. */
 int perf_probe(struct perf_features *features);
 
+/* Whether a sample can have these of the user's registers. */
+bool perf_has_registers(uint64_t mask);
+
 /*
  * Samples ourselves for a few milliseconds to see whether the cycle counter really interrupts.
  * Returns cycles per second, or 0.  *why is NULL, or says why cycles are no measure of time here.

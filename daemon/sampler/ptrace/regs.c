@@ -61,6 +61,8 @@ static bool transfer(uint32_t tid, struct regs *regs, bool set)
 	static const unsigned char indexes[] = { ONE_AT_A_TIME };
 	bool ok = true;
 
+	if (!set)
+		memset(regs->word, 0, sizeof(regs->word));
 	for (size_t i = 0; ok && i < ARRAY_SIZE(indexes); i++)
 		ok = regs_ptrace(set ? PTRACE_POKEUSER : PTRACE_PEEKUSER, tid,
 				 USER_INDEX(indexes[i]),
@@ -143,6 +145,10 @@ bool regs_convert(const struct regs *regs, struct registers *out)
 	memcpy(narrow, regs->word, sizeof(narrow));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = is_narrow(regs) ? narrow[i] : regs->word[i];
+#ifdef ONE_AT_A_TIME
+	if (arch)
+		words[arch->saved.pc] = regs_pc(regs);
+#endif
 	return arch_take_saved(out, arch && is_narrow(regs) ? arch->narrow : arch, words,
 			       ARRAY_SIZE(words));
 }

@@ -14,7 +14,8 @@
 #define ARGUMENTS 4, 5, 6, 7, 8, 9
 #define CALL_LENGTH(regs) 4
 #define FAILED_BIT(regs) 1UL
-#define ONE_AT_A_TIME RESTART, RESULT, ARGUMENTS, SAVED_FOURTH, PC
+#define FOR_UNWINDING 17, 29, 30, 31
+#define ONE_AT_A_TIME RESTART, RESULT, ARGUMENTS, SAVED_FOURTH, FOR_UNWINDING, PC
 #define USER_INDEX(index) ((index) == PC ? 64U : (index))
 
 static inline bool recognize(uint32_t tid, const struct regs *regs, struct syscall_made *call)

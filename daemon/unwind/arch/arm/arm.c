@@ -7,7 +7,7 @@
 
 #include "daemon/unwind/arch.h"
 #include "daemon/unwind/arch/arm/exidx.h"
-#include "daemon/unwind/arch/arm/model.h"
+#include "daemon/unwind/arch/arm/registers.h"
 #include "daemon/unwind/arch/arm/trace.h"
 #include "daemon/unwind/cfi.h"
 
@@ -66,7 +66,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 {
 	bool exact = question & RULE_EXACT;
 	bool thumb = question & RULE_EITHER_SET ? looks_like_thumb(code, address)
-						: question & RULE_THUMB;
+						: question & RULE_COMPRESSED;
 	uint32_t call = next_system_call(code, address, thumb);
 	enum trace_result traced = TRACE_LOST;
 
@@ -97,6 +97,7 @@ const struct arch arm_arch = {
 	.fp = SLOT_NONE, /* compilers disagree on which register, and on where it points */
 	.registers = ARM_PC,
 	.address_mask = UINT32_MAX,
+	.has_compressed_set = true,
 	.saved = { NULL, STATUS + 1, ARM_PC },
 	.perf_mask = 0xffff,
 	.perf = { NULL, 16, ARM_PC },

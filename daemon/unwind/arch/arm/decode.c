@@ -25,15 +25,15 @@ static void jump(struct instruction *in, struct model *m, unsigned through)
 /* From the bits P, U, W and L, which most encodings have in the same places. */
 static unsigned mode_of(uint32_t op)
 {
-	return BIT(op, 24) * MODEL_BEFORE | CLEAR(op, 23) * MODEL_DOWN |
-	       BIT(op, 21) * MODEL_WRITE_BACK | BIT(op, 20) * MODEL_LOAD;
+	return BIT(op, 24) * MOVE_BEFORE | CLEAR(op, 23) * MOVE_DOWN |
+	       BIT(op, 21) * MOVE_WRITE_BACK | BIT(op, 20) * MOVE_LOAD;
 }
 
 static void move_many(struct instruction *in, struct model *m, unsigned base, uint32_t mask,
 		      unsigned mode)
 {
-	model_move_many(m, base, mask, mode);
-	if ((mode & MODEL_LOAD) && BIT(mask, ARM_PC))
+	arm_move_many(m, base, mask, mode);
+	if ((mode & MOVE_LOAD) && BIT(mask, ARM_PC))
 		in->flow = FLOW_JUMP;
 }
 
@@ -43,12 +43,12 @@ static void move_word(struct code *code, struct instruction *in, struct model *m
 	uint32_t pool = (in->address + (in->thumb ? 4 : 8)) & ~3U;
 
 	/* A large frame's size comes from the constants beside the code. */
-	if (base == ARM_PC && (mode & MODEL_LOAD))
+	if (base == ARM_PC && (mode & MOVE_LOAD))
 		m->reg[reg] = model_constant(
-			code_word(code, mode & MODEL_DOWN ? pool - distance : pool + distance));
+			code_word(code, mode & MOVE_DOWN ? pool - distance : pool + distance));
 	else
-		model_move(m, reg, SLOT_NONE, base, distance, mode);
-	if (reg == ARM_PC && (mode & MODEL_LOAD))
+		arm_move(m, reg, SLOT_NONE, base, distance, mode);
+	if (reg == ARM_PC && (mode & MOVE_LOAD))
 		in->flow = base == ARM_IP || base == ARM_PC ? FLOW_TAIL_CALL : FLOW_JUMP;
 }
 
@@ -96,8 +96,8 @@ static void run_arm(struct code *code, struct instruction *in, struct model *m, 
 	else if ((op & 0x0e400000) == 0x04000000)
 		move_word(code, in, m, reg, base, op & 0xfff, mode_of(op));
 	else if ((op & 0x0e5010d0) == 0x004000d0)
-		model_move(m, reg, reg + 1, base, FIELD(op, 8, 4) << 4 | (op & 15),
-			   mode_of(op) | CLEAR(op, 5) * MODEL_LOAD);
+		arm_move(m, reg, reg + 1, base, FIELD(op, 8, 4) << 4 | (op & 15),
+			 mode_of(op) | CLEAR(op, 5) * MOVE_LOAD);
 	else if ((op & 0x0e10f010) == 0x0610f000 || (op & 0x0ff000f0) == 0x07f000f0 || !op)
 		in->flow = FLOW_END;
 	else if ((op & 0x0fffffff) == 0x01a0e00f)
@@ -160,23 +160,23 @@ static void compute_wide(struct model *m, uint32_t op)
 /* op has the first halfword in its top bits. */
 static void run_wide_thumb(struct code *code, struct instruction *in, struct model *m, uint32_t op)
 {
-	unsigned base = FIELD(op, 16, 4), reg = FIELD(op, 12, 4), load = BIT(op, 20) * MODEL_LOAD;
+	unsigned base = FIELD(op, 16, 4), reg = FIELD(op, 12, 4), load = BIT(op, 20) * MOVE_LOAD;
 
 	if ((op & 0xf8008000) == 0xf0008000)
 		branch_wide(in, op);
 	else if ((op & 0xfe400000) == 0xe8000000)
 		move_many(in, m, base, op & 0xffff, mode_of(op));
 	else if ((op & 0xfe400000) == 0xe8400000 && (op & 0x01200000))
-		model_move(m, reg, FIELD(op, 8, 4), base, 4 * (op & 0xff), mode_of(op));
+		arm_move(m, reg, FIELD(op, 8, 4), base, 4 * (op & 0xff), mode_of(op));
 	else if ((op & 0xfff0ffe0) == 0xe8d0f000 || (op & 0xfff0f800) == 0xf850f000)
 		in->flow = FLOW_END;
 	else if (op >> 21 == 0x7c6 || op >> 16 == 0xf85f)
 		move_word(code, in, m, reg, base, op & 0xfff,
-			  load | MODEL_BEFORE | CLEAR(op, 23) * MODEL_DOWN);
+			  load | MOVE_BEFORE | CLEAR(op, 23) * MOVE_DOWN);
 	else if (op >> 21 == 0x7c2 && BIT(op, 11))
 		move_word(code, in, m, reg, base, op & 0xff,
-			  load | BIT(op, 10) * MODEL_BEFORE | CLEAR(op, 9) * MODEL_DOWN |
-				  BIT(op, 8) * MODEL_WRITE_BACK);
+			  load | BIT(op, 10) * MOVE_BEFORE | CLEAR(op, 9) * MOVE_DOWN |
+				  BIT(op, 8) * MOVE_WRITE_BACK);
 	else if (op >> 27 == 0x1e || op >> 25 == 0x75)
 		compute_wide(m, op);
 	else
@@ -227,14 +227,14 @@ static void run_thumb(struct code *code, struct instruction *in, struct model *m
 		run_thumb_high(in, m, op);
 	else if (op >> 11 == 9 || op >> 12 == 9)
 		move_word(code, in, m, high, op >> 12 == 9 ? ARM_SP : ARM_PC, 4 * (op & 0xff),
-			  MODEL_BEFORE | BIT(op, 11) * MODEL_LOAD);
+			  MOVE_BEFORE | BIT(op, 11) * MOVE_LOAD);
 	else if (op >> 11 == 0x15)
 		model_add(m, high, ARM_SP, model_constant(4 * (op & 0xff)), false);
 	else if (op >> 8 == 0xb0)
 		model_add(m, ARM_SP, ARM_SP, model_constant(4 * (op & 0x7f)), BIT(op, 7));
 	else if ((op & 0xf600) == 0xb400)
 		move_many(in, m, ARM_SP, (op & 0xff) | BIT(op, 8) << (ARM_LR + BIT(op, 11)),
-			  BIT(op, 11) ? MODEL_POP : MODEL_PUSH);
+			  BIT(op, 11) ? MOVE_POP : MOVE_PUSH);
 	else if ((op & 0xf500) == 0xb100)
 		branch(in, FLOW_MAY_BRANCH, (int32_t)(BIT(op, 9) << 6 | FIELD(op, 3, 5) << 1));
 	else if (op >> 8 == 0xbf && (op & 15))

@@ -7,7 +7,7 @@
 #ifndef TALLY_DAEMON_UNWIND_ARCH_ARM_DECODE_H
 #define TALLY_DAEMON_UNWIND_ARCH_ARM_DECODE_H
 
-#include "daemon/unwind/arch/arm/model.h"
+#include "daemon/unwind/arch/arm/registers.h"
 #include "daemon/unwind/code.h"
 
 #define DECODE_ALWAYS 14

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/arch/arm/exidx.h"
 
-#include "daemon/unwind/arch/arm/model.h"
+#include "daemon/unwind/arch/arm/registers.h"
 
 #define CANNOT_UNWIND 1
 #define COMPACT 0x80000000
@@ -116,7 +116,7 @@ static bool obey(struct opcodes *in, uint32_t op, struct model *m)
 		mask = next_byte(in) & 15;
 	else
 		distance = distance_of(in, op);
-	model_move_many(m, ARM_SP, mask, MODEL_POP);
+	arm_move_many(m, ARM_SP, mask, MOVE_POP);
 	model_add(m, ARM_SP, ARM_SP, model_constant(distance), false);
 	return mask || distance;
 }
@@ -129,9 +129,9 @@ bool exidx_find_rule(struct code *code, uint32_t address, struct rule *rule)
 
 	if (!entry || !open_opcodes(&in, entry))
 		return false;
-	model_init(&m);
+	arm_init_model(&m);
 	while ((op = next_byte(&in)) != FINISH)
 		if (!obey(&in, op, &m))
 			return false;
-	return model_make_rule(&m, m.reg[m.reg[ARM_PC].base == SLOT_NONE ? ARM_LR : ARM_PC], rule);
+	return arm_make_rule(&m, m.reg[m.reg[ARM_PC].base == SLOT_NONE ? ARM_LR : ARM_PC], rule);
 }

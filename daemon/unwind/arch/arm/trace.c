@@ -65,7 +65,7 @@ static enum verdict leave(struct search *s, const struct model *m, enum flow flo
 	/* A jump elsewhere is a tail call if the link register has been restored for it. */
 	if (!is_return_address(m, to) || !is_popped(m, to))
 		to = flow == FLOW_TAIL_CALL || link.load ? link : MODEL_UNKNOWN;
-	return is_return_address(m, to) && is_popped(m, to) && model_make_rule(m, to, s->rule)
+	return is_return_address(m, to) && is_popped(m, to) && arm_make_rule(m, to, s->rule)
 		       ? RETURNED
 		       : DEAD_END;
 }
@@ -159,7 +159,7 @@ enum trace_result trace_find_rule(struct code *code, uint32_t address, bool thum
 	struct search s = { .code = code, .rule = rule, .thumb = thumb };
 	struct path p = { .address = address, .assumed = DECODE_ALWAYS };
 
-	model_init(&p.model);
+	arm_init_model(&p.model);
 	if (!exact)
 		p.model.reg[ARM_LR] = MODEL_UNKNOWN;
 	return follow(&s, &p) ? TRACE_FOUND : s.in_prologue ? TRACE_IN_PROLOGUE : TRACE_LOST;
@@ -183,7 +183,7 @@ bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct ru
 	do
 		in.address -= thumb ? 2 : 4;
 	while (address - in.address < MAX_FUNCTION && !pushes_link(code, in.address, thumb));
-	model_init(&made);
+	arm_init_model(&made);
 	for (unsigned i = 0; i < MAX_PROLOGUE &&
 			     (in.flow == FLOW_NEXT || in.flow == FLOW_MAY_BRANCH ||
 			      in.flow == FLOW_IF_THEN || in.condition != DECODE_ALWAYS) &&
@@ -198,7 +198,7 @@ bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct ru
 	if (made.reg[ARM_SP].base != ARM_SP || made.reg[ARM_SP].load)
 		return false;
 	size = -made.reg[ARM_SP].offset;
-	model_init(&undone);
+	arm_init_model(&undone);
 	undone.reg[ARM_SP].offset = size;
 	for (unsigned i = made.store_count; i--;) {
 		struct term saved = made.stores[i].value;
@@ -207,5 +207,5 @@ bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct ru
 			undone.reg[saved.base] =
 				(struct term){ ARM_SP, true, size + made.stores[i].address.offset };
 	}
-	return undone.reg[ARM_LR].load && model_make_rule(&undone, undone.reg[ARM_LR], rule);
+	return undone.reg[ARM_LR].load && arm_make_rule(&undone, undone.reg[ARM_LR], rule);
 }
