@@ -389,7 +389,7 @@ END_TO_END = $(srcdir)/tests/e2e
 endif
 
 BENCHMARKS = tests/bench/churn tests/bench/gaps tests/bench/ring tests/bench/year tests/bench/timed
-check_PROGRAMS = $(UNIT_TESTS)
+check_PROGRAMS = $(UNIT_TESTS) $(ORACLES)
 EXTRA_PROGRAMS = $(BENCHMARKS) tests/fuzz/fuzz
 check_LIBRARIES = libtest.a
 libtest_a_SOURCES = \
@@ -415,7 +415,7 @@ tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 
 RUN_TESTS = TALLY_BUILD='$(abs_builddir)' TALLY_SOURCE='$(abs_srcdir)' $(PYTHON) $(srcdir)/tests/run.py $(TESTFLAGS)
 
-check-local: all $(UNIT_TESTS)
+check-local: all $(check_PROGRAMS)
 	$(AM_V_at)$(RUN_TESTS) $(UNIT_TESTS) $(END_TO_END)
 
 # Each runs, even after one has missed its target.

@@ -35,6 +35,7 @@ mount -t 9p -o trans=virtio,version=9p2000.L out /out || unshared=yes
 
 # A step is FUNCTION or FUNCTION-ARGUMENT.
 while read -r step; do
+	echo "== $step"
 	mkdir "/tmp/$step"
 	export TALLY_SESSION_DIR="/tmp/$step/session"
 	(

@@ -80,7 +80,7 @@ built_kernel()
 		esac
 	done < <(options_of "$1")
 	"${kmake[@]}" tinyconfig >/dev/null
-	"$cache/source-$2/scripts/config" --keep-case --file build/.config "${options[@]}"
+	"$cache/source-$2/scripts/config" --file build/.config --keep-case "${options[@]}"
 	"${kmake[@]}" olddefconfig
 	"${kmake[@]}" -j"$(nproc)" "${5##*/}" modules
 	ln -s "build/$5" image

@@ -222,11 +222,13 @@ bare_root()
 	pid=$(cat /bare/flash/tally/lock)
 	chroot /bare /opt/split 1000
 	$ctl --dump
-	before=$(/opt/awkward cpu_of "$pid")
-	chroot /bare /opt/split 20000
-	$ctl --dump
-	echo "cpu_us $(($(/opt/awkward cpu_of "$pid") - before))"
-	echo "first_cpu_us $before"
+	echo "first_cpu_us $(/opt/awkward cpu_of "$pid")"
+	for _ in 1 2; do
+		before=$(/opt/awkward cpu_of "$pid")
+		chroot /bare /opt/split 20000
+		$ctl --dump
+		echo "cpu_us $(($(/opt/awkward cpu_of "$pid") - before))"
+	done
 	grep VmPeak "/proc/$pid/status"
 	$ctl --deinit
 	echo "flash_kb $(df -k /bare/flash | awk 'END { print $3 }')"

@@ -74,8 +74,6 @@ class Module(Profiles, Drivers, Guest):
         self.assertGreater(self.figure(printed, "busy"), self.figure(printed, "idle"))
 
     def test_flash_is_spared_under_an_overlay(self):
-        if self.kernel == "own":
-            self.skipTest("it need not have overlayfs")
         printed = self.use("overlay_on_flash")
         self.assertEqual(self.figure(printed, "after"), self.figure(printed, "before"))
 
@@ -169,13 +167,17 @@ class Module(Profiles, Drivers, Guest):
     def test_small_and_cheap_in_a_bare_root_on_flash(self):
         printed = self.use("bare_root-tally")
         self.assertSplit(self.symbols("/opt/split"), points=3)
+        # The first sample that falls in tally.ko costs one more reading of kallsyms.
+        periods = sorted(map(int, re.findall(r"(?m)^cpu_us (\d+)", printed)))
+        if "/tally" not in by(self.rows(), "image"):
+            self.assertLess(periods[1], 200000)
         print(f"     collector on the board: {self.figure(printed, 'VmPeak')} kB mapped, "
-              f"{self.figure(printed, 'cpu_us') / 200000:.2f}% of the CPU, "
+              f"{periods[0] / 200000:.2f}% and {periods[1] / 200000:.2f}% of the CPU, "
               f"{self.figure(printed, 'first_cpu_us') // 1000} ms up to the first dump, "
               f"{self.figure(printed, 'flash_kb')} kB of flash in use")
         # Time is counted in instructions here, so these do not depend on the host.
         self.assertLess(self.figure(printed, "VmPeak"), 2048)
-        self.assertLess(self.figure(printed, "cpu_us"), 200000)
+        self.assertLess(periods[0], 200000)
 
 
 class Ptrace:

@@ -76,4 +76,5 @@ class Counters(Case):
         self.assertEqual(self.period(), slow)
         for sides in ["session:fast,current"], ["{", "session:fast", "}", "{", "}"]:
             done = self.report("-l", *sides)
-            self.assertIn(f"worth {slow} cycles in one run and {fast} in", done.stdout + done.stderr)
+            self.assertIn(f"worth {slow} cycles in one run and {fast} in",
+                          done.stdout + done.stderr)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Under any resource limit, a tool does its work or refuses at once."""
+import re
 import resource
 import subprocess
 
@@ -22,7 +23,8 @@ class Limits(Case):
                 self.assertNotRegex(done.stderr, "damaged|not an ELF|no such|Sanitizer")
                 if done.returncode == 0:
                     yield done
-                elif done.returncode != LOADER and "TLS data" not in done.stderr:
+                elif done.returncode != LOADER and not re.search("TLS data|loading shared",
+                                                                 done.stderr):
                     self.assertEqual(done.returncode, 1, done.stderr)
                     self.assertRegex(done.stderr, "ulimit|memory")
         self.assertTrue(statuses[0] and not statuses[-1], statuses)

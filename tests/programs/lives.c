@@ -206,7 +206,7 @@ static void makes_code(void)
 
 static void makes_code_on_request(void)
 {
-	for (int round = 0; round < 4; round++) {
+	for (int round = 0; round < 8; round++) {
 		rendezvous();
 		makes_code();
 	}
