@@ -101,7 +101,7 @@ static uint64_t round_to_two_digits(uint64_t number)
 	return (number + unit / 2) / unit * unit;
 }
 
-uint64_t perf_try_cycles(const char **why)
+static uint64_t try_cycles_on(int cpu, const char **why)
 {
 	struct perf_event_attr attr =
 		perf_attr_for(&(struct event_code){ .type = PERF_TYPE_HARDWARE });
@@ -109,8 +109,7 @@ uint64_t perf_try_cycles(const char **why)
 	struct {
 		uint64_t cycles, ns;
 	} counted = { 0 };
-	bool is_hybrid = core_pmus_are_hybrid();
-	int fd, cpu = is_hybrid ? sched_getcpu() : -1; /* or it would count on one kind only */
+	int fd;
 	void *page;
 
 	attr.sample_period = TRIAL_PERIOD;
@@ -134,6 +133,26 @@ uint64_t perf_try_cycles(const char **why)
 	close(fd);
 	if (!counted.ns || !counted.cycles)
 		return 0;
-	*why = is_hybrid ? "the cores here are of several kinds, whose cycles do not add up" : NULL;
+	*why = NULL;
 	return round_to_two_digits(counted.cycles * 1000000 / counted.ns * 1000);
+}
+
+/* With no CPU given, the event would count on only one kind of core. */
+uint64_t perf_try_cycles(const char **why)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t allowed, one;
+	uint64_t cycles;
+
+	if (!core_pmus_are_hybrid() || cpu < 0 ||
+	    sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return try_cycles_on(-1, why);
+	CPU_ZERO(&one);
+	CPU_SET((size_t)cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	cycles = try_cycles_on(cpu, why);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+	if (cycles)
+		*why = "the cores here are of several kinds, whose cycles do not add up";
+	return cycles;
 }

@@ -137,6 +137,11 @@ static void enter_multiplexing(struct sampler *s)
 	bool by_task = s->target.scope != DB_SCOPE_SYSTEM && !r->plan.by_cpu;
 	uint64_t wanted_ns = 0, ran_ns = 0;
 
+	/* A task's time on the cores that lack an event would look like waiting for a counter. */
+	if (by_task && r->skips_cpus) {
+		p->unseen.has_gaps = true;
+		return;
+	}
 	for (size_t slot = 1; slot < r->per_cpu; slot++) {
 		uint64_t enabled_ns = 0;
 

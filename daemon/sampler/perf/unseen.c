@@ -10,7 +10,7 @@
 
 void unseen_begin(struct unseen *u, const struct sampler *s)
 {
-	struct proc_stat reaper;
+	struct proc_stat reaper = { 0 };
 
 	*u = (struct unseen){ .has_gaps = s->target.scope != DB_SCOPE_COMMAND ||
 					  !procfs_read_stat(s->target.reaper, &reaper) };
@@ -40,7 +40,7 @@ void unseen_check_exit(struct unseen *u, struct sampler *s, uint32_t tgid)
 void unseen_compare_times(struct unseen *u, struct sampler *s)
 {
 	uint64_t used_us, unseen_us;
-	struct proc_stat reaper;
+	struct proc_stat reaper = { 0 };
 
 	if (u->has_gaps || procfs_live_process(s->target.pid) ||
 	    !procfs_read_stat(s->target.reaper, &reaper))
