@@ -1,6 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/tasks/maps.h"
 
+#define BLOCK_LIMIT 128
+
+struct maps_block {
+	uint32_t count;
+	struct mapping items[];
+};
+
+/* Of a mapping; or, in the last block, just after all of them. */
+struct position {
+	uint32_t block, index;
+};
+
 static void hold(const struct mapping *m)
 {
 	binary_get(m->binary);
@@ -13,76 +25,151 @@ static void release(const struct mapping *m)
 	binary_put(m->binary);
 }
 
-static uint32_t first_ending_above(const struct maps *maps, uint64_t address)
+static uint64_t end_of(const struct maps_block *block)
 {
-	uint32_t low = 0, high = maps->count;
+	return block->items[block->count - 1].end;
+}
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
+/* For a set that is not empty. */
+static struct position first_ending_above(const struct maps *maps, uint64_t address)
+{
+	struct position at = { 0, 0 };
+	const struct maps_block *block;
 
-		if (maps->items[middle].end <= address)
-			low = middle + 1;
+	for (uint32_t high = maps->block_count - 1; at.block < high;) {
+		uint32_t middle = at.block + (high - at.block) / 2;
+
+		if (end_of(maps->blocks[middle]) <= address)
+			at.block = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
+	block = maps->blocks[at.block];
+	for (uint32_t high = block->count; at.index < high;) {
+		uint32_t middle = at.index + (high - at.index) / 2;
+
+		if (block->items[middle].end <= address)
+			at.index = middle + 1;
+		else
+			high = middle;
+	}
+	return at;
 }
 
 struct mapping *maps_search(const struct maps *maps, uint64_t address)
 {
-	uint32_t index = first_ending_above(maps, address);
+	struct position at;
 
-	return index < maps->count ? &maps->items[index] : NULL;
+	if (!maps->count)
+		return NULL;
+	at = first_ending_above(maps, address);
+	return at.index < maps->blocks[at.block]->count ? &maps->blocks[at.block]->items[at.index]
+							: NULL;
 }
 
-/* Replaces the items from first up to end with the pieces. */
-static void splice_in(struct maps *maps, uint32_t first, uint32_t end, const struct mapping *pieces,
-		      uint32_t added)
+static struct maps_block *resize(struct maps_block *block, uint32_t count)
 {
-	uint32_t count = maps->count - (end - first) + added;
+	return realloc(block, sizeof(*block) + count * sizeof(*block->items));
+}
 
-	if (count > maps->count) {
-		struct mapping *items = realloc(maps->items, count * sizeof(*items));
+/* Puts a block with copies of the mappings before the one of that number.  Takes no references. */
+static bool add_block(struct maps *maps, uint32_t before, const struct mapping *items,
+		      uint32_t count)
+{
+	struct maps_block **blocks =
+		realloc(maps->blocks, (maps->block_count + 1) * sizeof(struct maps_block *));
+	struct maps_block *block = blocks ? resize(NULL, count) : NULL;
 
-		if (!items) {
-			maps_clear(maps);
-			return;
-		}
-		maps->items = items;
+	maps->blocks = blocks ? blocks : maps->blocks;
+	if (!block)
+		return false;
+	block->count = count;
+	memcpy(block->items, items, count * sizeof(*items));
+	memmove(&blocks[before + 1], &blocks[before],
+		(maps->block_count++ - before) * sizeof(struct maps_block *));
+	blocks[before] = block;
+	return true;
+}
+
+static bool add_to_block(struct maps *maps, const struct mapping *m)
+{
+	struct position at = first_ending_above(maps, m->start);
+	struct maps_block *block = maps->blocks[at.block];
+
+	if (block->count == BLOCK_LIMIT) {
+		if (!add_block(maps, at.block + 1, block->items + BLOCK_LIMIT / 2, BLOCK_LIMIT / 2))
+			return false;
+		block->count = BLOCK_LIMIT / 2;
+		block = resize(block, block->count);
+		maps->blocks[at.block] = block ? block : maps->blocks[at.block];
+		at = first_ending_above(maps, m->start);
 	}
-	for (uint32_t i = 0; i < added; i++)
-		hold(&pieces[i]);
-	for (uint32_t i = first; i < end; i++)
-		release(&maps->items[i]);
-	memmove(&maps->items[first + added], &maps->items[end],
-		(maps->count - end) * sizeof(*pieces));
-	memcpy(&maps->items[first], pieces, added * sizeof(*pieces));
-	maps->count = count;
-	maps->last = 0;
+	block = resize(maps->blocks[at.block], maps->blocks[at.block]->count + 1);
+	if (!block)
+		return false;
+	maps->blocks[at.block] = block;
+	memmove(&block->items[at.index + 1], &block->items[at.index],
+		(block->count++ - at.index) * sizeof(*m));
+	block->items[at.index] = *m;
+	return true;
 }
 
-void maps_insert(struct maps *maps, const struct mapping *m)
+/* Into a range that is free. */
+static bool add(struct maps *maps, const struct mapping *m)
 {
-	uint32_t first = first_ending_above(maps, m->start), end = first, added = 0;
-	struct mapping pieces[3];
+	if (!(maps->count ? add_to_block(maps, m) : add_block(maps, 0, m, 1)))
+		return false;
+	hold(m);
+	maps->count++;
+	return true;
+}
 
-	if (m->start >= m->end)
+static void remove_at(struct maps *maps, struct position at)
+{
+	struct maps_block *block = maps->blocks[at.block];
+
+	release(&block->items[at.index]);
+	memmove(&block->items[at.index], &block->items[at.index + 1],
+		(--block->count - at.index) * sizeof(*block->items));
+	maps->count--;
+	if (block->count)
 		return;
-	while (end < maps->count && maps->items[end].start < m->end)
-		end++;
-	if (first < end && maps->items[first].start < m->start) {
-		pieces[added] = maps->items[first];
-		pieces[added++].end = m->start;
+	free(block);
+	memmove(&maps->blocks[at.block], &maps->blocks[at.block + 1],
+		(--maps->block_count - at.block) * sizeof(struct maps_block *));
+}
+
+static bool clear_range(struct maps *maps, uint64_t start, uint64_t end)
+{
+	for (struct mapping *old; (old = maps_search(maps, start)) && old->start < end;) {
+		struct mapping above = *old;
+
+		above.offset += end - above.start;
+		above.start = end;
+		if (old->start < start) {
+			old->end = start;
+			if (above.end > end)
+				return add(maps, &above);
+		} else if (old->end > end) {
+			*old = above;
+		} else {
+			remove_at(maps, first_ending_above(maps, start));
+		}
 	}
-	if (m->binary)
-		pieces[added++] = *m;
-	if (first < end && maps->items[end - 1].end > m->end) {
-		pieces[added] = maps->items[end - 1];
-		pieces[added].offset += m->end - pieces[added].start;
-		pieces[added++].start = m->end;
-	}
-	if (added || first < end)
-		splice_in(maps, first, end, pieces, added);
+	return true;
+}
+
+void maps_insert(struct maps *maps, const struct mapping *mapping)
+{
+	struct mapping m = *mapping;
+
+	if (m.start >= m.end)
+		return;
+	maps->last = NULL;
+	hold(&m); /* what it replaces may have the only other references */
+	if (!clear_range(maps, m.start, m.end) || (m.binary && !add(maps, &m)))
+		maps_clear(maps);
+	release(&m);
 }
 
 void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
@@ -101,14 +188,26 @@ void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
 
 void maps_copy(struct maps *to, const struct maps *from)
 {
-	if (from->count)
-		splice_in(to, 0, 0, from->items, from->count);
+	for (uint32_t i = 0; i < from->block_count; i++) {
+		const struct maps_block *block = from->blocks[i];
+
+		if (!add_block(to, i, block->items, block->count)) {
+			maps_clear(to);
+			return;
+		}
+		for (uint32_t j = 0; j < block->count; j++)
+			hold(&block->items[j]);
+		to->count += block->count;
+	}
 }
 
 void maps_clear(struct maps *maps)
 {
-	for (uint32_t i = 0; i < maps->count; i++)
-		release(&maps->items[i]);
-	free(maps->items);
+	for (uint32_t i = 0; i < maps->block_count; i++) {
+		for (uint32_t j = 0; j < maps->blocks[i]->count; j++)
+			release(&maps->blocks[i]->items[j]);
+		free(maps->blocks[i]);
+	}
+	free(maps->blocks);
 	*maps = (struct maps){ 0 };
 }

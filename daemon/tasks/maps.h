@@ -14,13 +14,15 @@ struct mapping {
 	struct binary *binary;	/* a reference */
 	uint64_t asked_at;	/* the only time for which the image holds; 0 if it always does */
 	struct image *image;	/* a reference; NULL until it is first sampled */
+	bool is_copy;		/* see moved_text.h */
 };
 
-/* A zeroed set is empty. */
+/* A zeroed set is empty.  It is kept in blocks, so that a change moves few of the mappings. */
 struct maps {
-	struct mapping *items;
+	struct maps_block **blocks; /* none is empty */
+	uint32_t block_count;
 	uint32_t count;
-	uint32_t last; /* the latest hit */
+	struct mapping *last; /* the latest hit, or NULL */
 };
 
 /* The first mapping that ends above the address, or NULL. */
@@ -29,18 +31,12 @@ struct mapping *maps_search(const struct maps *maps, uint64_t address);
 /* The result is valid until the set changes. */
 static inline struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-	struct mapping *m;
+	struct mapping *m = maps->last;
 
-	if (unlikely(!maps->count))
-		return NULL;
-	m = &maps->items[maps->last];
-	if (address >= m->start && address < m->end)
+	if (m && address >= m->start && address < m->end)
 		return m;
 	m = maps_search(maps, address);
-	if (!m || address < m->start)
-		return NULL;
-	maps->last = (uint32_t)(m - maps->items);
-	return m;
+	return m && address >= m->start ? maps->last = m : NULL;
 }
 
 void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time);

@@ -267,11 +267,51 @@ static void a_filtered_sample_leaves_nothing_behind(void)
 	rig_close(&rig);
 }
 
+/* Each page's offset is its own, so any mistake in splitting or trimming shows. */
+static void thousands_of_mappings_match_a_model(void)
+{
+	enum {
+		SPACE = 6000
+	};
+	static uint64_t offsets[SPACE]; /* 0 where nothing is mapped */
+	struct maps maps = { 0 }, copy = { 0 };
+	struct strlist no_filter = { 0 };
+	struct binaries binaries;
+	struct binary *binary;
+
+	binaries_init(&binaries, NULL, &no_filter);
+	binary = binary_find(&binaries, &(struct file_ref){ .path = "/made/up" });
+	for (uint64_t i = 1; i < 20000; i++) {
+		uint64_t start = check_random(SPACE), size = 1 + check_random(i % 2000 ? 3 : 900);
+		struct mapping m = { .start = start,
+				     .end = MIN(start + size, SPACE),
+				     .offset = i * SPACE,
+				     .binary = check_random(8) ? binary : NULL };
+
+		maps_insert(&maps, &m);
+		for (uint64_t page = m.start; page < m.end; page++)
+			offsets[page] = m.binary ? m.offset + page - m.start : 0;
+	}
+	maps_copy(&copy, &maps);
+	maps_clear(&maps);
+	CHECK(copy.count > 2000);
+	CHECK_EQ(binary->refs, copy.count + 1);
+	for (uint64_t page = 0; page < SPACE; page++) {
+		const struct mapping *m = maps_find(&copy, page);
+
+		CHECK_EQ(m ? maps_offset(m, page) : 0, offsets[page]);
+	}
+	maps_clear(&copy);
+	binary_put(binary);
+	binaries_free(&binaries);
+}
+
 int main(void)
 {
 	static const struct test tests[] = {
 		TEST(random_histories_on_random_cpus_match_a_model),
 		TEST(a_split_mapping_keeps_its_offsets),
+		TEST(thousands_of_mappings_match_a_model),
 		TEST(an_offset_in_pages_becomes_one_in_bytes),
 		TEST(threads_outlive_the_first_and_vanish_at_exec),
 		TEST(lost_sideband_is_never_guessed_around),
