@@ -37,6 +37,7 @@ libutil_a_SOURCES = \
 	libutil/config/options.h \
 	libutil/config/settings.c libutil/config/settings.h \
 	libutil/elf/elfid.c libutil/elf/elfid.h \
+	libutil/elf/gopclntab.c libutil/elf/gopclntab.h \
 	libutil/elf/modname.c libutil/elf/modname.h \
 	libutil/elf/naming.c libutil/elf/naming.h \
 	libutil/elf/rawelf.c libutil/elf/rawelf.h \
@@ -293,6 +294,7 @@ libreport_a_SOURCES = \
 	report/symbols/dynamic.c report/symbols/dynamic.h \
 	report/symbols/elfsyms.c report/symbols/elfsyms.h \
 	report/symbols/folding.c report/symbols/folding.h \
+	report/symbols/golang.c report/symbols/golang.h \
 	report/symbols/image.c report/symbols/image.h \
 	report/symbols/index.c report/symbols/index.h \
 	report/symbols/inlining.c \

@@ -112,6 +112,10 @@ static bool place(const struct rawelf *elf, const struct rawelf_symbol *symbol,
 			return false;
 		out->start = address - part.address + part.offset;
 		out->end = part.offset + part.size;
+		/* Stripped functions may follow the start-up code's, and we read no unwind tables.
+		 */
+		if (symbol->info >> 4 == STB_LOCAL)
+			out->end = out->start;
 		return true;
 	}
 	for (unsigned i = 0; i < elf->count && rawelf_read_part(elf, i, &part) == 0; i++) {

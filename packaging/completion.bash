@@ -12,6 +12,7 @@ _tally_values()
 	*--unwind) echo auto fp ;;
 	*--merge) echo cpu tid tgid lib unitmask all ;;
 	*--sort) echo sample image app-name symbol debug vma ;;
+	*--unnamed) echo merge split ;;
 	*--demangle) echo none normal smart ;;
 	esac
 }

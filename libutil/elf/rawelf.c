@@ -117,6 +117,24 @@ int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_
 	return rawelf_read_part(&by_sections, index, part);
 }
 
+void rawelf_for_each_section(const struct rawelf *elf, rawelf_visitor *each, void *context)
+{
+	struct rawelf_part section, names;
+
+	if (elf->section_count > RAWELF_MAX_SECTIONS ||
+	    rawelf_read_section(elf, elf->section_names, &names) < 0)
+		return;
+	for (unsigned i = 1; i < elf->section_count && rawelf_read_section(elf, i, &section) == 0;
+	     i++) {
+		char name[32] = "";
+
+		if (section.size && section.name < names.size &&
+		    rawelf_read(elf, name, (size_t)MIN(names.size - section.name, sizeof(name) - 1),
+				names.offset + section.name) == 0)
+			each(context, name, &section);
+	}
+}
+
 bool rawelf_take_symbol(const struct rawelf *elf, struct cursor *table,
 			struct rawelf_symbol *symbol)
 {

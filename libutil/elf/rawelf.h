@@ -3,7 +3,8 @@
 #ifndef TALLY_LIBUTIL_ELF_RAWELF_H
 #define TALLY_LIBUTIL_ELF_RAWELF_H
 
-#define RAWELF_MAX_SEGMENTS 256 /* a file with more is taken for no ELF file */
+#define RAWELF_MAX_SEGMENTS 256	 /* a file with more is taken for no ELF file */
+#define RAWELF_MAX_SECTIONS 4096 /* a file with more has none that can be found by name */
 
 struct rawelf {
 	int fd; /* or -1, with the file in memory */
@@ -50,6 +51,10 @@ int rawelf_read_part(const struct rawelf *elf, unsigned index, struct rawelf_par
 
 /* Any section, whatever the kind of file.  One that takes no room in it has a size of 0. */
 int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_part *part);
+
+/* Those that take room in the file.  A name of over 31 bytes is cut short. */
+typedef void rawelf_visitor(void *context, const char *name, const struct rawelf_part *section);
+void rawelf_for_each_section(const struct rawelf *elf, rawelf_visitor *each, void *context);
 
 struct rawelf_symbol {
 	uint64_t value, size;

@@ -34,6 +34,7 @@ enum stat_id {
 	STAT_UNFOLLOWED,	/* processes that the kernel would not let us follow */
 	STAT_UNSEEN_US,		/* CPU time that a command used out of the sampler's sight */
 	STAT_MOVED_MAPPINGS,	/* times that code was found to have been moved over other code */
+	STAT_STACKS_CUT_IN_JVM, /* of those cut short: in Java code with no frame pointers */
 	STAT_COUNT,
 };
 

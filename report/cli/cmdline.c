@@ -23,6 +23,7 @@ enum {
 	BY_HOST,
 	MERGE,
 	EXCLUDE_DEPENDENT,
+	UNNAMED,
 	DEMANGLE
 };
 
@@ -54,6 +55,8 @@ const struct poptOption cmdline_choice_options[] = {
 		      "add up across: cpu, tid, tgid, lib, unitmask, all"),
 	OPTIONS_FLAG("exclude-dependent", 'x', EXCLUDE_DEPENDENT,
 		     "leave out what is filed under another application"),
+	OPTIONS_VALUE("unnamed", 0, UNNAMED, "HOW",
+		      "merge code with no symbol into one row, or split it by function"),
 	OPTIONS_VALUE("demangle", 'D', DEMANGLE, "MODE", "none, normal or smart"),
 	POPT_TABLEEND
 };
@@ -97,6 +100,14 @@ static void take_merge(void *context, int index)
 static void take_demangle(void *context, int index)
 {
 	((struct query *)context)->demangle = (enum demangle_mode)index;
+}
+
+static void take_unnamed(void *context, int index)
+{
+	struct query *q = context;
+
+	q->search.splits_unnamed = index;
+	q->has_unnamed = true;
 }
 
 /* How many more brackets it opens than it closes. */
@@ -227,6 +238,7 @@ static const char *xml_name(int option)
 static int take_query_option(struct query *q, int option, const char *argument, struct errmsg *err)
 {
 	static const char *const demangle_names[] = { "normal", "none", "smart", NULL };
+	static const char *const unnamed_names[] = { "merge", "split", NULL };
 
 	if (xml_name(option))
 		query_note_option(q, xml_name(option),
@@ -272,6 +284,9 @@ static int take_query_option(struct query *q, int option, const char *argument, 
 	case EXCLUDE_DEPENDENT:
 		q->load.exclude_dependent = true;
 		return 0;
+	case UNNAMED:
+		return cmdline_each_word("way to show unnamed code", argument, unnamed_names,
+					 take_unnamed, q, err);
 	default:
 		return cmdline_each_word("way to demangle", argument, demangle_names, take_demangle,
 					 q, err);

@@ -152,6 +152,8 @@ static void complete_view(struct request *r)
 	view->addresses |= view->details;
 	view->options = r->query.given;
 	r->query.names_inlined = r->inlined;
+	if (!r->query.has_unnamed)
+		r->query.search.splits_unnamed = r->task == TASK_TOP || r->format == &html_format;
 	view->symbols |= r->format->needs || (view->layout && view->layout != LAYOUT_BY) ||
 			 view->totals || r->inlined || view->addresses || view->accumulated ||
 			 view->locations || r->query.include.count || r->query.exclude.count;

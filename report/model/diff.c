@@ -50,11 +50,19 @@ static const char *new_name(const struct profile *fresh, const struct profile *o
 	return match ? match : name;
 }
 
+/* Generated code has another process and range in each run, so its functions go by name alone. */
+static bool is_named_by_jit(const struct location *at)
+{
+	return at->symbol && at->image->recorded.kind == DB_IMAGE_ANON;
+}
+
 /* The sample gets a location of its own, as stacks may share the one that it has. */
 static void pair(struct intern_set *table, struct sample *sample, const char *image_name)
 {
 	struct symbol *chosen = (void *)(uintptr_t)sample->at->symbol;
 
+	if (is_named_by_jit(sample->at))
+		image_name = memory_intern("anon");
 	/* By the demangled name, as Rust's mangled ones change with every build. */
 	if (chosen)
 		chosen = stand_in(table, image_name,

@@ -66,6 +66,10 @@ static void add_stack_caveats(struct strlist *list, const struct metadata *meta)
 					       " samples have no stack, as the collector could "
 					       "neither hold nor write it; see tallyd.log",
 					       unstored));
+	if (n[STAT_STACKS_CUT_IN_JVM])
+		add(list, memory_intern_printf("%" PRIu64 " stacks are cut short in Java code; run "
+					       "java with -XX:+PreserveFramePointer",
+					       n[STAT_STACKS_CUT_IN_JVM]));
 	if (meta->stack_limit && n[STAT_STACKS_CUT])
 		add(list,
 		    memory_intern_printf(

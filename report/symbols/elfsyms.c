@@ -103,6 +103,20 @@ uint64_t elfsyms_bias(const struct object *code, const struct object *names)
 	return ours.sh_addr - theirs.sh_addr;
 }
 
+/* In the first ABI of 64-bit PowerPC a function's symbol is of a descriptor, which starts with its
+ * address. */
+static bool follow_descriptor(const struct object *code, const struct entry *entry,
+			      struct symbol *symbol)
+{
+	struct cursor descriptor = object_bytes_at(code, symbol->start);
+
+	if (code->header.e_machine != EM_PPC64 || code->header.e_type == ET_REL ||
+	    GELF_ST_TYPE(entry->sym.st_info) != STT_FUNC)
+		return false;
+	symbol->start = cursor_uint(&descriptor, 8, object_is_big_endian(code));
+	return symbol->start;
+}
+
 /* Sets the start, and the end of its section as its end.  False if it is not in code. */
 static bool place(const struct source *source, const struct object *code, const struct entry *entry,
 		  uint64_t bias, struct symbol *symbol)
@@ -114,9 +128,10 @@ static bool place(const struct source *source, const struct object *code, const 
 	symbol->end = UINT64_MAX;
 	if (!entry->section || !source->has_sections)
 		return entry->section && GELF_ST_TYPE(entry->sym.st_info) != STT_NOTYPE;
-	if (!gelf_getshdr(elf_getscn(source->object->elf, entry->section), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR))
+	if (!gelf_getshdr(elf_getscn(source->object->elf, entry->section), &section))
 		return false;
+	if (!(section.sh_flags & SHF_EXECINSTR))
+		return follow_descriptor(code, entry, symbol);
 	base = object_section_address(code, entry->section, &section);
 	symbol->start += code->header.e_type == ET_REL ? base : 0;
 	symbol->end = base + section.sh_size + bias;

@@ -33,7 +33,7 @@ static struct source_line look_up(struct dwarf *d, uint64_t address, bool first)
 	Dwarf_Files *files;
 
 	if (!unit)
-		return (struct source_line){ 0 };
+		return d ? golang_location(&d->go, address) : (struct source_line){ 0 };
 	if (!unit->has_rows)
 		unit->rows = lineprog_run(line_program(d, unit), object_is_big_endian(d->code),
 					  d->lowest);

@@ -2,8 +2,12 @@
 /* Finds an image's symbols, in the way that its kind calls for. */
 #include "report/symbols/loading.h"
 
+#include "libutil/os/path.h"
+#include "report/base/memory.h"
 #include "report/symbols/debugfile.h"
+#include "report/symbols/dynamic.h"
 #include "report/symbols/elfsyms.h"
+#include "report/symbols/golang.h"
 #include "report/symbols/jit.h"
 #include "report/symbols/kernel.h"
 #include "report/symbols/locate.h"
@@ -32,9 +36,29 @@ static void add_stubs(struct image *image)
 	symtab_free(&stubs);
 }
 
+/* A function that has a name in part, like the stubs of a PLT, is left as it is. */
+static void add_unnamed(struct image *image)
+{
+	struct symtab found = { 0 };
+	struct symbol symbol = { .sized = true, .rank = SYMBOL_MARKER };
+
+	for (size_t i = 0; dynamic_function(image->object, i, &symbol.start, &symbol.end); i++) {
+		if (symtab_find(&image->symbols, symbol.start) ||
+		    symtab_find(&image->symbols, symbol.end - 1))
+			continue;
+		symbol.name = memory_intern_printf("%s+0x%" PRIx64, path_base(image->recorded.name),
+						   symbol.start);
+		symtab_add(&found, symbol);
+	}
+	for (size_t i = 0; i < found.count; i++)
+		symtab_add(&image->symbols, found.symbols[i]);
+	symtab_free(&found);
+}
+
 static void load_binary(struct image *image, const struct search *search, bool wants_lines)
 {
 	struct object *object = image->object = locate_binary(image, search);
+	struct golang go;
 
 	if (!object)
 		return;
@@ -48,8 +72,12 @@ static void load_binary(struct image *image, const struct search *search, bool w
 	elfsyms_add(&image->symbols, object, object);
 	if (image->debug || image->mini)
 		elfsyms_add(&image->symbols, object, image->debug ? image->debug : image->mini);
+	else if (!elfsyms_has_symtab(object) && golang_open(&go, object))
+		golang_add_symbols(&go, &image->symbols);
 	add_stubs(image);
 	symtab_finish(&image->symbols);
+	if (search->splits_unnamed)
+		add_unnamed(image);
 }
 
 void image_load(struct image *image, const struct search *search, bool wants_lines)

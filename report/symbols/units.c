@@ -117,13 +117,24 @@ static void need_headroom(const struct object *object)
 	munmap(room, size);
 }
 
+static struct dwarf *open_go(const struct object *object)
+{
+	struct dwarf *d = memory_zeroed(1, sizeof(*d));
+
+	d->fd = -1;
+	if (golang_open(&d->go, object))
+		return d;
+	free(d);
+	return NULL;
+}
+
 struct dwarf *dwarf_open(const struct image *image)
 {
 	struct object *object = image_dwarf_object(image);
 	struct dwarf *d;
 
 	if (!object)
-		return NULL;
+		return image->object ? open_go(image->object) : NULL;
 	d = memory_zeroed(1, sizeof(*d));
 	*d = (struct dwarf){ .code = image->object,
 			     .fd = -1,

@@ -6,6 +6,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "report/symbols/dwarf.h"
+#include "report/symbols/golang.h"
 #include "report/symbols/lineprog.h"
 
 /* The addresses of a unit, or of an inlined function. */
@@ -43,6 +44,7 @@ struct dwarf {
 	uint64_t bias;
 	uint64_t lowest; /* address of any code: linkers move what they discard to 0 or near it */
 	bool said_split;
+	struct golang go; /* instead of all else, where it has any functions */
 
 	/* A module's DWARF has to be relocated, which libdwfl does for a layout of its own. */
 	Dwfl *session;

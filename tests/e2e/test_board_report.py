@@ -22,6 +22,7 @@ class Functions(Case):
                 self.replay(["exec 1 split", mapped(1, split), *hits(1, split, COUNTS)])
                 self.assertEqual(list(self.listed().items()), list(COUNTS.items()))
                 self.ctl("--shutdown", "--reset")
+                (self.dir / "stream").unlink()
 
     def test_without_section_headers(self):
         for style in "gnu", "sysv":
@@ -35,6 +36,15 @@ class Functions(Case):
                 self.assertEqual(self.listed(), exported)
                 self.assertEqual(self.symbols(), exported)
                 self.ctl("--shutdown", "--reset")
+                (self.dir / "stream").unlink()
+
+    def test_a_stripped_object_gets_no_name_from_the_start_up_code_before_it(self):
+        whole = compiled("split.c")
+        names = [f"--strip-symbol={name}" for name in ("cold_first", "hot_sixty")]
+        output("objcopy", *names, whole, self.dir / "split")
+        self.replay(["exec 1 split", mapped(1, self.dir / "split"),
+                     *hits(1, whole, {"hot_sixty": 9, "cold_first": 1})])
+        self.assertEqual(self.listed(), {UNNAMED: 10})
 
     def test_another_build_lends_no_names(self):
         path = shutil.copy(compiled("split.c"), self.dir)

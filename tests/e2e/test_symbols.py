@@ -116,6 +116,24 @@ class Layouts(Probing):
                 self.assertRegex(listing, rf":\t({mnemonic})")
                 self.assertNotRegex(listing, r"\(bad\)|undefined|UNDEF")
 
+    def test_function_descriptors_of_big_endian_powerpc_64(self):
+        path = compiled("shapes.c", "-m64", "-nostdlib", "-shared", "-fPIC",
+                        cc="powerpc-linux-gnu-gcc")
+        starts = re.findall(r"([0-9a-f]+) <\.(\w+)>:",
+                            output("powerpc-linux-gnu-objdump", "-d", path))
+        self.sample(path, {name: file_offset(path, int(start, 16) + 4) for start, name in starts
+                           if name in FUNCTIONS})
+        self.assertEqual(self.names(), {name: name for name in set(FUNCTIONS) - {"bare_assembly"}})
+
+    def test_unnamed_code_is_split_by_function_when_asked(self):
+        self.probe(self.stripped(shared()), shared())
+        addresses, merged = symbol_addresses(shared()), self.names()
+        self.assertIn(UNNAMED, merged.values())
+        self.assertEqual(self.names("--unnamed=split"),
+                         {name: f"shapes.so+{addresses[name]:#x}" if row == UNNAMED else row
+                          for name, row in merged.items()})
+        self.assertRefused(self.report("--unnamed=apart", status=1), "merge", "split")
+
     def test_arm_and_thumb_mixed(self):
         path = compiled("shapes.c", "-march=armv7-a", "-shared", "-fPIC",
                         cc="arm-linux-gnueabi-gcc")

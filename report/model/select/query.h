@@ -16,7 +16,7 @@ struct query {
 	bool keeps_excluded; /* as the report will choose among its rows instead */
 	bool names_inlined;  /* "include" and "exclude" go by the innermost inlined function */
 	double threshold;
-	bool has_threshold;
+	bool has_threshold, has_unnamed; /* were given */
 	enum demangle_mode demangle;
 	bool merged_lib_by_name;
 	bool as_oprofile;     /* started under one of OProfile's names */
