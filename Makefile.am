@@ -85,6 +85,7 @@ libdb_a_SOURCES = \
 libdaemon_a_SOURCES = \
 	daemon/collect/batch.c daemon/collect/batch.h \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
+	daemon/collect/holes.c daemon/collect/holes.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
 	daemon/collect/deliver.c \
 	daemon/collect/sideband.c \
@@ -100,6 +101,7 @@ libdaemon_a_SOURCES = \
 	daemon/images/hasher.c daemon/images/hasher.h \
 	daemon/images/image.c daemon/images/image.h \
 	daemon/images/jitcopy.c daemon/images/jitcopy.h \
+	daemon/images/jitdump.c daemon/images/jitdump.h \
 	daemon/images/mapped_file.c daemon/images/mapped_file.h \
 	daemon/images/remote.c daemon/images/remote.h \
 	daemon/images/vdso.c daemon/images/vdso.h \
@@ -157,6 +159,8 @@ libdaemon_a_SOURCES = \
 	daemon/setup/imported.c daemon/setup/imported.h \
 	daemon/setup/validate.c daemon/setup/validate.h \
 	daemon/tasks/jitmaps.c daemon/tasks/jitmaps.h \
+	daemon/tasks/runtimes.c daemon/tasks/runtimes.h \
+	daemon/tasks/moved_text.c daemon/tasks/moved_text.h \
 	daemon/tasks/maps.c daemon/tasks/maps.h \
 	daemon/tasks/scan.c daemon/tasks/scan.h \
 	daemon/tasks/tasks.c daemon/tasks/tasks.h \
@@ -164,12 +168,14 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/cfi.c daemon/unwind/cfi.h \
 	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
 	daemon/unwind/code.c daemon/unwind/code.h \
+	daemon/unwind/debugfile.c daemon/unwind/debugfile.h \
 	daemon/unwind/fde.c daemon/unwind/fde.h \
 	daemon/unwind/model.c daemon/unwind/model.h \
 	daemon/unwind/rule.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
 	daemon/unwind/arch/aarch64.c \
+	daemon/unwind/arch/go.c daemon/unwind/arch/go.h \
 	daemon/unwind/arch/x86.c \
 	daemon/unwind/arch/arm/arm.c \
 	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
@@ -388,6 +394,7 @@ UNIT_TESTS = tests/unit/util_test tests/unit/store_test tests/unit/attribution_t
 if REPORT
 UNIT_TESTS += tests/unit/symbols_test tests/fuzz/replay_test
 END_TO_END = $(srcdir)/tests/e2e
+ORACLES = tests/oracle/compare_rules
 endif
 
 BENCHMARKS = tests/bench/churn tests/bench/gaps tests/bench/ring tests/bench/year tests/bench/timed
@@ -399,6 +406,7 @@ libtest_a_SOURCES = \
 	tests/support/rig.c tests/support/rig.h
 LDADD = libtest.a libdaemon.a $(BASE_LIBS)
 tests_unit_symbols_test_LDADD = libtest.a $(REPORT_LDADD)
+tests_oracle_compare_rules_LDADD = libdaemon.a $(REPORT_LDADD)
 
 FAULTS = tests/support/faults.c tests/support/faults.h
 WRAP_FOR_FAULTS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=path_open

@@ -28,14 +28,13 @@ usage()
 build_packages=(autoconf automake make gcc libc6-dev libpopt-dev libelf-dev binutils-multiarch-dev
 	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev)
 board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-system-ppc
-	qemu-system-misc qemu-user
-	gcc-arm-linux-gnueabi libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-	gcc-i686-linux-gnu libc6-dev-i386-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
-	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
-	gcc-mips-linux-gnu libc6-dev-mips-cross e2fsprogs bc bison flex cpio xz-utils zstd debian-archive-keyring dpkg-dev)
+	qemu-system-misc gcc-i686-linux-gnu libc6-dev-i386-cross e2fsprogs bc bison flex cpio zstd
+	debian-archive-keyring dpkg-dev)
 test_packages=(python3 g++ perl clang lld mold llvm debuginfod xz-utils gcc-arm-linux-gnueabi
 	libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-	tmux valgrind golang-go chromium chromium-driver python3-selenium fonts-dejavu-core)
+	gcc-mips-linux-gnu libc6-dev-mips-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
+	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+	tmux valgrind golang-go default-jdk-headless bolt-16 chromium chromium-driver python3-selenium fonts-dejavu-core)
 install_packages=(python3 git build-essential debhelper dh-dkms systemd)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang clang-format clang-tidy shellcheck flake8 mandoc)

@@ -87,7 +87,8 @@ AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	echo 'int main(void) { return 0; }' >conftest.c
 	for tally_flag in -fmerge-all-constants -fno-inline-functions-called-once \
 		-fno-move-loop-invariants -fno-partial-inlining -fno-thread-jumps \
-		-fno-tree-loop-optimize; do
+		-fno-tree-loop-optimize -fno-ipa-sra -fno-tree-dominator-opts -fno-shrink-wrap \
+		-fno-optimize-sibling-calls; do
 		AS_IF([$CC -Werror $tally_flag -c conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
 			[tally_whole="$tally_whole $tally_flag"])
 	done

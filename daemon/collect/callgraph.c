@@ -100,6 +100,7 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 			  .tid = s->tid,
 			  .time = s->time,
 			  .frame_pointers_only = g->frame_pointers_only,
+			  .jit_omits_frame_pointers = thread->process->jit.omits_frame_pointers,
 			  .frames = g->frames,
 			  .count = 1,
 			  .limit = g->depth };
@@ -119,6 +120,9 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 	in_kernel = w.count;
 	if (stack.end == DB_STACK_WHOLE && s->callers->has_user_side)
 		stack.end = walk_user(s, &w);
+	if (w.missed && thread->process->app && thread->process->app->set->local)
+		holes_fill(&g->holes, s, w.missed);
+	store_stats(g->store)->n[STAT_STACKS_CUT_IN_JVM] += w.ended_in_jit ? s->count : 0;
 	if (s->callers->script_count)
 		stack.end = add_script(g, s->callers, &w);
 	stack.depth = w.count;

@@ -3,7 +3,7 @@
 #ifndef TALLY_DAEMON_COLLECT_CALLGRAPH_H
 #define TALLY_DAEMON_COLLECT_CALLGRAPH_H
 
-#include "daemon/collect/sink.h"
+#include "daemon/collect/holes.h"
 #include "daemon/collect/store.h"
 #include "daemon/images/kernel/kernel.h"
 #include "daemon/tasks/jitmaps.h"
@@ -19,6 +19,7 @@ struct callgraph {
 	bool frame_pointers_only;
 	struct frame *frames;
 	struct rules rules;
+	struct holes holes;
 };
 
 /*

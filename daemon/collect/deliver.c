@@ -146,9 +146,13 @@ static NOINLINE void count_kernel(struct delivery *d)
 static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 {
 	const struct sample *s = d->sample;
-	enum db_image_kind kind = m->binary->kind;
-	bool under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
+	enum db_image_kind kind;
+	bool under_app;
 
+	if (unlikely(m->binary->may_be_generated))
+		maps_image(m, s->tid, s->time);
+	kind = m->binary->kind;
+	under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
 	if (!is_filtered(d, m->binary->listed, under_app) &&
 	    count(d, under_app, kind == DB_IMAGE_ANON ? m : NULL, maps_image(m, s->tid, s->time),
 		  maps_offset(m, s->address)) &&

@@ -60,7 +60,7 @@ static void tell_source(struct watchers *w, const struct process *process, struc
 	context.region_tgid = context.tgid = process->tgid == DB_NONE ? 0 : process->tgid;
 	context.region_start = w->region_start;
 	context.region_end = leaf.region_end;
-	context.region_key = process->jit_key;
+	context.region_key = process->jit.key;
 	live_add_source(&w->records, &context);
 }
 

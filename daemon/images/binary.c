@@ -121,6 +121,8 @@ struct binary *binary_find(struct binaries *set, const struct file_ref *named)
 	binary->set = set;
 	binary->refs = 1;
 	binary->kind = kind;
+	binary->may_be_generated = text_starts_with(binary->path, "/memfd:") ||
+				   text_starts_with(binary->path, "/dev/shm/");
 	binary->listed = is_listed(set->filter, binary->path, &file);
 	binary->device = file.device;
 	binary->inode = file.inode;
@@ -271,8 +273,26 @@ static struct image *file_image(struct binary *binary, struct mapping_use *seen)
 	return binary_image_unidentified(binary);
 }
 
+/* Without privileges, a memfd that a live process has not run as its program cannot be opened. */
+static void settle_kind(struct binary *binary, const struct mapping_use *seen)
+{
+	struct mapped_file file;
+	bool is_generated;
+
+	if (open_mapped(binary, seen, &file)) {
+		is_generated = rawelf_read_header(&(struct rawelf){ .fd = file.fd }) == -ENOEXEC;
+		close(file.fd);
+	} else {
+		is_generated = binary->set->local && procfs_live_process(seen->tid);
+	}
+	binary->kind = is_generated ? DB_IMAGE_ANON : binary->kind;
+	binary->may_be_generated = false;
+}
+
 struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 {
+	if (binary->may_be_generated)
+		settle_kind(binary, seen);
 	if (binary->kind == DB_IMAGE_FILE)
 		return file_image(binary, seen);
 	if (binary->kind == DB_IMAGE_VDSO)

@@ -36,7 +36,9 @@ struct binary {
 	unsigned refs;
 
 	enum db_image_kind kind;
-	bool listed; /* by the image filter */
+	bool listed;	       /* by the image filter */
+	bool may_be_generated; /* a file in memory, as JITs map twice; its first image settles the
+				  kind */
 	uint64_t device, inode;
 	uint32_t generation;
 

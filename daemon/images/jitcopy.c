@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/images/jitcopy.h"
 
+#include "daemon/images/jitdump.h"
 #include "libdb/cache/kept.h"
 #include "libutil/os/clock.h"
 
-#define CHUNK (64 << 10)    /* and the longest line */
-#define MAX_KNOWN (1 << 19) /* lines that are recognised again */
-#define STABLE_SECONDS 2    /* after which any write would change a file's times */
+#define CHUNK (64 << 10)      /* and the longest line */
+#define MAX_KNOWN (1 << 19)   /* lines that are recognised again */
+#define MAX_RECORDS (1 << 19) /* of a jitdump, in one update */
+#define STABLE_SECONDS 2      /* after which any write would change a file's times */
 
 struct update {
 	struct jitcopy *copy;
@@ -78,6 +80,16 @@ static void add_line(struct update *u, const char *line, size_t length)
 	buf_add_byte(&u->added, '\n');
 }
 
+static void learn_copy(struct update *u)
+{
+	uint32_t crc = 0;
+
+	u->copy->is_plain |= !u->copy->size;
+	if (!u->copy->is_plain)
+		read_lines(u, u->out, 0, u->copy->size, note_line, &crc);
+	array_sort(u->known, u->known_count, sizeof(*u->known), compare_hashes);
+}
+
 static void take_new_lines(struct update *u, int map, uint64_t map_size, bool is_final)
 {
 	struct jitcopy *c = u->copy;
@@ -86,10 +98,7 @@ static void take_new_lines(struct update *u, int map, uint64_t map_size, bool is
 	if (c->taken > map_size || read_lines(u, map, 0, c->taken, NULL, &crc) != c->taken ||
 	    crc != c->crc)
 		*c = (struct jitcopy){ .size = c->size };
-	c->is_plain |= !c->size;
-	if (!c->is_plain)
-		read_lines(u, u->out, 0, c->size, note_line, &crc);
-	array_sort(u->known, u->known_count, sizeof(*u->known), compare_hashes);
+	learn_copy(u);
 	c->taken = read_lines(u, map, c->taken, map_size, add_line, &c->crc);
 	if (is_final && c->taken < map_size && map_size - c->taken < CHUNK &&
 	    file_read_at(map, u->chunk, (size_t)(map_size - c->taken), c->taken) == 0) {
@@ -97,6 +106,31 @@ static void take_new_lines(struct update *u, int map, uint64_t map_size, bool is
 		write_added(u);
 		c->is_plain = false;
 	}
+}
+
+/* A jitdump only ever grows.  False if the rest of it has to wait for the next update. */
+static bool take_new_records(struct update *u, int dump, uint64_t first, uint64_t size)
+{
+	struct jitcopy *c = u->copy;
+	struct buf line = { 0 };
+	size_t count = 0;
+
+	learn_copy(u);
+	c->taken = MAX(c->taken, first);
+	for (uint64_t next; u->fits && count++ < MAX_RECORDS &&
+			    (next = jitdump_read_record(dump, c->taken, size, &line));) {
+		if (line.size)
+			add_line(u, (const char *)line.data, line.size);
+		buf_clear(&line);
+		if (next / CHUNK != c->taken / CHUNK) {
+			write_added(u);
+			db_pause(u->pause);
+		}
+		c->taken = next;
+	}
+	write_added(u);
+	buf_free(&line);
+	return count <= MAX_RECORDS;
 }
 
 /* A copy that lacks the latest lines ends by saying so.  An empty one goes. */
@@ -117,11 +151,12 @@ static void mark_behind(const struct update *u, const struct session *session,
 }
 
 bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t key, int map,
-		    bool is_final, struct db_pause pause)
+		    uint64_t end, bool is_final, struct db_pause pause)
 {
 	struct stat source, st;
 	struct update *u;
 	struct elfid id;
+	uint64_t first_record;
 	bool fits, is_stable;
 	int out;
 
@@ -136,6 +171,7 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 		close(out);
 		return true;
 	}
+	source.st_size = (off_t)MIN((uint64_t)source.st_size, end);
 	u->copy = c;
 	u->pause = pause;
 	u->out = out;
@@ -145,9 +181,13 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 	u->fits = true;
 	is_stable = source.st_ctime + STABLE_SECONDS < time(NULL);
 
-	take_new_lines(u, map, (uint64_t)MIN(source.st_size, JITCOPY_MAX_SIZE),
-		       is_final || is_stable);
-	fits = u->fits && source.st_size <= JITCOPY_MAX_SIZE;
+	first_record = jitdump_first_record(map);
+	if (first_record)
+		is_stable &= take_new_records(u, map, first_record, (uint64_t)source.st_size);
+	else
+		take_new_lines(u, map, (uint64_t)MIN(source.st_size, JITCOPY_MAX_SIZE),
+			       is_final || is_stable);
+	fits = u->fits && (first_record || source.st_size <= JITCOPY_MAX_SIZE);
 	c->seen_ctime_ns = is_stable ? clock_timespec_ns(source.st_ctim) : 0;
 	if (!fits)
 		mark_behind(u, session, &id);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The session's copy of one JIT's perf map.  It holds every line that the map has had, each once,
- * since older samples may be of code that a later version no longer lists.
+ * The session's copy of one JIT's perf map, or of its jitdump as such a map.  It holds every line
+ * that the map has had, each once, since older samples may be of code that a later version no
+ * longer lists.
  */
 #ifndef TALLY_DAEMON_IMAGES_JITCOPY_H
 #define TALLY_DAEMON_IMAGES_JITCOPY_H
@@ -22,10 +23,10 @@ struct jitcopy {
 };
 
 /*
- * Adds what the map has gained.  "is_final" says that nothing more will be written to it, so that a
- * last line needs no end.  False if there is no room.
+ * Adds what the map has gained before "end".  "is_final" says that nothing more will be written to
+ * it, so that a last line needs no end.  False if there is no room.
  */
 bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t key, int map,
-		    bool is_final, struct db_pause pause);
+		    uint64_t end, bool is_final, struct db_pause pause);
 
 #endif

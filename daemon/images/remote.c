@@ -28,18 +28,30 @@ static struct stalled_device {
 	pid_t child; /* that was left waiting; 0 in a free slot */
 } stalled[SLOTS];
 
-/* 1, 0, or -1 if it is not listed. */
-static int look_up(const char *mountinfo, uint64_t device)
+static bool is_remote_type(const char *type)
 {
 	static const char *const types[] = { "fuse", "nfs", "cifs",	"smb",	 "9p",
 					     "ceph", "afs", "virtiofs", "lustre" };
-	char *type = mounts_describe(mountinfo, device);
-	int found = type ? 0 : -1;
 
-	for (size_t i = 0; type && i < ARRAY_SIZE(types); i++)
-		found |= text_starts_with(type, types[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (text_starts_with(type, types[i]))
+			return true;
+	return false;
+}
+
+/* 1, 0, or -1 if it is not listed. */
+static int look_up(const char *mountinfo, uint64_t device)
+{
+	char *type = mounts_describe(mountinfo, device);
+	int found = type ? is_remote_type(type) : -1;
+
 	free(type);
 	return found;
+}
+
+bool remote_is_near(const char *folder, size_t length)
+{
+	return mounts_any_near(folder, length, is_remote_type);
 }
 
 bool remote_is(uint64_t device, uint32_t tid)

@@ -9,6 +9,9 @@
 /* Whether the device is such a file system, as this thread's mounts, or else ours, show it. */
 bool remote_is(uint64_t device, uint32_t tid);
 
+/* Whether one of our mounts above or below a folder, of that many bytes, is such a file system. */
+bool remote_is_near(const char *folder, size_t length);
+
 /*
  * Whether trial() returns in good time in a child.  If not, the device is left alone for a while.
  */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/tasks/jitmaps.h"
 
+#include "daemon/images/mapped_file.h"
 #include "libdb/cache/kept.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
@@ -40,6 +41,27 @@ static void find_map(struct jitmap *map)
 	if (map->fd)
 		close(map->fd);
 	map->fd = fd;
+	map->inherited_size = 0;
+}
+
+static void find_dump(struct jitmap *map, struct process *process)
+{
+	process->jit.has_new_dump = false;
+	for (const struct mapping *m = maps_search(&process->maps, 0); m && !map->fd;
+	     m = maps_search(&process->maps, m->end)) {
+		const struct binary *b = m->binary;
+		struct mapped_file file;
+
+		if (!runtimes_is_jitdump(b) ||
+		    !mapped_file_open(
+			    &(struct file_ref){ b->path, b->device, b->inode, b->generation },
+			    process->tgid, m->start, m->end, &file))
+			continue;
+		if (file.is_remote)
+			close(file.fd);
+		else
+			map->fd = file.fd;
+	}
 }
 
 /* False if there is no room.  The pause may add maps, and so move them all. */
@@ -49,12 +71,14 @@ static bool copy_map(struct jitmaps *j, size_t index, struct db_pause pause)
 	bool fits = true;
 	struct stat st;
 
-	if (!map.fd || (fstat(map.fd, &st) == 0 && !st.st_nlink))
+	if (!map.fd || map.inherited_size || (fstat(map.fd, &st) == 0 && !st.st_nlink))
 		find_map(&map);
 	if (map.fd)
 		fits = jitcopy_update(&map.copy, j->session, map.key, map.fd,
+				      map.inherited_size ? map.inherited_size : UINT64_MAX,
 				      !procfs_live_process(map.tgid), pause);
 	j->items[index].fd = map.fd;
+	j->items[index].inherited_size = map.inherited_size;
 	j->items[index].copy = map.copy;
 	return fits;
 }
@@ -67,50 +91,87 @@ static void forget(struct jitmaps *j, size_t index)
 }
 
 /* The same process gets the same key, even if we have forgotten it in between. */
-static struct jitmap describe(const struct process *process)
+static struct jitmap describe(uint32_t tgid, uint64_t known_at)
 {
-	struct jitmap map = { .tgid = process->tgid,
-			      .inner_tgid = process->tgid,
-			      .owner = geteuid() };
-	uint64_t now = clock_ns(), age_ns = now - MIN(process->known_at, now), birth = now;
+	struct jitmap map = { .tgid = tgid, .inner_tgid = tgid, .owner = geteuid() };
+	uint64_t now = clock_ns(), age_ns = now - MIN(known_at, now), birth = now;
 	char boot[40], status[STATUS_SIZE];
 	struct proc_stat stat;
 	const char *line;
 
-	if (procfs_read_stat(process->tgid, &stat)) {
+	if (procfs_read_stat(tgid, &stat)) {
 		birth = stat.start_ticks;
 		file_read_text("/proc/uptime", status, sizeof(status));
 		age_ns = (strtoull(status, NULL, 10) + 1 - birth / (uint64_t)sysconf(_SC_CLK_TCK)) *
 			 NS_PER_SEC;
 	}
-	procfs_read_status(process->tgid, status);
+	procfs_read_status(tgid, status);
 	if ((line = strstr(status, "\nUid:")))
 		map.owner = (uid_t)procfs_last_number(line + 1);
 	if ((line = strstr(status, "\nNStgid:")))
 		map.inner_tgid = (uint32_t)procfs_last_number(line + 1);
 	file_read_text("/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
-	map.key = hash_string(hash_mix(birth) + process->tgid, boot) | 1;
+	map.key = hash_string(hash_mix(birth) + tgid, boot) | 1;
 	map.born_at = time(NULL) - (int64_t)(age_ns / NS_PER_SEC);
 	return map;
 }
 
+/*
+ * A child that writes no map of its own can still run the code that it was forked with.  What an
+ * ancestor has added since may lie where the child has other code.
+ */
+static void inherit_map(struct jitmap *map, struct ancestor ancestor)
+{
+	struct jitmap theirs;
+	struct stat st;
+
+	if (map->fd || !ancestor.tgid)
+		return;
+	theirs = describe(ancestor.tgid, ancestor.forked_at);
+	find_map(&theirs);
+	if (!theirs.fd)
+		return;
+	if (fstat(theirs.fd, &st) < 0 || !st.st_size ||
+	    clock_read_ns(CLOCK_REALTIME) - (uint64_t)clock_timespec_ns(st.st_mtim) <
+		    clock_ns() - ancestor.forked_at) {
+		close(theirs.fd);
+		return;
+	}
+	map->fd = theirs.fd;
+	map->inherited_size = (uint64_t)st.st_size;
+}
+
+static struct jitmap *find_watched(struct jitmaps *j, struct process *process)
+{
+	if (process->jit.index < j->count && j->items[process->jit.index].key == process->jit.key)
+		return &j->items[process->jit.index];
+	/* It has moved up, as others were forgotten. */
+	for (process->jit.index = 0; process->jit.index < j->count; process->jit.index++)
+		if (j->items[process->jit.index].key == process->jit.key)
+			return &j->items[process->jit.index];
+	return NULL;
+}
+
 uint64_t jitmaps_key(struct jitmaps *j, struct process *process)
 {
-	struct jitmap map;
+	struct jitmap map, *watched;
 
 	if (!j->session)
 		return 0;
-	for (size_t i = 0; process->jit_key && i < j->count; i++) {
-		if (j->items[i].key == process->jit_key) {
-			j->items[i].quiet_looks = 0;
-			return process->jit_key;
-		}
+	if (process->jit.key && (watched = find_watched(j, process))) {
+		watched->quiet_looks = 0;
+		if (process->jit.has_new_dump)
+			find_dump(watched, process);
+		return process->jit.key;
 	}
-	map = describe(process);
-	map.key = process->jit_key = process->jit_key ? process->jit_key : map.key;
+	map = describe(process->tgid, process->known_at);
+	map.key = process->jit.key = process->jit.key ? process->jit.key : map.key;
 	if (j->count < 2 * JITMAPS_MAX && ARRAY_RESERVE(j->items, j->count)) {
 		/* Now, as its /tmp may go with it. */
 		find_map(&map);
+		find_dump(&map, process);
+		for (size_t i = 0; i < ARRAY_SIZE(process->jit.ancestors); i++)
+			inherit_map(&map, process->jit.ancestors[i]);
 		j->items[j->count++] = map;
 	}
 	return map.key;

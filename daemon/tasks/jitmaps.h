@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Keeps the lists in which JIT compilers name their code, /tmp/perf-PID.map.  By the time of a
- * report that path may be gone, or belong to another process, so each is kept under a key of its
- * own.
+ * Keeps the lists in which JIT compilers name their code, /tmp/perf-PID.map or a jitdump.  By the
+ * time of a report that path may be gone, or belong to another process, so each is kept under a key
+ * of its own.
  */
 #ifndef TALLY_DAEMON_TASKS_JITMAPS_H
 #define TALLY_DAEMON_TASKS_JITMAPS_H
@@ -22,6 +22,8 @@ struct jitmaps {
 		uid_t owner;		   /* ours, if the process had gone before we could ask */
 		int64_t born_at; /* in seconds since 1970: a map older than this is another's */
 		int fd;		 /* 0 until the map has been found */
+		uint64_t inherited_size; /* where that is an ancestor's, its size at the fork; or 0
+					  */
 		unsigned quiet_looks;
 		struct jitcopy copy;
 	} * items;

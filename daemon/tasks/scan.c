@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/tasks/scan.h"
 
+#include "daemon/tasks/moved_text.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/path.h"
 
@@ -39,6 +40,9 @@ static void take_region(void *context, const struct region *region)
 
 	if (!mapping.binary)
 		return;
+	runtimes_note_binary(&s->process->jit, s->process->tgid, mapping.binary);
+	moved_text_recognize(maps_find(&s->old, mapping.start) ? &s->old : &s->process->maps,
+			     s->process->tgid, &mapping);
 	mapping.invalid_until = s->invalid_until;
 	for (const struct mapping *old = maps_search(&s->old, mapping.start);
 	     old && old->start < mapping.end; old = maps_search(&s->old, old->end)) {
@@ -182,7 +186,7 @@ static bool is_other_code(const struct mapping *a, const struct mapping *b)
 	const struct binary *x = a->binary, *y = b->binary;
 
 	if (x->kind != DB_IMAGE_FILE || y->kind != DB_IMAGE_FILE)
-		return x->kind != y->kind;
+		return x->kind != y->kind && !(a->is_copy && y->kind == DB_IMAGE_ANON);
 	return a->start - a->offset != b->start - b->offset ||
 	       ((x->inode != y->inode || x->device != y->device) &&
 		strcmp(path_base(x->path), path_base(y->path)) != 0);
@@ -211,11 +215,12 @@ bool scan_moved(struct tasks *t, uint32_t tgid, uint32_t tid, struct db_pause pa
 	procfs_read_maps(tid, note_region, &s);
 	db_pause(pause);
 	thread = tasks_find(t, tgid, tid);
-	for (const struct mapping *m = s.items; m && m < s.items + s.count; m++) {
+	for (struct mapping *m = s.items; m && m < s.items + s.count; m++) {
 		if (thread && !thread->exited_at && m->binary &&
 		    has_moved(&thread->process->maps, m)) {
+			moved_text_recognize(&thread->process->maps, tid, m);
 			maps_insert(&thread->process->maps, m);
-			found = true;
+			found |= !m->is_copy;
 		}
 		binary_put(m->binary);
 	}

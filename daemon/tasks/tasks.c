@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/tasks/tasks.h"
 
+#include "daemon/tasks/moved_text.h"
 #include <signal.h>
 
 #include "libutil/os/path.h"
@@ -228,6 +229,11 @@ void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint
 	maps_copy(&thread->process->maps, &parent->maps);
 	tasks_set_app(thread->process, parent->app);
 	thread->process->known_at = parent->known_at;
+	thread->process->jit = parent->jit;
+	thread->process->jit.key = 0;
+	thread->process->jit.ancestors[0] = (struct ancestor){ parent_tgid, time };
+	if (!parent->jit.ancestors[1].tgid)
+		thread->process->jit.ancestors[1] = thread->process->jit.ancestors[0];
 }
 
 /* Whichever thread called exec, it now has the number of the process, and the others are gone. */
@@ -285,6 +291,8 @@ void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint
 		return;
 	if (region->file.path)
 		mapping.binary = binary_find(t->binaries, &region->file);
+	runtimes_note_binary(&process->jit, tgid, mapping.binary);
+	moved_text_recognize(&process->maps, tgid, &mapping);
 	maps_insert(&process->maps, &mapping);
 	/* The kernel maps a program before its interpreter. */
 	if (process->awaits_app && (!mapping.binary || mapping.binary->kind == DB_IMAGE_FILE)) {

@@ -13,6 +13,7 @@
 #define TALLY_DAEMON_TASKS_TASKS_H
 
 #include "daemon/tasks/maps.h"
+#include "daemon/tasks/runtimes.h"
 
 #define TASKS_MAX_PASSING 256
 
@@ -25,8 +26,8 @@ struct process {
 	uint64_t known_at; /* when its state was last known in full */
 	uint64_t read_at;  /* when it was read from /proc, which takes in all older sideband */
 	uint64_t probed_at;
-	uint64_t jit_key; /* see jitmaps.h; 0 until it runs anonymous code */
-	bool awaits_app;  /* an exec has begun, and the next file to be mapped is the program */
+	struct process_jit jit;
+	bool awaits_app; /* an exec has begun, and the next file to be mapped is the program */
 };
 
 struct thread {

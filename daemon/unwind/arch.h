@@ -44,7 +44,12 @@ struct arch {
 	/* Fills a zeroed rule.  "question" is of enum rule_question. */
 	void (*find_rule)(struct code *code, uint64_t address, unsigned question,
 			  struct rule *rule);
+
+	/* May be NULL.  For code with no file, of which ARCH_GENERATED_BYTES lie on either side. */
+	bool (*find_generated_rule)(const uint8_t *at, struct rule *rule);
 };
+
+#define ARCH_GENERATED_BYTES 16
 
 extern const struct arch x86_64_arch, i386_arch, aarch64_arch, arm_arch;
 extern const struct arch mips_arch, powerpc_arch, riscv_arch;
@@ -80,7 +85,7 @@ struct callers {
 	const uint8_t *memory;		   /* from its stack pointer up */
 	size_t memory_size;
 
-	/* Return addresses that the kernel found by frame pointers. */
+	/* Return addresses that the kernel found by frame pointers, also beyond that memory. */
 	const uint64_t *chain;
 	size_t chain_count;
 	struct mapping *const

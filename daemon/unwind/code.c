@@ -7,6 +7,16 @@
 #define ENTRY_CALLS 96
 #define ENTRY_LEAST 24
 
+static void take_section(void *context, const char *name, const struct rawelf_part *section)
+{
+	struct code *code = context;
+
+	fde_take_section(&code->frames, &code->elf, name, section);
+	gopclntab_note_section(&code->go, name, section);
+	if (strcmp(name, ".gnu_debuglink") == 0)
+		code->debug_link = *section;
+}
+
 bool code_open(struct code *code, struct rawelf elf)
 {
 	struct rawelf_part part;
@@ -23,6 +33,7 @@ bool code_open(struct code *code, struct rawelf elf)
 			code->segments[code->segment_count++] = part;
 	}
 	fde_open(&code->frames, &code->elf);
+	rawelf_for_each_section(&code->elf, take_section, code);
 	return true;
 }
 

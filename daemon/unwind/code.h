@@ -4,7 +4,7 @@
 #define TALLY_DAEMON_UNWIND_CODE_H
 
 #include "daemon/unwind/fde.h"
-#include "libutil/elf/rawelf.h"
+#include "libutil/elf/gopclntab.h"
 
 #define CODE_MAX_SEGMENTS 16
 #define CODE_WINDOW 512
@@ -14,7 +14,9 @@ struct code {
 	struct rawelf_part segments[CODE_MAX_SEGMENTS];
 	unsigned segment_count;
 	struct rawelf_part arm_index; /* of size 0 if there is none */
+	struct rawelf_part debug_link;
 	struct fde_tables frames;
+	struct gopclntab go; /* for go.c to open */
 
 	struct {
 		uint64_t start, searched_to;

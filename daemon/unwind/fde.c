@@ -3,7 +3,6 @@
 
 #include "libutil/os/dynlib.h"
 
-#define MAX_SECTIONS 4096
 #define PAIR 8		/* the size of an index's entry */
 #define USUAL_ENTRY 256 /* so that one read is enough */
 #define COMPRESS_ZLIB 1
@@ -186,16 +185,7 @@ static void take_index(struct fde_table *t, const struct rawelf *elf,
 	    head[3] != (POINTER_FROM_INDEX | POINTER_S32))
 		return;
 	t->base = part->address;
-	t->address = read_pointer(&in, head[1], elf, part->address + 4);
-	t->offset = part->offset + (t->address - part->address);
-	for (unsigned i = 0; i < elf->count; i++) {
-		struct rawelf_part segment;
-
-		if (rawelf_read_part(elf, i, &segment) == 0 &&
-		    (segment.kind == RAWELF_CODE || segment.kind == RAWELF_DATA) &&
-		    t->address - segment.address < segment.size)
-			t->offset = segment.offset + (t->address - segment.address);
-	}
+	read_pointer(&in, head[1], elf, 0);
 	count = take_word(&in, elf);
 	t->index.size = MIN(count, in.left / PAIR) * PAIR;
 	memmove(t->index.data, in.at, t->index.size);
@@ -253,28 +243,21 @@ static void take_section(struct fde_table *t, const struct rawelf *elf,
 
 void fde_open(struct fde_tables *t, const struct rawelf *elf)
 {
-	struct rawelf_part part, names;
+	struct rawelf_part part;
 
 	*t = (struct fde_tables){ .debug.is_debug_frame = true };
 	for (unsigned i = 0; i < elf->count && !t->exception.index.data; i++)
 		if (rawelf_read_part(elf, i, &part) == 0 && part.kind == RAWELF_FRAME_INDEX)
 			take_index(&t->exception, elf, &part);
-	if (elf->section_count > MAX_SECTIONS ||
-	    rawelf_read_section(elf, elf->section_names, &names) < 0)
-		return;
-	for (unsigned i = 1; i < elf->section_count && rawelf_read_section(elf, i, &part) == 0;
-	     i++) {
-		char name[sizeof(".zdebug_frame") + 1] = "";
+}
 
-		if (part.size && part.name < names.size)
-			rawelf_read(elf, name,
-				    (size_t)MIN(names.size - part.name, sizeof(name) - 1),
-				    names.offset + part.name);
-		if (strcmp(name, ".eh_frame") == 0)
-			take_section(&t->exception, elf, &part, false);
-		else if (strcmp(name, ".debug_frame") == 0 || strcmp(name, ".zdebug_frame") == 0)
-			take_section(&t->debug, elf, &part, name[1] == 'z');
-	}
+void fde_take_section(struct fde_tables *t, const struct rawelf *elf, const char *name,
+		      const struct rawelf_part *section)
+{
+	if (strcmp(name, ".eh_frame") == 0)
+		take_section(&t->exception, elf, section, false);
+	else if (strcmp(name, ".debug_frame") == 0 || strcmp(name, ".zdebug_frame") == 0)
+		take_section(&t->debug, elf, section, name[1] == 'z');
 }
 
 static void free_table(struct fde_table *t)
@@ -306,9 +289,28 @@ static uint64_t address_in_pair(const struct fde_table *t, const struct rawelf *
 	return elf->wide ? address : (uint32_t)address;
 }
 
+/* BOLT leaves the entries of the functions that it did not move in another segment. */
+static bool move_to_segment(struct fde_table *t, const struct rawelf *elf, uint64_t entry)
+{
+	struct rawelf_part segment;
+
+	for (unsigned i = 0; entry - t->address >= t->size; i++) {
+		if (i == elf->count || rawelf_read_part(elf, i, &segment) < 0)
+			return false;
+		if (segment.kind != RAWELF_CODE && segment.kind != RAWELF_DATA)
+			continue;
+		t->address = segment.address;
+		t->offset = segment.offset;
+		t->size = segment.size;
+		buf_clear(&t->common);
+	}
+	return true;
+}
+
 static bool search(struct fde_table *t, const struct rawelf *elf, uint64_t address, struct fde *fde)
 {
 	size_t low = 0, high = t->index.size / PAIR;
+	uint64_t entry;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -318,9 +320,11 @@ static bool search(struct fde_table *t, const struct rawelf *elf, uint64_t addre
 		else
 			high = middle;
 	}
-	return low &&
-	       read_entry(t, elf, (uint32_t)(address_in_pair(t, elf, low - 1, 1) - t->address),
-			  fde) &&
+	if (!low)
+		return false;
+	entry = address_in_pair(t, elf, low - 1, 1);
+	return (t->whole.size || move_to_segment(t, elf, entry)) &&
+	       read_entry(t, elf, (uint32_t)(entry - t->address), fde) &&
 	       address - fde->start < fde->size;
 }
 

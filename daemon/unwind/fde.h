@@ -23,8 +23,8 @@ struct fde {
 
 struct fde_table {
 	bool is_debug_frame;
-	uint64_t address, offset; /* of its first byte, when loaded and in the file */
-	struct buf whole;	  /* unless .eh_frame_hdr lets it be read an entry at a time */
+	uint64_t address, offset, size; /* of the section; or of the segment that was last read */
+	struct buf whole; /* unless .eh_frame_hdr lets it be read an entry at a time */
 
 	/*
 	 * Pairs of little-endian 32-bit distances from "base": of the code, rising, and of its FDE.
@@ -42,6 +42,10 @@ struct fde_tables {
 };
 
 void fde_open(struct fde_tables *t, const struct rawelf *elf);
+
+/* To be shown each section; after those of the binary, those of its debug file. */
+void fde_take_section(struct fde_tables *t, const struct rawelf *elf, const char *name,
+		      const struct rawelf_part *section);
 void fde_close(struct fde_tables *t);
 size_t fde_bytes(const struct fde_tables *t);
 bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/rules.h"
 
+#include "daemon/unwind/debugfile.h"
+
 struct open_binary {
 	struct list link;
 	uint64_t image;
@@ -80,22 +82,45 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 	/* One number stands for both widths of MIPS, and of RISC-V.  x32 has x86-64's registers. */
 	if (b->arch && b->code.elf.wide != (b->arch->word_size == 8) && b->arch->fp == SLOT_NONE)
 		b->arch = NULL;
+	if (b->arch && m->binary->seen_device) {
+		struct elfid id = image_describe(m->image).id;
+
+		debugfile_add_rules(&b->code, m->binary->path, &id);
+	}
 	list_append(&r->open, &b->link);
 	r->open_count++;
 	return b;
 }
 
+/* It is read as it is now, which is nearly always as it was. */
+static void read_generated(const struct mapping *m, uint32_t tid, uint64_t address,
+			   struct rule *rule)
+{
+	uint64_t first = MAX(m->start, address - ARCH_GENERATED_BYTES);
+	uint8_t bytes[2 * ARCH_GENERATED_BYTES] = { 0 }, *at = bytes + ARCH_GENERATED_BYTES;
+
+	procfs_read_memory(tid, first, at - (address - first),
+			   (size_t)(MIN(m->end, address + ARCH_GENERATED_BYTES) - first));
+	if (!arch_native()->find_generated_rule(at, rule))
+		rule->flags = RULE_UNSEEN;
+}
+
 static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uint64_t offset,
 		     unsigned question, struct rule *rule)
 {
-	struct open_binary *b = open_binary(r, m, tid);
+	struct open_binary *b;
 	uint64_t address;
 
+	memset(rule, 0, sizeof(*rule));
+	if (m->binary->kind == DB_IMAGE_ANON) {
+		read_generated(m, tid, offset, rule);
+		return true;
+	}
+	b = open_binary(r, m, tid);
 	if (!b)
 		return false;
 	b->used = true;
 	list_move_last(&r->open, &b->link);
-	memset(rule, 0, sizeof(*rule));
 	if (!b->arch)
 		rule->flags = RULE_UNSEEN;
 	else if (code_address_of(&b->code, offset, &address))
@@ -105,12 +130,23 @@ static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uin
 	return true;
 }
 
+/* Images have random keys, so those of two are nowhere near each other. */
+static inline uint64_t key_for(const struct mapping *m, uint32_t tid, uint64_t offset)
+{
+	return (unlikely(m->binary->kind == DB_IMAGE_ANON) ? hash_mix(m->made_at + tid)
+							   : m->image->key) +
+	       offset;
+}
+
 static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m, uint32_t tid,
 				       uint64_t offset, unsigned question)
 {
 	const struct rule *shared;
 	struct rule rule;
 
+	if (m->binary->kind == DB_IMAGE_ANON &&
+	    !(m->binary->set->local && arch_native() && arch_native()->find_generated_rule))
+		return &unseen;
 	if (intmap_bytes(&r->index) + (r->index.room ? 0 : intmap_growth(&r->index)) > r->memory ||
 	    r->distinct.bytes > r->memory / 4) {
 		intmap_free(&r->index);
@@ -124,7 +160,7 @@ static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m,
 			    offsetof(struct rule, steps) + rule.count * sizeof(*rule.steps),
 			    sizeof(rule));
 	if (shared)
-		intmap_number(&r->index, m->image->key + offset, question,
+		intmap_number(&r->index, key_for(m, tid, offset), question,
 			      intern_number(shared) + 1);
 	return shared ? shared : &unseen;
 }
@@ -132,12 +168,9 @@ static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m,
 const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t tid,
 			      uint64_t address, unsigned question)
 {
-	uint64_t offset = address - m->start + m->offset;
-	/* Images have random keys, so those of two are nowhere near each other. */
-	uint32_t number = intmap_find(&r->index, m->image->key + offset, question);
+	uint64_t offset = maps_offset(m, address);
+	uint32_t number = intmap_find(&r->index, key_for(m, tid, offset), question);
 
-	if (m->binary->kind == DB_IMAGE_ANON)
-		return &unseen;
 	return likely(number) ? intern_item(&r->distinct, number - 1)
 			      : add(r, m, tid, offset, question);
 }

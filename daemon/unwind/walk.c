@@ -17,16 +17,19 @@ struct state {
 	bool loose_sp;	   /* the stack pointer is only a lower bound */
 	bool was_guessed;  /* the pc came from a frame pointer that no table vouched for */
 	size_t chain_used; /* once this is not 0, the registers are stale but for the pc */
+	uint64_t missed;   /* the last address that the copy did not have */
 };
 
-static bool read_word(const struct state *s, uint64_t address, uint64_t *value)
+static bool read_word(struct state *s, uint64_t address, uint64_t *value)
 {
 	uint64_t at = address - s->memory_start;
 	size_t size = s->regs.arch->word_size;
 	uint32_t narrow;
 
-	if (at >= s->callers->memory_size || s->callers->memory_size - at < size)
+	if (at >= s->callers->memory_size || s->callers->memory_size - at < size) {
+		s->missed = address;
 		return false;
+	}
 	if (size == sizeof(*value)) {
 		memcpy(value, s->callers->memory + at, sizeof(*value));
 	} else {
@@ -126,16 +129,35 @@ static bool leave_helper(struct state *s)
 	return is_helper;
 }
 
-/* The kernel's chain starts at the sampled frame pointer, so it serves only if that is still it. */
-static bool follow_chain(struct state *s)
+/*
+ * The kernel's chain starts at the sampled frame pointer.  It can be joined at a frame whose record
+ * that leads to, as far as the copy shows.
+ */
+static bool follow_chain(struct state *s, uint64_t record)
 {
 	const struct callers *c = s->callers;
-	unsigned fp = s->regs.arch->fp;
+	uint64_t at = c->registers->value[s->regs.arch->fp];
+	size_t next = s->chain_used;
 
-	if (s->chain_used == c->chain_count || s->regs.value[fp] != c->registers->value[fp])
+	for (; !s->chain_used && next < c->chain_count && at != record; next++)
+		if (!read_word(s, at, &at))
+			return false;
+	if (next == c->chain_count)
 		return false;
-	s->regs.value[SLOT_PC] = c->chain[s->chain_used++];
+	s->regs.value[SLOT_PC] = c->chain[next];
+	s->chain_used = next + 1;
 	return true;
+}
+
+static bool find_caller(struct state *s, const struct rule *rule)
+{
+	unsigned fp = s->regs.arch->fp;
+	bool is_framed = (rule->flags & RULE_FRAMED) && fp != SLOT_NONE;
+	uint64_t record = is_framed && (s->regs.known & BIT(fp)) ? s->regs.value[fp] : 0;
+
+	if (s->chain_used)
+		return is_framed && follow_chain(s, 0);
+	return apply(s, rule) || (record && follow_chain(s, record));
 }
 
 static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
@@ -160,7 +182,7 @@ static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
 	if (!(flags & RULE_FRAMED) &&
 	    (w->frame_pointers_only ? !s->exact : s->loose_sp && !(flags & RULE_SIGNAL)))
 		return false;
-	found = s->callers->chain && (flags & RULE_FRAMED) ? follow_chain(s) : apply(s, rule);
+	found = find_caller(s, rule);
 	s->exact = flags & RULE_SIGNAL;
 	s->loose_sp = flags & RULE_LOOSE_SP;
 	s->was_guessed = flags & RULE_GUESSED;
@@ -196,7 +218,7 @@ static bool ends_chain(const struct state *s, const struct rule *rule)
 
 /* PowerPC's entry jumps to the C library, with no return address and a frame that has no caller's.
  */
-static bool has_no_caller(const struct state *s)
+static bool has_no_caller(struct state *s)
 {
 	uint64_t back_chain;
 
@@ -222,8 +244,14 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 			return DB_STACK_TOO_DEEP;
 		if ((rule->flags & RULE_OUTERMOST) || ends_chain(&s, rule))
 			return DB_STACK_WHOLE;
-		if (!step_out(w, &s, rule))
+		if (m->binary->kind == DB_IMAGE_ANON && w->jit_omits_frame_pointers) {
+			w->ended_in_jit = true;
 			return DB_STACK_CUT;
+		}
+		if (!step_out(w, &s, rule)) {
+			w->missed = s.missed;
+			return DB_STACK_CUT;
+		}
 		if (has_no_caller(&s))
 			return DB_STACK_WHOLE;
 	}

@@ -17,9 +17,14 @@ struct walk {
 	uint32_t tid;
 	uint64_t time;
 	bool frame_pointers_only; /* but for the interrupted function, which may have none yet */
+	bool jit_omits_frame_pointers;
 
 	struct frame *frames;
 	size_t count, limit;
+
+	/* Why it was cut short. */
+	uint64_t missed; /* an address that the copy did not have; or 0 */
+	bool ended_in_jit;
 };
 
 /* Adds frames, starting with that of the registers' pc. */

@@ -21,3 +21,22 @@ char *mounts_describe(const char *mountinfo, uint64_t device)
 	lines_close(&lines);
 	return found;
 }
+
+bool mounts_any_near(const char *folder, size_t length, bool (*test)(const char *description))
+{
+	const char *line, *tail;
+	struct lines lines;
+	bool found = false;
+
+	lines_open(&lines, path_open(AT_FDCWD, MOUNTS_OWN, O_RDONLY, 0));
+	while (!found && (line = lines_next(&lines))) {
+		const char *place = line; /* the fifth field, with escapes for its blanks */
+
+		for (int blanks = 0; *place && blanks < 4; place++)
+			blanks += *place == ' ';
+		found = (tail = strstr(line, " - ")) && test(tail + strlen(" - ")) &&
+			strncmp(place, folder, MIN(length, strcspn(place, " \\"))) == 0;
+	}
+	lines_close(&lines);
+	return found;
+}

@@ -38,8 +38,8 @@ static void unescape(char *path)
 	}
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".  False unless it is executable. */
-static bool parse_mapping(char *p, struct region *region)
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".  False unless it has that one. */
+static bool parse_mapping(char *p, char permission, struct region *region)
 {
 	unsigned major, minor;
 
@@ -47,7 +47,7 @@ static bool parse_mapping(char *p, struct region *region)
 	if (*p != '-')
 		return false;
 	region->end = strtoull(p + 1, &p, 16);
-	if (strlen(p) < 6 || p[3] != 'x')
+	if (strlen(p) < 6 || !memchr(p, permission, 4))
 		return false;
 	region->offset = strtoull(p + 6, &p, 16);
 	major = (unsigned)strtoul(p, &p, 16);
@@ -63,8 +63,8 @@ static bool parse_mapping(char *p, struct region *region)
 	return true;
 }
 
-int procfs_read_maps(uint32_t tid, void (*each)(void *context, const struct region *),
-		     void *context)
+static int read_maps(uint32_t tid, char permission,
+		     void (*each)(void *context, const struct region *), void *context)
 {
 	FILE *maps = fopen(procfs_path(tid, "maps").text, "re");
 	struct region region;
@@ -75,7 +75,7 @@ int procfs_read_maps(uint32_t tid, void (*each)(void *context, const struct regi
 	if (!maps)
 		return -errno;
 	while (getline(&line, &size, maps) > 0) {
-		if (parse_mapping(line, &region)) {
+		if (parse_mapping(line, permission, &region)) {
 			each(context, &region);
 			count++;
 		}
@@ -83,6 +83,29 @@ int procfs_read_maps(uint32_t tid, void (*each)(void *context, const struct regi
 	free(line);
 	fclose(maps);
 	return count;
+}
+
+int procfs_read_maps(uint32_t tid, void (*each)(void *context, const struct region *),
+		     void *context)
+{
+	return read_maps(tid, 'x', each, context);
+}
+
+/* The context is a region, whose start is the address that is asked about. */
+static void note_anonymous_end(void *context, const struct region *region)
+{
+	struct region *wanted = context;
+
+	if (!region->file.inode && region->start <= wanted->start && wanted->start < region->end)
+		wanted->end = region->end;
+}
+
+uint64_t procfs_anonymous_end(uint32_t tid, uint64_t address)
+{
+	struct region wanted = { .start = address, .end = address };
+
+	read_maps(tid, 'w', note_anonymous_end, &wanted);
+	return wanted.end;
 }
 
 int procfs_list(uint32_t tgid, uint32_t **ids, size_t *count)

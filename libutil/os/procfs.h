@@ -36,6 +36,9 @@ struct proc_path procfs_thread_path(uint32_t tid, const char *leaf);
 int procfs_read_maps(uint32_t tid, void (*each)(void *context, const struct region *),
 		     void *context);
 
+/* Where the writable memory with no file that holds an address ends; or that address. */
+uint64_t procfs_anonymous_end(uint32_t tid, uint64_t address);
+
 /* Reads a thread's memory for as far as it is mapped.  Returns the number of bytes. */
 size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size);
 

@@ -16,13 +16,15 @@ ARM_BUILDS = {
 
 class Stacks(Guest):
     builds = {}
+    stacks_cc = None  # if not the compiler of the other programs
 
     @classmethod
     def install_programs(cls):
         super().install_programs()
         for name, flags in cls.builds.items():
             cls.install(compiled("stacks.c", "-O2", "-static", "-pthread", "-Wl,--build-id=none",
-                                 f"-DBURN_STEPS={cls.burn_steps}", *flags, cc=compiler(cls.user)),
+                                 f"-DBURN_STEPS={min(cls.burn_steps, 200000)}", *flags,
+                                 cc=cls.stacks_cc or compiler(cls.user)),
                         f"opt/{name}", "-s")
 
     def stacks(self, *args):

@@ -3,7 +3,8 @@ import os
 import re
 import unittest
 
-from guest import Guest
+from stackcheck import WAYS, having
+from test_guest_stacks import NO_POINTER, Stacks
 from test_guests import Ptrace
 
 slow_to_build = unittest.skipUnless(os.environ.get("TALLY_ALL_CPUS"),
@@ -12,7 +13,10 @@ slow_to_build = unittest.skipUnless(os.environ.get("TALLY_ALL_CPUS"),
 
 class Router(Ptrace):
     musl = True
-    steps = "supply-tally one_command-module one_command-ptrace blocking on_the_board"
+    steps = ("supply-tally one_command-module one_command-ptrace blocking on_the_board "
+             "stacks-module traced_stacks")
+    builds = {"plain": [*NO_POINTER, "-fno-asynchronous-unwind-tables"]}
+    least = 11  # samples of each kind of stack
     instruction = None  # that each burner has
 
     def test_the_module_reads_sixty_thirty_ten(self):
@@ -29,16 +33,27 @@ class Router(Ptrace):
             self.assertRegex(listing, r"hot_sixty.*\n(.*\n)*?.*BURN")
             self.assertRegex(listing, rf"\d+ +[\d.]+ +: *[0-9a-f]+:\t({self.instruction})\b")
 
+    def test_stacks_with_no_tables_under_the_module(self):
+        self.use("stacks-module")
+        stacks = self.assertWhole("plain", [way for way in WAYS if way not in ("kernel", "vdso")],
+                                  least=self.least)
+        self.assertTrue(having(stacks, "through_signals", "handler", "leaf"))
+
+    def test_stacks_with_no_tables_under_ptrace(self):
+        self.use("traced_stacks")
+        self.assertWhole("plain", ["libc", "edges", "recursion", "signals"], least=self.least)
+
     def test_names_on_the_board(self):
         printed = self.use("on_the_board")
         self.assertEqual(re.findall(r"hot_\w+", printed), ["hot_sixty", "hot_thirty", "hot_ten"])
 
 
-class MipsLittleEndian(Router, Guest):
+class MipsLittleEndian(Router, Stacks):
     """Debian's own kernel."""
     kernel, instruction = "mipsel-6.1", "lw|sw|addiu"
     burn_steps = 4000000
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
+    least = 1  # as a busy host then takes most samples
 
 
 @slow_to_build
@@ -48,11 +63,12 @@ class MipsBigEndian(MipsLittleEndian):
 
 
 @slow_to_build
-class PowerPC(Router, Guest):
+class PowerPC(Router, Stacks):
     kernel, instruction = "powerpc-6.1", "lwz|stw|addi"
 
 
 @slow_to_build
-class RiscV(Router, Guest):
+class RiscV(Router, Stacks):
     kernel, instruction = "riscv64-6.1", "l[wd]|s[wd]|addiw?"
     burn_steps = 400000
+    stacks_cc = "riscv64-linux-gnu-gcc"  # musl's entry leaves no frame here

@@ -7,6 +7,7 @@ import random
 import re
 import resource
 import shutil
+import subprocess
 import unittest
 
 from harness import PROGRAMS, Case, compiled, lives, need, output, total
@@ -108,6 +109,41 @@ class Unwinding(Case):
         self.assertAbove(stats["stacks"]["too_deep"], 0.9 * stats["recorded"])
         self.assertEqual(sum(stats["stacks"][key] for key in ("whole", "cut_short", "too_deep")),
                          stats["recorded"])
+
+    def test_frame_pointers_go_on_where_the_copy_ends(self):
+        framed = stacks_program("-fno-omit-frame-pointer")
+        self.profile(framed, 100, "too_large", settings=DEEP)
+        self.assertRegex(";".join(self.stacks().most_common(1)[0][0]),
+                         "main;too_large;(has_large_frame;){5}spin;leaf$")
+        self.profile(stacks_program("-O0"), 100, "signal_stack", settings=DEEP)
+        stacks = having(self.stacks(), "handler", "leaf")
+        self.assertEqual(false_stacks(stacks), {})
+        self.assertTrue(having(stacks, "main", "through_signal_stack", "through_signals"))
+
+    def test_a_frame_whose_pages_were_never_touched(self):
+        self.profile(stacks_program("-fno-stack-clash-protection"), 600, "untouched", settings=DEEP)
+        stacks = having(self.stacks(), "spin")
+        self.assertEqual(false_stacks(stacks), {})
+        self.assertAbove(having(stacks, "through_untouched").total(), 0.8 * stacks.total())
+
+    def test_rules_in_a_debug_file_of_the_same_build_only(self):
+        program = shutil.copy(stacks_program("-fno-asynchronous-unwind-tables"), self.dir / "tool")
+        output("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "tool.debug",
+               cwd=self.dir)
+        output("objcopy", "--strip-debug", "--add-gnu-debuglink=tool.debug", program, cwd=self.dir)
+        self.profile(program, 100, "recursion", settings=DEEP)
+        self.assertWhole(self.stacks(), ["recursion"])
+        output("objcopy", "--remove-section=.note.gnu.build-id", "tool.debug", cwd=self.dir)
+        self.profile(program, 100, "recursion", settings=DEEP)
+        self.assertFalse(having(self.stacks(), "through_recursion"))
+
+    @x86_only
+    def test_after_bolt_has_moved_some_functions(self):
+        output("llvm-bolt-16", stacks_program("-g0", "-Wl,--emit-relocs"),
+               "-o", self.dir / "bolted", "--skip-funcs=leaf.*,recurses.*",
+               stderr=subprocess.STDOUT)
+        self.profile("./bolted", 100, "recursion", settings=DEEP)
+        self.assertAbove(whole_share(self.stacks("image:bolted")), 97)
 
     def test_no_stack_memory_reaches_the_disk(self):
         secret = "the-secret-on-the-stack"

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "daemon/images/jitdump.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "daemon/unwind/arch.h"
 #include "libdb/cache/symfile.h"
@@ -211,10 +212,13 @@ static void unwind(const uint8_t *data, size_t size)
 	CHECK(copy);
 	memcpy(copy, data, size);
 	if (!code_open(&code, (struct rawelf){ .fd = -1, .data = copy, .size = size })) {
-		code.segments[0] = (struct rawelf_part){ RAWELF_CODE, 0, size, 0x1000, 0, false };
+		code.segments[0] = (struct rawelf_part){ .kind = RAWELF_CODE,
+							 .size = size,
+							 .address = 0x1000 };
 		code.segment_count = 1;
-		code.arm_index = (struct rawelf_part){ RAWELF_ARM_INDEX, 0, MIN(size / 8 * 8, 16),
-						       0x1000,		 0, false };
+		code.arm_index = (struct rawelf_part){ .kind = RAWELF_ARM_INDEX,
+						       .size = MIN(size / 8 * 8, 16),
+						       .address = 0x1000 };
 	}
 	for (uint64_t offset = 0, address; offset < size; offset += 2 + size / 32 * 2) {
 		for (size_t i = 0;
@@ -254,8 +258,34 @@ static void symbols(const uint8_t *data, size_t size)
 	buf_free(&file);
 }
 
+/* Go's table of functions, and a jitdump. */
+static void runtimes(const uint8_t *data, size_t size)
+{
+	const struct rawelf elf = { .fd = -1, .data = data, .size = size, .wide = size % 2 };
+	struct gopclntab table = { .section.size = size };
+	int fd = as_file(data, size);
+	struct buf lines = { 0 };
+	struct go_function f;
+	char text[32];
+
+	gopclntab_open(&table, &elf);
+	for (uint32_t i = 0; gopclntab_function(&table, &elf, i, &f); i++) {
+		gopclntab_name(&table, &elf, &f, text, sizeof(text));
+		gopclntab_file(&table, &elf, &f, f.end - 1, text, sizeof(text));
+		CHECK(strlen(text) < sizeof(text));
+		gopclntab_find(&table, &elf, f.start, &f);
+	}
+	for (uint64_t at = jitdump_first_record(fd), next; at; at = next) {
+		next = jitdump_read_record(fd, at, size, &lines);
+		CHECK(!next || (next > at && next <= size));
+	}
+	buf_free(&lines);
+	close(fd);
+}
+
 const struct fuzz_target fuzz_targets[] = {
 	{ "samples", samples }, { "settings", settings }, { "control", control },
 	{ "perf", perf },	{ "legacy", legacy },	  { "notes", notes },
-	{ "unwind", unwind },	{ "symbols", symbols },	  { NULL, NULL },
+	{ "unwind", unwind },	{ "symbols", symbols },	  { "runtimes", runtimes },
+	{ NULL, NULL },
 };

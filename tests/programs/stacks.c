@@ -114,11 +114,11 @@ FRAME static void through_signals(void)
 	struct itimerval soon = { .it_value.tv_usec = 1000 };
 
 	for (unsigned round = 0; goes_on(); round++) {
-		struct sigaction action = { .sa_handler = handler };
+		struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
 
 		if (round % 2)
 			action = (struct sigaction){ .sa_sigaction = handler_with_info,
-						     .sa_flags = SA_SIGINFO };
+						     .sa_flags = SA_SIGINFO | SA_ONSTACK };
 		sigaction(SIGALRM, &action, NULL);
 		interruptions = 0;
 		setitimer(ITIMER_REAL, &soon, NULL);
@@ -226,6 +226,24 @@ FRAME static void through_large_frames(void)
 	sink++;
 }
 
+FRAME static void through_untouched(void)
+{
+	volatile char room[50000];
+
+	room[0] = 0;
+	spin();
+	sink += (unsigned)room[0];
+}
+
+FRAME static void through_signal_stack(void)
+{
+	static char room[1 << 16];
+
+	sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = sizeof(room) }, NULL);
+	through_signals();
+	sink++;
+}
+
 FRAME static void too_large(void)
 {
 	has_large_frame(4);
@@ -276,6 +294,8 @@ FRAME static void through_assembly(void)
 
 static const struct way ways[] = {
 	{ "too_large", too_large },
+	{ "untouched", through_untouched },
+	{ "signal_stack", through_signal_stack },
 #ifdef __x86_64__
 	{ "assembly", through_assembly },
 #endif

@@ -9,11 +9,13 @@ OTHER = None  # any function that is not the program's own
 WAYS = ("libc vdso plt kernel signals edges alloca realigned recursion large_frames "
         "thread").split()
 CALLERS = {
-    **{f"through_{way}": {"main"} for way in WAYS + ["assembly"]},
+    **{f"through_{way}": {"main"} for way in WAYS + ["assembly", "untouched", "signal_stack"]},
+    "through_signals": {"main", "through_signal_stack"},
     "main": {OTHER}, "compare": {OTHER}, "in_thread": {OTHER}, "handler_with_info": {OTHER},
     "too_large": {"main"}, "ends_with_call": {"main"}, "never_returns": {"ends_with_call"},
     "leaf": {"spin", "handler", "allocates", "realigns"},
-    "spin": {"recurses", "has_large_frame", "in_thread", "never_returns", "undescribed"},
+    "spin": {"recurses", "has_large_frame", "in_thread", "never_returns", "undescribed",
+             "through_untouched"},
     "undescribed": {"through_assembly"}, "handler": {OTHER, "handler_with_info"},
     "interrupted": {"through_signals"}, "allocates": {"through_alloca"},
     "nothing": {"saves_registers", "saves_floats", "allocates"},

@@ -18,14 +18,13 @@ void perf_callers_init(struct perf_callers *p, bool by_frame_pointers)
 		p->arch = NULL;
 	if (!p->arch)
 		return;
-	p->by_frame_pointers = by_frame_pointers && p->arch->fp != SLOT_NONE;
-	p->memory_size = p->by_frame_pointers ? LEAF_MEMORY : MOST_MEMORY;
+	p->memory_size = by_frame_pointers && p->arch->fp != SLOT_NONE ? LEAF_MEMORY : MOST_MEMORY;
 }
 
 void perf_callers_ask(const struct perf_callers *p, struct perf_event_attr *attr)
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->exclude_callchain_user = !p->by_frame_pointers;
+	attr->exclude_callchain_user = !p->arch || p->arch->fp == SLOT_NONE;
 	if (!p->arch)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -9,9 +9,8 @@
 
 struct perf_callers {
 	const struct arch *arch; /* NULL if we cannot unwind user stacks here */
-	bool by_frame_pointers;
-	uint32_t memory_size; /* to be copied of each user stack */
-	uint32_t max_chain;   /* the kernel gives no more addresses than this */
+	uint32_t memory_size;	 /* to be copied of each user stack */
+	uint32_t max_chain;	 /* the kernel gives no more addresses than this */
 
 	struct callers callers; /* of the last record read */
 	struct registers registers;

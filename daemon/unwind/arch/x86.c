@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch.h"
+#include "daemon/unwind/arch/go.h"
 #include "daemon/unwind/cfi.h"
 
 #define NO SLOT_NONE
@@ -163,6 +164,8 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	/* Reading the code costs more than the table does, so that is put off where it can be. */
 	if (!exact)
 		find_call(code, address, question, rule);
+	if (code->elf.wide && go_find_rule(code, address, exact, rule))
+		return;
 	if ((exact || rule->flags) && cfi_find_rule(code, arch, address, exact, rule)) {
 		if (exact)
 			adjust_for_epilogue(arch, code, address, rule);
@@ -175,6 +178,32 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 		rule->flags |= RULE_OUTERMOST;
 	else
 		guess(arch, code, address, exact, rule);
+}
+
+/*
+ * A trampoline such as CPython's is "sub $N, %rsp; call *REGISTER; add $N, %rsp; ret".  It keeps no
+ * frame pointer, so going by that would skip its caller.
+ */
+static bool find_generated_rule(const uint8_t *at, struct rule *rule)
+{
+	bool has_room = true;
+
+	if (memcmp(at, "\x48\x83\xec", 3) == 0) {
+		has_room = false;
+		at += 4;
+	}
+	if (indirect_call_length(at) == 2) {
+		at += 2;
+	} else if (*at == 0xc3) {
+		has_room = false;
+		at -= 4;
+	}
+	if (memcmp(at, "\x48\x83\xc4", 3) != 0 || at[3] > INT8_MAX || at[4] != 0xc3)
+		return false;
+	rule->flags = RULE_RETURNS_HERE;
+	rule_add(rule, SLOT_PC, x86_64_arch.sp, has_room * at[3], true);
+	rule_add(rule, x86_64_arch.sp, x86_64_arch.sp, has_room * at[3] + 8, false);
+	return true;
 }
 
 static const uint8_t narrow_perf[] = { 0, 3, 1, 2, 6, 7, 5, 4, NO };
@@ -218,4 +247,5 @@ const struct arch x86_64_arch = {
 			  20, 16 },
 	.narrow_perf = { narrow_perf, 9, 8 },
 	.find_rule = find_rule,
+	.find_generated_rule = find_generated_rule,
 };

@@ -5,6 +5,7 @@
 #define MAX_INSTRUCTIONS 2048
 #define MAX_TARGETS 256
 #define MAX_FORKS 32
+#define MAX_SWITCH 16 /* instructions from the check of its bounds to its jump */
 
 struct search {
 	const struct risc_set *set;
@@ -93,6 +94,24 @@ static bool take(struct search *s, const struct model *m, const struct risc_inst
 	return found;
 }
 
+/*
+ * Where a switch goes is not known, but its default case has the same frame.  Returns the address
+ * of that, or 0.  Only instructions of one size can be read backwards.
+ */
+static uint64_t find_default_case(const struct search *s, uint64_t jump)
+{
+	struct risc_instruction in = { .address = jump };
+	struct model m;
+
+	model_init(&m, s->set->sp);
+	for (unsigned i = 0; s->set->alignment == 4 && i < MAX_SWITCH && in.flow == RISC_NEXT; i++)
+		in = risc_run(s->set, s->code, in.address - 4, &m);
+	return in.flow == RISC_BRANCH && in.is_conditional && !in.is_likely && !m.store_count &&
+			       model_is(m.reg[m.sp], m.sp)
+		       ? in.target
+		       : 0;
+}
+
 /* False where the ABI makes it needless to look further. */
 static bool pass_call(struct search *s, struct model *m, uint64_t address)
 {
@@ -108,9 +127,20 @@ static bool pass_call(struct search *s, struct model *m, uint64_t address)
 	return !s->set->has_back_chain;
 }
 
+/* A new frame, with no return address to put in it: the last call was one that does not return. */
+static bool is_in_next_function(const struct risc_set *set, const struct model *m,
+				struct term before)
+{
+	struct term sp = m->reg[set->sp];
+
+	return m->reg[set->link].base == SLOT_NONE && sp.base == before.base &&
+	       (int32_t)(sp.offset - before.offset) < 0;
+}
+
 static bool follow(struct search *s, struct model *m, uint64_t address)
 {
 	while (s->instructions++ < MAX_INSTRUCTIONS) {
+		struct term sp = m->reg[s->set->sp];
 		struct risc_instruction in = risc_run(s->set, s->code, address, m);
 
 		address += in.size;
@@ -120,17 +150,24 @@ static bool follow(struct search *s, struct model *m, uint64_t address)
 			address += risc_run(s->set, s->code, address, in.is_likely ? &unchanged : m)
 					   .size;
 		}
-		if (in.flow == RISC_END || (in.flow == RISC_CALL && !pass_call(s, m, in.address)))
+		if (in.flow == RISC_END || is_in_next_function(s->set, m, sp) ||
+		    (in.flow == RISC_CALL && !pass_call(s, m, in.address)))
 			return false;
 		if (in.flow == RISC_NEXT || in.flow == RISC_CALL)
 			continue;
 		if (in.flow == RISC_BRANCH && !in.is_conditional && !in.is_likely) {
+			if (leave(s, m, &in))
+				return true;
 			if (!is_new_target(s, address = in.target))
 				return false;
 		} else if (take(s, m, &in)) {
 			return true;
 		} else if (!in.is_conditional) {
-			return false;
+			address = in.flow == RISC_JUMP && m->reg[m->sp].offset == sp.offset
+					  ? find_default_case(s, in.address)
+					  : 0;
+			if (!address || !is_new_target(s, address))
+				return false;
 		}
 	}
 	return false;

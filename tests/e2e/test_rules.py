@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The unwinder beside libdw, at every instruction of each CPU's C library that has a table."""
+import functools
+import json
+import re
+
+from harness import BUILD, Case, output
+
+TRIPLES = ["aarch64-linux-gnu", "mips-linux-gnu", "powerpc-linux-gnu", "riscv64-linux-gnu"]
+MIPS_JUMP = re.compile(r"j\w*|b(?!reak)\w*")
+
+
+def libc(triple):
+    return output(f"{triple}-gcc", "-print-file-name=libc.so.6").strip()
+
+
+@functools.lru_cache(maxsize=None)
+def instructions(triple, path):
+    """Without padding, and the delay slots of MIPS: no thread is ever stopped at those."""
+    listing = output(f"{triple}-objdump", "-d", "--no-show-raw-insn", path)
+    found = re.findall(r"(?m)^ *([0-9a-f]+):\t(\S+)", listing)
+    return "".join(f"{address}\n" for (_, before), (address, name) in zip(found, found[1:])
+                   if name not in ("nop", "unimp")
+                   and not (triple.startswith("mips") and MIPS_JUMP.fullmatch(before)))
+
+
+def compare(how, triple, path):
+    *different, counts = output(BUILD / "tests/oracle/compare_rules", how, path,
+                                input=instructions(triple, path)).splitlines()
+    return json.loads(counts), different
+
+
+class Rules(Case):
+    def test_tables_are_read_as_libdw_reads_them(self):
+        for triple in [output("gcc", "-dumpmachine").strip(), *TRIPLES]:
+            with self.subTest(triple):
+                counts, different = compare("tables", triple, libc(triple))
+                self.assertEqual((different, counts["unknown"]), ([], 0))
+                self.assertGreater(counts["same"], max(50000, 99 * counts["otherwise_put"]))
+
+    def test_code_alone_gives_what_the_tables_do(self):
+        """The tables of some hand-written functions are themselves wrong."""
+        for triple in TRIPLES[1:]:
+            with self.subTest(triple):
+                counts, different = compare("code", triple, libc(triple))
+                print(f"     {triple}: {counts}")
+                self.assertGreater(counts["same"], 50000)
+                self.assertLess(counts["unknown"], 0.02 * sum(counts.values()))
+                self.assertLess(len(different), 0.001 * counts["same"], different[:20])
