@@ -100,7 +100,8 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 			  .tid = s->tid,
 			  .time = s->time,
 			  .frame_pointers_only = g->frame_pointers_only,
-			  .jit_omits_frame_pointers = thread->process->jit.omits_frame_pointers,
+			  .jit_omits_frame_pointers = runtimes_omits_frame_pointers(
+				  &thread->process->jit, thread->process->tgid),
 			  .frames = g->frames,
 			  .count = 1,
 			  .limit = g->depth };

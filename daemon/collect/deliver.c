@@ -143,6 +143,17 @@ static NOINLINE void count_kernel(struct delivery *d)
 		      kernel_image_of(&d->c->kernel, place, d->c->store.session), place.offset);
 }
 
+/* Not for a process that --image rules out, whose files are left alone. */
+static NOINLINE void settle_kind(const struct delivery *d, const struct mapping *m)
+{
+	const struct binary *app = d->thread->process->app;
+
+	if (!d->c->filter.count || m->binary->listed || (app && app->listed))
+		binary_settle_kind(m->binary, &(struct mapping_use){ .tid = d->sample->tid,
+								     .start = m->start,
+								     .end = m->end });
+}
+
 static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 {
 	const struct sample *s = d->sample;
@@ -150,7 +161,7 @@ static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 	bool under_app;
 
 	if (unlikely(m->binary->may_be_generated))
-		maps_image(m, s->tid, s->time);
+		settle_kind(d, m);
 	kind = m->binary->kind;
 	under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
 	if (!is_filtered(d, m->binary->listed, under_app) &&

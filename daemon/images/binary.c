@@ -274,7 +274,7 @@ static struct image *file_image(struct binary *binary, struct mapping_use *seen)
 }
 
 /* Without privileges, a memfd that a live process has not run as its program cannot be opened. */
-static void settle_kind(struct binary *binary, const struct mapping_use *seen)
+void binary_settle_kind(struct binary *binary, const struct mapping_use *seen)
 {
 	struct mapped_file file;
 	bool is_generated;
@@ -292,7 +292,7 @@ static void settle_kind(struct binary *binary, const struct mapping_use *seen)
 struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 {
 	if (binary->may_be_generated)
-		settle_kind(binary, seen);
+		binary_settle_kind(binary, seen);
 	if (binary->kind == DB_IMAGE_FILE)
 		return file_image(binary, seen);
 	if (binary->kind == DB_IMAGE_VDSO)

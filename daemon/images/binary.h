@@ -37,8 +37,7 @@ struct binary {
 
 	enum db_image_kind kind;
 	bool listed;	       /* by the image filter */
-	bool may_be_generated; /* a file in memory, as JITs map twice; its first image settles the
-				  kind */
+	bool may_be_generated; /* a file in memory, such as JITs map twice */
 	uint64_t device, inode;
 	uint32_t generation;
 
@@ -68,6 +67,9 @@ void binaries_free(struct binaries *set);
 /* These return a new reference, or NULL when memory runs out. */
 struct binary *binary_find(struct binaries *set, const struct file_ref *file);
 struct image *binary_image(struct binary *binary, struct mapping_use *seen);
+
+/* For one that may be generated: finds out, and neither identifies nor keeps it. */
+void binary_settle_kind(struct binary *binary, const struct mapping_use *seen);
 
 /* The image, for a file that is known to have this ctime; NULL if it would have to be read. */
 struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns);

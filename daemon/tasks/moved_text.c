@@ -35,7 +35,10 @@ void moved_text_recognize(struct maps *known, uint32_t tid, struct mapping *m)
 		return;
 	file = maps_find(known, m->start);
 	file = file ? file : maps_find(known, m->start - 1);
-	if (!file || file->binary->kind != DB_IMAGE_FILE || !maps_image(file, tid, clock_ns()) ||
+	/* Identifying a file may keep a copy of it, which --image is to rule out. */
+	if (!file || (file->binary->set->filter->count && !file->binary->listed))
+		return;
+	if (file->binary->kind != DB_IMAGE_FILE || !maps_image(file, tid, clock_ns()) ||
 	    !binary_open(file->binary, file->image, &(struct mapping_use){ .tid = tid }, &elf))
 		return;
 	offset = maps_offset(file, m->start);

@@ -23,13 +23,20 @@ bool runtimes_is_jitdump(const struct binary *binary)
 	       text_starts_with(path_base(binary->path), "jit-");
 }
 
-void runtimes_note_binary(struct process_jit *jit, uint32_t tgid, const struct binary *binary)
+void runtimes_note_binary(struct process_jit *jit, const struct binary *binary)
 {
 	if (!binary || !binary->set->local)
 		return;
 	jit->has_new_dump |= runtimes_is_jitdump(binary);
-	if (jit->is_java || !text_ends_with(binary->path, "/libjvm.so"))
-		return;
-	jit->is_java = true;
-	jit->omits_frame_pointers = !has_option(tgid, "cmdline") && !has_option(tgid, "environ");
+	jit->is_java |= text_ends_with(binary->path, "/libjvm.so");
+}
+
+bool runtimes_omits_frame_pointers(struct process_jit *jit, uint32_t tgid)
+{
+	if (jit->is_java && !jit->was_asked) {
+		jit->was_asked = true;
+		jit->omits_frame_pointers =
+			!has_option(tgid, "cmdline") && !has_option(tgid, "environ");
+	}
+	return jit->omits_frame_pointers;
 }

@@ -19,12 +19,15 @@ struct ancestor {
 struct process_jit {
 	uint64_t key;	/* 0 until it runs any */
 	uint32_t index; /* where it was last found among the maps */
-	bool has_new_dump, is_java, omits_frame_pointers;
+	bool has_new_dump, is_java, was_asked, omits_frame_pointers;
 	struct ancestor ancestors[2]; /* with no exec between: the parent, and the first of all */
 };
 
 /* For each binary that a process maps.  Takes NULL. */
-void runtimes_note_binary(struct process_jit *jit, uint32_t tgid, const struct binary *binary);
+void runtimes_note_binary(struct process_jit *jit, const struct binary *binary);
+
+/* Reads the options of a JVM the first time. */
+bool runtimes_omits_frame_pointers(struct process_jit *jit, uint32_t tgid);
 
 /* A JIT maps its jitdump, only so that profilers see it. */
 bool runtimes_is_jitdump(const struct binary *binary);

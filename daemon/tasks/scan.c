@@ -40,7 +40,7 @@ static void take_region(void *context, const struct region *region)
 
 	if (!mapping.binary)
 		return;
-	runtimes_note_binary(&s->process->jit, s->process->tgid, mapping.binary);
+	runtimes_note_binary(&s->process->jit, mapping.binary);
 	moved_text_recognize(maps_find(&s->old, mapping.start) ? &s->old : &s->process->maps,
 			     s->process->tgid, &mapping);
 	mapping.invalid_until = s->invalid_until;

@@ -291,7 +291,7 @@ void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint
 		return;
 	if (region->file.path)
 		mapping.binary = binary_find(t->binaries, &region->file);
-	runtimes_note_binary(&process->jit, tgid, mapping.binary);
+	runtimes_note_binary(&process->jit, mapping.binary);
 	moved_text_recognize(&process->maps, tgid, &mapping);
 	maps_insert(&process->maps, &mapping);
 	/* The kernel maps a program before its interpreter. */

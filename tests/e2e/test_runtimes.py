@@ -4,6 +4,7 @@ import functools
 import os
 import platform
 import re
+import shutil
 import unittest
 from collections import Counter
 from pathlib import Path
@@ -86,6 +87,13 @@ class Generated(Case):
             self.assertNotIn("mremap", self.report().stdout)
         self.run_way("other_text")
         self.assertNotIn("movable", self.symbols())
+
+    def test_moved_text_of_a_program_that_is_filtered_out_is_not_kept(self):
+        program = shutil.copy(compiled("generated.c"), self.dir)
+        self.profile("sh", "-c", f"{program} moved_text; rm {program}",
+                     settings=["--image=/bin/sh"])
+        self.assertEqual([path for path in self.session.glob("images/*.elf")
+                          if b"remapped_text" in path.read_bytes()], [])
 
     def test_the_jitdump_of_node(self):
         need("node")
