@@ -9,8 +9,8 @@ from harness import SOURCE, by, need, output
 SYSTEMD = "/lib/systemd/systemd"
 
 UNITS = {
-    "sysinit.target": "",
-    "basic.target": "",
+    "sysinit.target": "[Unit]\n",  # an empty file would mask it
+    "basic.target": "[Unit]\n",
     "multi-user.target": "[Unit]\nWants=steps.service\n",
     "steps.service": "[Service]\nType=oneshot\nExecStart=/init steps\n",
 }
