@@ -99,6 +99,12 @@ static int take_option(void *state, int option, const char *argument, struct err
 	}
 }
 
+/* With another action, --session-dir alone only says which session is meant. */
+static bool changes_settings(const struct ctl_options *r)
+{
+	return r->given.given & ~(1U << SETTING_SESSION_DIR);
+}
+
 /* Returns what is wrong with the combination, or NULL. */
 static const char *find_conflict(const struct ctl_options *r, bool has_command)
 {
@@ -113,11 +119,10 @@ static const char *find_conflict(const struct ctl_options *r, bool has_command)
 		return "--run needs a command; write --run -- COMMAND";
 	if (tasks & (tasks - 1)) /* more than one */
 		return "--run, --pid, --top, --report, --check and --list-events each stand alone; "
-		       "give "
-		       "one in each command";
-	if (has(r, TOP) && (r->given.given & ~(1U << SETTING_SESSION_DIR)))
+		       "give one in each command";
+	if (has(r, TOP) && changes_settings(r))
 		return "--top only watches a collector; give the settings to --start";
-	if (has(r, REPORT) && (r->given.given & ~(1U << SETTING_SESSION_DIR)))
+	if (has(r, REPORT) && changes_settings(r))
 		return "--report only reads the session; give the settings to --start or --run";
 	if (has(r, APPEND) && !following)
 		return "--append goes with --run or --pid; --start always adds to the session";
@@ -150,8 +155,7 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 			command[0]);
 	if (conflict)
 		return errmsg_set(err, -EINVAL, "%s", conflict);
-	/* With another action, --session-dir alone only says which session is meant. */
-	orders->settings_changed = r->given.given & ~(1U << SETTING_SESSION_DIR);
+	orders->settings_changed = changes_settings(r);
 	orders->store_settings = orders->settings_changed || (r->given.given && setting_up);
 	result = config_load(&config, &r->given, err);
 	if (result == 0 && (has(r, LIST_EVENTS) || has(r, CHECK)))

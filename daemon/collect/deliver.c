@@ -47,12 +47,17 @@ static inline void account(const struct delivery *d, enum stat_id id)
 	store_stats(&d->c->store)->n[id] += d->sample->count;
 }
 
-/* Accounts for the sample as filtered if it is. */
-static inline bool is_filtered(const struct delivery *d, bool listed, bool under_app)
+static inline bool passes_filter(const struct delivery *d, bool listed, bool under_app)
 {
 	const struct binary *app = d->thread->process->app;
 
-	if (!d->c->filter.count || listed || (under_app && app && app->listed))
+	return !d->c->filter.count || listed || (under_app && app && app->listed);
+}
+
+/* Accounts for the sample as filtered if it is. */
+static inline bool is_filtered(const struct delivery *d, bool listed, bool under_app)
+{
+	if (passes_filter(d, listed, under_app))
 		return false;
 	account(d, STAT_FILTERED);
 	return true;
@@ -146,9 +151,7 @@ static NOINLINE void count_kernel(struct delivery *d)
 /* Not for a process that --image rules out, whose files are left alone. */
 static NOINLINE void settle_kind(const struct delivery *d, const struct mapping *m)
 {
-	const struct binary *app = d->thread->process->app;
-
-	if (!d->c->filter.count || m->binary->listed || (app && app->listed))
+	if (passes_filter(d, m->binary->listed, true))
 		binary_settle_kind(m->binary, &(struct mapping_use){ .tid = d->sample->tid,
 								     .start = m->start,
 								     .end = m->end });

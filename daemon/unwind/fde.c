@@ -20,11 +20,6 @@ enum {
 	POINTER_RELATION = 0x70,
 };
 
-static uint32_t take_word(struct cursor *in, const struct rawelf *elf)
-{
-	return (uint32_t)cursor_uint(in, 4, elf->big_endian);
-}
-
 /* "here" is the address that the cursor's next byte has when loaded. */
 static uint64_t read_pointer(struct cursor *in, unsigned encoding, const struct rawelf *elf,
 			     uint64_t here)
@@ -75,7 +70,7 @@ static struct cursor entry_at(const struct fde_table *t, const struct rawelf *el
 		    read_bytes(elf, t->offset + at, 4 + length, room))) {
 		in = cursor_over(room->data, room->size);
 	}
-	length = take_word(&in, elf);
+	length = rawelf_take_word(elf, &in);
 	return cursor_over(in.at, length <= MIN(in.left, FDE_MAX_ENTRY) ? length : 0);
 }
 
@@ -89,7 +84,7 @@ static bool read_common(struct cursor in, const struct rawelf *elf, struct fde *
 	const char *augmentation;
 	unsigned version;
 
-	take_word(&in, elf); /* what marks it as a CIE */
+	rawelf_take_word(elf, &in); /* what marks it as a CIE */
 	version = cursor_byte(&in);
 	augmentation = cursor_string(&in);
 
@@ -128,7 +123,7 @@ static bool read_entry(struct fde_table *t, const struct rawelf *elf, uint64_t a
 
 	buf_clear(&t->entry);
 	in = entry_at(t, elf, at, &t->entry);
-	link = take_word(&in, elf);
+	link = rawelf_take_word(elf, &in);
 	common_at = t->is_debug_frame ? link : at + 4 - link;
 
 	*fde = (struct fde){ .big_endian = elf->big_endian };
@@ -186,7 +181,7 @@ static void take_index(struct fde_table *t, const struct rawelf *elf,
 		return;
 	t->base = part->address;
 	read_pointer(&in, head[1], elf, 0);
-	count = take_word(&in, elf);
+	count = rawelf_take_word(elf, &in);
 	t->index.size = MIN(count, in.left / PAIR) * PAIR;
 	memmove(t->index.data, in.at, t->index.size);
 	for (size_t at = 0; elf->big_endian && at < t->index.size; at += 4)

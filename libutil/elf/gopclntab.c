@@ -26,17 +26,12 @@ static struct cursor read_at(const struct gopclntab *t, const struct rawelf *elf
 			   rawelf_read(elf, room, size, t->section.offset + at) < 0 ? 0 : size);
 }
 
-static uint32_t take_word(struct cursor *in, const struct rawelf *elf)
-{
-	return (uint32_t)cursor_uint(in, 4, elf->big_endian);
-}
-
 static uint32_t word_at(const struct gopclntab *t, const struct rawelf *elf, uint64_t at)
 {
 	uint8_t room[4];
 	struct cursor in = read_at(t, elf, at, room, sizeof(room));
 
-	return take_word(&in, elf);
+	return rawelf_take_word(elf, &in);
 }
 
 /* The index has a pair for each function: its distance into the code, and where its entry is. */
@@ -52,7 +47,7 @@ bool gopclntab_open(struct gopclntab *t, const struct rawelf *elf)
 						&t->units, &t->files,	&t->values, &t->functions };
 	uint8_t room[8 + 8 * ARRAY_SIZE(fields)];
 	struct cursor in = read_at(t, elf, 0, room, sizeof(room));
-	uint32_t magic = take_word(&in, elf);
+	uint32_t magic = rawelf_take_word(elf, &in);
 
 	cursor_take(&in, 2);
 	t->quantum = cursor_byte(&in);
@@ -77,15 +72,15 @@ bool gopclntab_function(const struct gopclntab *t, const struct rawelf *elf, uin
 	uint8_t room[44];
 	struct cursor in = read_at(t, elf, t->functions + entry, room, sizeof(room));
 
-	f->start = t->text + take_word(&in, elf);
+	f->start = t->text + rawelf_take_word(elf, &in);
 	f->end = start_of(t, elf, index + 1);
-	f->name = take_word(&in, elf);
+	f->name = rawelf_take_word(elf, &in);
 	cursor_take(&in, 8);
-	f->frame_sizes = take_word(&in, elf);
-	f->files = take_word(&in, elf);
-	f->lines = take_word(&in, elf);
+	f->frame_sizes = rawelf_take_word(elf, &in);
+	f->files = rawelf_take_word(elf, &in);
+	f->lines = rawelf_take_word(elf, &in);
 	cursor_take(&in, 4);
-	f->unit = take_word(&in, elf);
+	f->unit = rawelf_take_word(elf, &in);
 	cursor_take(&in, t->has_start_lines ? 5 : 1);
 	f->flags = cursor_byte(&in);
 	return !in.bad && index < t->count && f->start < f->end;

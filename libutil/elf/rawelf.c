@@ -135,6 +135,11 @@ void rawelf_for_each_section(const struct rawelf *elf, rawelf_visitor *each, voi
 	}
 }
 
+uint32_t rawelf_take_word(const struct rawelf *elf, struct cursor *in)
+{
+	return (uint32_t)cursor_uint(in, 4, elf->big_endian);
+}
+
 bool rawelf_take_symbol(const struct rawelf *elf, struct cursor *table,
 			struct rawelf_symbol *symbol)
 {

@@ -56,6 +56,9 @@ int rawelf_read_section(const struct rawelf *elf, unsigned index, struct rawelf_
 typedef void rawelf_visitor(void *context, const char *name, const struct rawelf_part *section);
 void rawelf_for_each_section(const struct rawelf *elf, rawelf_visitor *each, void *context);
 
+/* 32 bits, in the file's byte order. */
+uint32_t rawelf_take_word(const struct rawelf *elf, struct cursor *in);
+
 struct rawelf_symbol {
 	uint64_t value, size;
 	uint32_t name; /* an offset in the table's strings */

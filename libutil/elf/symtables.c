@@ -74,30 +74,25 @@ static struct cursor entry(const struct rawelf *elf, uint64_t wanted)
 	return cursor_over(NULL, 0);
 }
 
-static uint64_t next32(const struct rawelf *elf, struct cursor *in)
-{
-	return cursor_uint(in, 4, elf->big_endian);
-}
-
 /* Nothing says how many symbols there are, but the hash table's last chain ends at the last. */
 static uint64_t count_symbols(const struct rawelf *elf)
 {
 	bool plain = entry(elf, DT_HASH).left;
 	struct cursor in = entry(elf, plain ? DT_HASH : DT_GNU_HASH);
-	uint64_t buckets = next32(elf, &in), first = next32(elf, &in), last = 0;
+	uint64_t buckets = rawelf_take_word(elf, &in), first = rawelf_take_word(elf, &in), last = 0;
 
 	if (plain || in.bad)
 		return first;
-	cursor_take(&in, 4 + next32(elf, &in) * word_size(elf));
+	cursor_take(&in, 4 + (uint64_t)rawelf_take_word(elf, &in) * word_size(elf));
 	for (; buckets && in.left; buckets--) {
-		uint64_t head = next32(elf, &in);
+		uint64_t head = rawelf_take_word(elf, &in);
 
 		last = MAX(last, head);
 	}
 	if (last < first)
 		return first;
 	cursor_take(&in, (last - first) * 4);
-	while (in.left && !(next32(elf, &in) & 1))
+	while (in.left && !(rawelf_take_word(elf, &in) & 1))
 		last++;
 	return last + 1;
 }
