@@ -168,15 +168,18 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/cfi.c daemon/unwind/cfi.h \
 	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
 	daemon/unwind/code.c daemon/unwind/code.h \
+	daemon/unwind/compile.c daemon/unwind/compile.h \
 	daemon/unwind/debugfile.c daemon/unwind/debugfile.h \
 	daemon/unwind/fde.c daemon/unwind/fde.h \
 	daemon/unwind/model.c daemon/unwind/model.h \
 	daemon/unwind/rule.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
+	daemon/unwind/table.c daemon/unwind/table.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
 	daemon/unwind/arch/aarch64.c \
 	daemon/unwind/arch/go.c daemon/unwind/arch/go.h \
 	daemon/unwind/arch/x86.c \
+	daemon/unwind/arch/x86_frame.c daemon/unwind/arch/x86_frame.h \
 	daemon/unwind/arch/arm/arm.c \
 	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
 	daemon/unwind/arch/arm/exidx.c daemon/unwind/arch/arm/exidx.h \

@@ -45,6 +45,20 @@ struct arch {
 	void (*find_rule)(struct code *code, uint64_t address, unsigned question,
 			  struct rule *rule);
 
+	/*
+	 * May be NULL.  Reads a kind of table that only this architecture has, and lowers *end to
+	 * where the answer stops holding.  False if it has nothing for the address.
+	 */
+	bool (*read_own_table)(struct code *code, uint64_t address, uint64_t *end,
+			       struct rule *rule);
+
+	/*
+	 * Whether code keeps registers below its stack pointer, where no sampler copies them.  If
+	 * so, RULE_FIXED_FRAME asks how to get the frame pointer at a return address from the stack
+	 * pointer, in one step, with "callee" leading to the start of the function.
+	 */
+	bool has_red_zone;
+
 	/* May be NULL.  For code with no file, of which ARCH_GENERATED_BYTES lie on either side. */
 	bool (*find_generated_rule)(const uint8_t *at, struct rule *rule);
 };

@@ -3,8 +3,6 @@
 
 #include <elf.h>
 
-#include "daemon/unwind/cfi_row.h"
-
 #define MAX_OPERANDS 8
 
 /* DWARF's DW_OP_ numbers, as far as compilers and C libraries use them here. */
@@ -39,13 +37,14 @@ struct scope {
 	const struct arch *arch;
 	bool big_endian;
 	uint64_t address;
+	bool uses_address;
 	int64_t frame_offset; /* the CFA is SLOT_FRAME plus this */
 };
 
 static const struct operand unknown = { .base = SLOT_NONE };
 
 /* False if it is not one of those that only push. */
-static bool push(const struct scope *c, unsigned op, struct cursor *in, struct operand *out)
+static bool push(struct scope *c, unsigned op, struct cursor *in, struct operand *out)
 {
 	*out = unknown;
 	if (op >= OP_LIT0 && op <= OP_LIT31) {
@@ -55,6 +54,7 @@ static bool push(const struct scope *c, unsigned op, struct cursor *in, struct o
 
 		out->offset = cursor_signed_varint(in);
 		/* The pc comes next.  A PLT's rule looks at its low bits, which loading leaves. */
+		c->uses_address |= number == c->arch->registers;
 		if (number == c->arch->registers)
 			out->offset = (int64_t)((uint64_t)out->offset + c->address);
 		else if (number < c->arch->registers)
@@ -107,7 +107,7 @@ static bool dereference(struct operand *operand)
 }
 
 /* Reduces an expression to one operand.  It starts with the CFA on its stack. */
-static struct operand evaluate(const struct scope *c, struct cursor in)
+static struct operand evaluate(struct scope *c, struct cursor in)
 {
 	struct operand stack[MAX_OPERANDS] = { { .base = SLOT_FRAME, .offset = c->frame_offset } };
 	size_t depth = 1;
@@ -129,7 +129,7 @@ static struct operand evaluate(const struct scope *c, struct cursor in)
 }
 
 /* With a base of SLOT_NONE if it is beyond us. */
-static struct operand read_column(const struct scope *c, const struct cfi_column *column)
+static struct operand read_column(struct scope *c, const struct cfi_column *column)
 {
 	struct operand out = unknown;
 
@@ -164,7 +164,7 @@ static bool is_framed(const struct arch *arch, struct operand cfa, struct operan
 	       (arch->machine == EM_AARCH64 || cfa.base == arch->fp);
 }
 
-static bool translate(struct scope *c, const struct fde *fde, const struct cfi_row *row,
+static void translate(struct scope *c, const struct fde *fde, const struct cfi_row *row,
 		      struct rule *rule)
 {
 	const struct cfi_column *returns = &row->columns[cfi_column_index(fde, fde->return_column)];
@@ -172,10 +172,10 @@ static bool translate(struct scope *c, const struct fde *fde, const struct cfi_r
 	const struct arch *arch = c->arch;
 
 	if (cfa.base == SLOT_NONE || cfa.base == SLOT_FRAME)
-		return false;
+		return;
 	if (returns->kind == CFI_UNDEFINED) {
 		rule->flags |= RULE_OUTERMOST;
-		return true;
+		return;
 	}
 	c->frame_offset = cfa.more;
 	pc = read_column(c, returns);
@@ -197,21 +197,13 @@ static bool translate(struct scope *c, const struct fde *fde, const struct cfi_r
 	}
 	rule->flags |=
 		fde->is_signal_frame ? RULE_SIGNAL : is_framed(arch, cfa, fp, pc) * RULE_FRAMED;
-	return true;
 }
 
-bool cfi_find_rule(struct code *code, const struct arch *arch, uint64_t address, bool exact,
+bool cfi_make_rule(const struct cfi_machine *m, const struct arch *arch, uint64_t address,
 		   struct rule *rule)
 {
-	/* A call that does not return may be the last instruction of its function. */
-	struct scope c = { arch, code->elf.big_endian, address - !exact, 0 };
-	struct cfi_row row;
-	struct fde fde;
+	struct scope c = { .arch = arch, .big_endian = m->fde->big_endian, .address = address };
 
-	if (!fde_find(&code->frames, &code->elf, c.address, &fde))
-		return false;
-	/* Where a table is beyond us, the code is too strange for any guess. */
-	if (!cfi_row_at(&fde, c.address, &row) || !translate(&c, &fde, &row, rule))
-		rule_fail(rule);
-	return true;
+	translate(&c, m->fde, &m->row, rule);
+	return c.uses_address;
 }

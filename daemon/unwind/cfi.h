@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns DWARF's call frame information (CFI) for one address into a rule. */
+/* Turns a row of DWARF's call frame information (CFI) into a rule. */
 #ifndef TALLY_DAEMON_UNWIND_CFI_H
 #define TALLY_DAEMON_UNWIND_CFI_H
 
 #include "daemon/unwind/arch.h"
+#include "daemon/unwind/cfi_row.h"
 
-/* False if no table covers the address.  Where one is beyond us, the rule says nothing. */
-bool cfi_find_rule(struct code *code, const struct arch *arch, uint64_t address, bool exact,
+/*
+ * Fills a zeroed rule from the machine's row, or leaves it so if that is beyond us.  Returns
+ * whether the row uses the pc, as a PLT's does, so that the rule holds for this address alone.
+ */
+bool cfi_make_rule(const struct cfi_machine *m, const struct arch *arch, uint64_t address,
 		   struct rule *rule);
 
 #endif

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/cfi_row.h"
 
-#define MAX_REMEMBERED 8
-
 /* DWARF's DW_CFA_ numbers.  The last three have an operand in their low six bits. */
 enum {
 	NOP,
@@ -35,15 +33,7 @@ enum {
 	RESTORE = 0xc0,
 };
 
-struct machine {
-	const struct fde *fde;
-	struct cursor in;
-	uint64_t location;
-	struct cfi_row *row, initial, remembered[MAX_REMEMBERED];
-	unsigned depth;
-};
-
-static int64_t take_factored(struct machine *m, bool is_signed)
+static int64_t take_factored(struct cfi_machine *m, bool is_signed)
 {
 	uint64_t number =
 		is_signed ? (uint64_t)cursor_signed_varint(&m->in) : cursor_varint(&m->in);
@@ -52,7 +42,7 @@ static int64_t take_factored(struct machine *m, bool is_signed)
 }
 
 /* For the instructions whose first operand is a register. */
-static void set_column(struct machine *m, unsigned code, uint64_t number)
+static void set_column(struct cfi_machine *m, unsigned code, uint64_t number)
 {
 	struct cfi_column column = { .load = code != VAL_OFFSET && code != VAL_OFFSET_SF &&
 					     code != VAL_EXPRESSION && code != REGISTER };
@@ -73,12 +63,12 @@ static void set_column(struct machine *m, unsigned code, uint64_t number)
 		column.offset =
 			take_factored(m, code == OFFSET_EXTENDED_SF || code == VAL_OFFSET_SF);
 	}
-	m->row->columns[index] = column;
+	m->row.columns[index] = column;
 }
 
-static void set_cfa(struct machine *m, unsigned code)
+static void set_cfa(struct cfi_machine *m, unsigned code)
 {
-	struct cfi_column *cfa = &m->row->cfa;
+	struct cfi_column *cfa = &m->row.cfa;
 
 	if (code == DEF_CFA || code == DEF_CFA_SF || code == DEF_CFA_REGISTER) {
 		cfa->kind = CFI_FROM_REGISTER;
@@ -94,7 +84,7 @@ static void set_cfa(struct machine *m, unsigned code)
 	}
 }
 
-static bool step(struct machine *m)
+static bool step(struct cfi_machine *m)
 {
 	unsigned code = cursor_byte(&m->in), low = code % ADVANCE_LOC;
 
@@ -121,14 +111,14 @@ static bool step(struct machine *m)
 		set_cfa(m, code);
 		return true;
 	case REMEMBER_STATE:
-		if (m->depth == MAX_REMEMBERED)
+		if (m->depth == CFI_MAX_REMEMBERED)
 			return false;
-		m->remembered[m->depth++] = *m->row;
+		m->remembered[m->depth++] = m->row;
 		return true;
 	case RESTORE_STATE:
 		if (!m->depth)
 			return false;
-		*m->row = m->remembered[--m->depth];
+		m->row = m->remembered[--m->depth];
 		return true;
 	case ARGS_SIZE:
 		cursor_varint(&m->in);
@@ -138,25 +128,36 @@ static bool step(struct machine *m)
 	}
 }
 
-static bool run(struct machine *m, struct cursor instructions, uint64_t address)
+/* Up to the instruction that moves past the address.  Where each row starts goes to m->start. */
+static void run(struct cfi_machine *m, uint64_t address)
 {
-	for (m->in = instructions; m->in.left && m->location <= address;)
+	while (m->location <= address) {
+		m->start = m->location;
+		if (!m->in.left)
+			return;
 		if (!step(m))
-			return false;
-	return !m->in.bad;
+			cursor_fail(&m->in);
+	}
 }
 
-bool cfi_row_at(const struct fde *fde, uint64_t address, struct cfi_row *row)
+void cfi_start(struct cfi_machine *m, const struct fde *fde)
 {
-	struct machine m;
+	m->fde = fde;
+	m->location = fde->start;
+	m->depth = 0;
+	m->initial = m->row = (struct cfi_row){ 0 };
+	m->in = fde->initial;
+	run(m, fde->start);
+	m->initial = m->row;
+	if (!m->in.bad)
+		m->in = fde->instructions;
+}
 
-	m.fde = fde;
-	m.location = fde->start;
-	m.row = row;
-	m.depth = 0;
-	m.initial = *row = (struct cfi_row){ 0 };
-	if (!run(&m, fde->initial, address))
-		return false;
-	m.initial = *row;
-	return run(&m, fde->instructions, address);
+bool cfi_run_to(struct cfi_machine *m, uint64_t address)
+{
+	run(m, address);
+	m->end = m->fde->start + m->fde->size;
+	if (m->location > address && !m->in.bad)
+		m->end = MIN(m->end, m->location);
+	return !m->in.bad;
 }

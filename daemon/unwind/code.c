@@ -32,6 +32,7 @@ bool code_open(struct code *code, struct rawelf elf)
 			 code->segment_count < CODE_MAX_SEGMENTS)
 			code->segments[code->segment_count++] = part;
 	}
+	code->table.base = code->segments[0].address; /* they come in rising order */
 	fde_open(&code->frames, &code->elf);
 	rawelf_for_each_section(&code->elf, take_section, code);
 	return true;
@@ -40,9 +41,15 @@ bool code_open(struct code *code, struct rawelf elf)
 void code_close(struct code *code)
 {
 	fde_close(&code->frames);
+	table_clear(&code->table);
 	if (code->elf.fd >= 0)
 		close(code->elf.fd);
 	free((void *)(uintptr_t)code->elf.data);
+}
+
+size_t code_memory(const struct code *code)
+{
+	return fde_bytes(&code->frames) + table_bytes(&code->table);
 }
 
 bool code_address_of(const struct code *code, uint64_t offset, uint64_t *address)

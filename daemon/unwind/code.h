@@ -4,6 +4,7 @@
 #define TALLY_DAEMON_UNWIND_CODE_H
 
 #include "daemon/unwind/fde.h"
+#include "daemon/unwind/table.h"
 #include "libutil/elf/gopclntab.h"
 
 #define CODE_MAX_SEGMENTS 16
@@ -16,6 +17,7 @@ struct code {
 	struct rawelf_part arm_index; /* of size 0 if there is none */
 	struct rawelf_part debug_link;
 	struct fde_tables frames;
+	struct unwind_table table;
 	struct gopclntab go; /* for go.c to open */
 
 	struct {
@@ -30,6 +32,7 @@ struct code {
 /* Takes over elf's descriptor, or its memory from malloc(), even if it is no ELF file. */
 bool code_open(struct code *code, struct rawelf elf);
 void code_close(struct code *code);
+size_t code_memory(const struct code *code); /* that its tables take */
 
 /* False if the byte at that offset of the file is not loaded. */
 bool code_address_of(const struct code *code, uint64_t offset, uint64_t *address);

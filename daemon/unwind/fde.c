@@ -302,7 +302,8 @@ static bool move_to_segment(struct fde_table *t, const struct rawelf *elf, uint6
 	return true;
 }
 
-static bool search(struct fde_table *t, const struct rawelf *elf, uint64_t address, struct fde *fde)
+static bool search(struct fde_table *t, const struct rawelf *elf, uint64_t address, struct fde *fde,
+		   uint64_t *next)
 {
 	size_t low = 0, high = t->index.size / PAIR;
 	uint64_t entry;
@@ -315,15 +316,20 @@ static bool search(struct fde_table *t, const struct rawelf *elf, uint64_t addre
 		else
 			high = middle;
 	}
+	if (low < t->index.size / PAIR)
+		*next = MIN(*next, address_in_pair(t, elf, low, 0));
 	if (!low)
 		return false;
 	entry = address_in_pair(t, elf, low - 1, 1);
 	return (t->whole.size || move_to_segment(t, elf, entry)) &&
 	       read_entry(t, elf, (uint32_t)(entry - t->address), fde) &&
-	       address - fde->start < fde->size;
+	       address - fde->start < fde->size && fde->start + fde->size > address;
 }
 
-bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde)
+bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde,
+	      uint64_t *next)
 {
-	return search(&t->exception, elf, address, fde) || search(&t->debug, elf, address, fde);
+	*next = UINT64_MAX;
+	return search(&t->exception, elf, address, fde, next) ||
+	       search(&t->debug, elf, address, fde, next);
 }

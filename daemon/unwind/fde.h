@@ -48,6 +48,9 @@ void fde_take_section(struct fde_tables *t, const struct rawelf *elf, const char
 		      const struct rawelf_part *section);
 void fde_close(struct fde_tables *t);
 size_t fde_bytes(const struct fde_tables *t);
-bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde);
+
+/* If there is none, *next is where the next one starts, or UINT64_MAX. */
+bool fde_find(struct fde_tables *t, const struct rawelf *elf, uint64_t address, struct fde *fde,
+	      uint64_t *next);
 
 #endif

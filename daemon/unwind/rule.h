@@ -45,7 +45,8 @@ enum rule_question {
 	RULE_COMPRESSED = 2, /* Thumb or MIPS16 */
 	RULE_EITHER_SET = 4, /* ARM or Thumb: the sampler did not say */
 	RULE_CALLEE = 8,
-	RULE_QUESTIONS = 16,
+	RULE_FIXED_FRAME = 16, /* see struct arch */
+	RULE_QUESTIONS = 32,
 };
 
 static inline void rule_add(struct rule *rule, unsigned target, unsigned base, int32_t offset,
@@ -54,6 +55,12 @@ static inline void rule_add(struct rule *rule, unsigned target, unsigned base, i
 	if (rule->count < SLOT_COUNT)
 		rule->steps[rule->count++] =
 			(struct step){ (uint8_t)target, (uint8_t)base, load, offset };
+}
+
+/* The bytes that are in use. */
+static inline size_t rule_size(const struct rule *rule)
+{
+	return offsetof(struct rule, steps) + rule->count * sizeof(*rule->steps);
 }
 
 /* Forgets what was found of the caller, for another source to try.  Returns false. */

@@ -64,11 +64,10 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 		b = container_of(link, struct open_binary, link);
 		if (b->image == m->image->key)
 			return b;
-		bytes += fde_bytes(&b->code.frames);
+		bytes += code_memory(&b->code);
 	}
 	while (r->open_count == r->max_open || bytes > r->max_table_bytes) {
-		bytes -= fde_bytes(
-			&container_of(r->open.next, struct open_binary, link)->code.frames);
+		bytes -= code_memory(&container_of(r->open.next, struct open_binary, link)->code);
 		close_oldest(r);
 	}
 	if (!(b = malloc(sizeof(*b))) ||
@@ -156,9 +155,7 @@ static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m,
 	/* A binary that cannot be opened through this process may be through its next. */
 	if (!work_out(r, m, tid, offset, question, &rule))
 		return &unseen;
-	shared = intern_add(&r->distinct, &rule,
-			    offsetof(struct rule, steps) + rule.count * sizeof(*rule.steps),
-			    sizeof(rule));
+	shared = intern_add(&r->distinct, &rule, rule_size(&rule), sizeof(rule));
 	if (shared)
 		intmap_number(&r->index, key_for(m, tid, offset), question,
 			      intern_number(shared) + 1);

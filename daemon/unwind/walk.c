@@ -7,6 +7,7 @@
 #define ARM_LINK 14
 #define ARM_STATUS 16
 #define ARM_STATUS_THUMB 0x20
+#define MAX_STACK (8 << 20) /* the usual limit */
 #define BIT(slot) (UINT64_C(1) << (slot))
 
 struct state {
@@ -15,6 +16,7 @@ struct state {
 	uint64_t memory_start;
 	bool exact;	   /* the pc was interrupted, and is no return address */
 	bool loose_sp;	   /* the stack pointer is only a lower bound */
+	bool doubtful_fp;  /* its saved value was below the stack pointer */
 	bool was_guessed;  /* the pc came from a frame pointer that no table vouched for */
 	size_t chain_used; /* once this is not 0, the registers are stale but for the pc */
 	uint64_t missed;   /* the last address that the copy did not have */
@@ -72,8 +74,10 @@ static bool apply(struct state *s, const struct rule *rule)
 		bool found = step->base != SLOT_NONE && (regs->known & BIT(step->base));
 
 		values[i] = found ? (regs->value[step->base] + (uint64_t)step->offset) & mask : 0;
+		s->doubtful_fp &= step->target != arch->fp;
 		/* Tables go on naming the place of a register that an epilogue has popped. */
 		if (found && step->load && values[i] < s->memory_start && step->target < SLOT_PC) {
+			s->doubtful_fp |= step->target == arch->fp && arch->has_red_zone;
 			values[i] = regs->value[step->target];
 			continue;
 		}
@@ -116,6 +120,33 @@ static bool leave_leaf(struct walk *w, struct state *s, unsigned frameless)
 	s->regs.value[arch->sp] = sp + arch->word_size;
 	s->exact = s->was_guessed = false;
 	return true;
+}
+
+/*
+ * A leaf that saves the frame pointer in the red zone may have put anything in that register.  The
+ * caller's prologue says where it pointed.  That counts if the return address there is from a call
+ * to this very function; or from an indirect one, if the register is of no use anyway.
+ */
+static void recover_frame_pointer(struct walk *w, struct state *s, const struct mapping *m)
+{
+	uint64_t *values = s->regs.value, record, start, returns_to;
+	const struct arch *arch = s->regs.arch;
+	const struct rule *rule =
+		rules_find(w->rules, m, w->tid, values[SLOT_PC], RULE_FIXED_FRAME);
+
+	s->doubtful_fp = false;
+	if (!rule->count)
+		return;
+	record = values[arch->sp] + (uint64_t)rule->steps[0].offset;
+	start = values[SLOT_PC] + (uint64_t)rule->callee;
+	if (record == values[arch->fp] || !read_word(s, record + arch->word_size, &returns_to) ||
+	    !(m = place(w, NULL, returns_to - 1)))
+		return;
+	rule = rules_find(w->rules, m, w->tid, returns_to, RULE_CALLEE);
+	if (returns_to + (uint64_t)rule->callee == start ||
+	    ((rule->flags & RULE_RETURNS_HERE) && !rule->callee &&
+	     values[arch->fp] - values[arch->sp] > MAX_STACK))
+		values[arch->fp] = record;
 }
 
 /* ARM kernels lend user code a page of helpers, which is in no file.  They make no calls. */
@@ -247,6 +278,10 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 		if (m->binary->kind == DB_IMAGE_ANON && w->jit_omits_frame_pointers) {
 			w->ended_in_jit = true;
 			return DB_STACK_CUT;
+		}
+		if (unlikely(s.doubtful_fp) && (rule->flags & RULE_FRAMED)) {
+			recover_frame_pointer(w, &s, m);
+			rule = rules_find(w->rules, m, w->tid, pc, question);
 		}
 		if (!step_out(w, &s, rule)) {
 			w->missed = s.missed;

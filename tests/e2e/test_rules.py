@@ -2,6 +2,7 @@
 """The unwinder beside libdw, at every instruction of each CPU's C library that has a table."""
 import functools
 import json
+import random
 import re
 
 from harness import BUILD, Case, output
@@ -19,14 +20,18 @@ def instructions(triple, path):
     """Without padding, and the delay slots of MIPS: no thread is ever stopped at those."""
     listing = output(f"{triple}-objdump", "-d", "--no-show-raw-insn", path)
     found = re.findall(r"(?m)^ *([0-9a-f]+):\t(\S+)", listing)
-    return "".join(f"{address}\n" for (_, before), (address, name) in zip(found, found[1:])
-                   if name not in ("nop", "unimp")
-                   and not (triple.startswith("mips") and MIPS_JUMP.fullmatch(before)))
+    return [f"{address}\n" for (_, before), (address, name) in zip(found, found[1:])
+            if name not in ("nop", "unimp")
+            and not (triple.startswith("mips") and MIPS_JUMP.fullmatch(before))]
 
 
 def compare(how, triple, path):
+    """Samples come in no order, and so do the rows of a table that is filled as they need."""
+    addresses = [] if how == "whole" else list(instructions(triple, path))
+    if how == "tables":
+        random.Random(1).shuffle(addresses)
     *different, counts = output(BUILD / "tests/oracle/compare_rules", how, path,
-                                input=instructions(triple, path)).splitlines()
+                                input="".join(addresses)).splitlines()
     return json.loads(counts), different
 
 
@@ -38,6 +43,15 @@ class Rules(Case):
                 self.assertEqual((different, counts["unknown"]), ([], 0))
                 self.assertGreater(counts["same"], max(50000, 99 * counts["otherwise_put"]))
 
+    def test_a_whole_table_at_every_byte(self):
+        for triple in [output("gcc", "-dumpmachine").strip(), *TRIPLES]:
+            with self.subTest(triple):
+                counts, different = compare("whole", triple, libc(triple))
+                self.assertEqual((different, counts["unknown"]), ([], 0))
+                self.assertGreater(counts["same"], 150000)
+                if triple.startswith(("x86_64", "aarch64")):
+                    self.assertLess(counts["table_bytes"], counts["same"] / 2)
+
     def test_code_alone_gives_what_the_tables_do(self):
         """The tables of some hand-written functions are themselves wrong."""
         for triple in TRIPLES[1:]:
@@ -45,5 +59,6 @@ class Rules(Case):
                 counts, different = compare("code", triple, libc(triple))
                 print(f"     {triple}: {counts}")
                 self.assertGreater(counts["same"], 50000)
-                self.assertLess(counts["unknown"], 0.02 * sum(counts.values()))
+                self.assertLess(counts["unknown"],
+                                0.02 * (sum(counts.values()) - counts["table_bytes"]))
                 self.assertLess(len(different), 0.001 * counts["same"], different[:20])

@@ -97,6 +97,14 @@ class Unwinding(Case):
         self.profile(stacks_program(), 100, "assembly", settings=DEEP)
         self.assertEqual(self.stacks().most_common(1)[0][0], (CUT, "undescribed", "spin", "leaf"))
 
+    @x86_only
+    def test_assembly_that_uses_the_red_zone_or_expressions(self):
+        for cc, flag in [("gcc", "-O2"), ("gcc", "-O0"), ("gcc", "-fno-omit-frame-pointer"),
+                         ("clang", "-fno-omit-frame-pointer")]:
+            with self.subTest(cc=cc, flag=flag):
+                self.profile(stacks_program(flag, cc=cc), 1, "red_zone", settings=DEEP)
+                self.assertWhole(self.stacks(), ["red_zone"])
+
     def test_stacks_beyond_the_limits_are_marked_and_counted(self):
         self.profile(stacks_program(), 100, "too_large", settings=DEEP)
         self.assertEqual(self.stacks().most_common(1)[0][0],

@@ -5,7 +5,7 @@
 
 #include "daemon/images/jitdump.h"
 #include "daemon/sampler/oprofile/words.h"
-#include "daemon/unwind/arch.h"
+#include "daemon/unwind/compile.h"
 #include "libdb/cache/symfile.h"
 #include "libdb/compact/history.h"
 #include "libdb/compact/merger.h"
@@ -220,6 +220,11 @@ static void unwind(const uint8_t *data, size_t size)
 						       .size = MIN(size / 8 * 8, 16),
 						       .address = 0x1000 };
 	}
+	if (size % 2)
+		compile_range(&code, arches[size % ARRAY_SIZE(arches)], code.table.base,
+			      code.table.base + size);
+	for (size_t i = 1; i < code.table.count; i++)
+		CHECK(code.table.rows[i - 1].offset < code.table.rows[i].offset);
 	for (uint64_t offset = 0, address; offset < size; offset += 2 + size / 32 * 2) {
 		for (size_t i = 0;
 		     i < ARRAY_SIZE(arches) && code_address_of(&code, offset, &address); i++) {

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * compare_rules tables|code FILE <ADDRESSES: puts the unwinder beside libdw, at those of the
- * addresses that the file's tables cover.  With "code" the unwinder is denied the tables.  Prints
- * the addresses at which the two disagree, and then a line of JSON.
+ * addresses that the file's tables cover.  With "code" the unwinder is denied the tables.
+ * compare_rules whole FILE: compiles the whole table first, and compares it at every byte of code.
+ * Both print the addresses at which the two disagree, and then a line of JSON.
  */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <sys/mman.h>
 
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 enum verdict {
 	SAME,
@@ -70,50 +71,98 @@ static Elf *open_for_libdw(int fd, const struct rawelf *raw)
 	return elf_memory(image, (size_t)size);
 }
 
+static struct {
+	struct code code;
+	const struct arch *arch;
+	Dwarf_CFI *exception, *debug;
+	uint64_t counts[VERDICTS];
+} the;
+
+static Dwarf_Frame *frame_at(uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	return dwarf_cfi_addrframe(the.exception, address, &frame) == 0 ||
+			       dwarf_cfi_addrframe(the.debug, address, &frame) == 0
+		       ? frame
+		       : NULL;
+}
+
+static void judge(uint64_t address, uint64_t bytes, Dwarf_Frame *frame, bool by_code)
+{
+	struct rule rule = { 0 };
+	enum verdict verdict;
+
+	if (by_code)
+		the.arch->find_rule(&the.code, address, RULE_EXACT, &rule);
+	else
+		compile_find_rule(&the.code, the.arch, address, true, &rule);
+	the.counts[verdict = compare(frame, the.arch, &rule)] += bytes;
+	if (verdict == DIFFERENT)
+		printf("%" PRIx64 "\n", address);
+	free(frame);
+}
+
+/* Neither answer changes within a row, so one look at each overlap of two rows is enough. */
+static void compare_whole(void)
+{
+	const struct unwind_table *t = &the.code.table;
+
+	for (const struct rawelf_part *s = the.code.segments;
+	     s < the.code.segments + the.code.segment_count; s++) {
+		uint64_t at = s->address, end = at + (s->kind == RAWELF_CODE ? s->size : 0);
+
+		compile_range(&the.code, the.arch, at, end);
+		for (size_t next_row = 0; at < end;) {
+			Dwarf_Frame *frame = frame_at(at);
+			Dwarf_Addr until = at + 1;
+
+			while (t->base + t->rows[next_row].offset <= at)
+				next_row++;
+			if (frame) {
+				dwarf_frame_info(frame, NULL, &until, NULL);
+				until = MIN(MAX(until, at + 1), t->base + t->rows[next_row].offset);
+				judge(at, until - at, frame, false);
+			}
+			at = until;
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	bool by_code = argc == 3 && strcmp(argv[1], "code") == 0;
+	bool whole = argc == 3 && strcmp(argv[1], "whole") == 0;
 	int fd = argc == 3 ? open(argv[2], O_RDONLY) : -1;
-	uint64_t counts[VERDICTS] = { 0 };
 	char line[32];
-	Dwarf_CFI *exception, *debug;
-	const struct arch *arch;
-	struct code code;
 	Dwarf *dwarf;
 	Elf *elf;
 
-	if (!code_open(&code, (struct rawelf){ .fd = fd }) || !(arch = arch_find(code.elf.machine)))
+	if (!code_open(&the.code, (struct rawelf){ .fd = fd }) ||
+	    !(the.arch = arch_find(the.code.elf.machine)))
 		return 2;
-	elf = open_for_libdw(fd, &code.elf);
+	elf = open_for_libdw(fd, &the.code.elf);
 	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	exception = dwarf_getcfi_elf(elf);
-	debug = dwarf_getcfi(dwarf);
+	the.exception = dwarf_getcfi_elf(elf);
+	the.debug = dwarf_getcfi(dwarf);
 	if (by_code)
-		code.frames.exception.index.size = code.frames.debug.index.size = 0;
-	while (fgets(line, sizeof(line), stdin)) {
+		the.code.frames.exception.index.size = the.code.frames.debug.index.size = 0;
+	if (whole)
+		compare_whole();
+	while (!whole && fgets(line, sizeof(line), stdin)) {
 		uint64_t at = strtoull(line, NULL, 16);
-		struct rule rule = { 0 };
-		enum verdict verdict;
-		Dwarf_Frame *frame;
+		Dwarf_Frame *frame = frame_at(at);
 
-		if (dwarf_cfi_addrframe(exception, at, &frame) != 0 &&
-		    dwarf_cfi_addrframe(debug, at, &frame) != 0)
-			continue;
-		if (by_code)
-			arch->find_rule(&code, at, RULE_EXACT, &rule);
-		else
-			cfi_find_rule(&code, arch, at, true, &rule);
-		counts[verdict = compare(frame, arch, &rule)]++;
-		if (verdict == DIFFERENT)
-			fputs(line, stdout);
-		free(frame);
+		if (frame)
+			judge(at, 1, frame, by_code);
 	}
 	printf("{\"same\": %" PRIu64 ", \"otherwise_put\": %" PRIu64 ", \"unknown\": %" PRIu64
-	       ", \"different\": %" PRIu64 "}\n",
-	       counts[SAME], counts[OTHERWISE_PUT], counts[UNKNOWN], counts[DIFFERENT]);
-	dwarf_cfi_end(exception);
+	       ", \"different\": %" PRIu64 ", \"table_bytes\": %zu}\n",
+	       the.counts[SAME], the.counts[OTHERWISE_PUT], the.counts[UNKNOWN],
+	       the.counts[DIFFERENT], table_bytes(&the.code.table));
+	dwarf_cfi_end(the.exception);
 	dwarf_end(dwarf);
 	elf_end(elf);
-	code_close(&code);
+	code_close(&the.code);
 	return 0;
 }

@@ -290,6 +290,29 @@ FRAME static void through_assembly(void)
 	undescribed(spin);
 	sink++;
 }
+
+/* Keeps the frame pointer below its stack pointer, and counts in that register. */
+void in_red_zone(long steps);
+__asm__(".text\n.type in_red_zone, @function\nin_red_zone: .cfi_startproc\n"
+	"mov %rbp, -8(%rsp)\n .cfi_offset %rbp, -16\n mov %rdi, %rbp\n"
+	"1: dec %rbp\n jnz 1b\n mov -8(%rsp), %rbp\n .cfi_restore %rbp\n ret\n"
+	".cfi_endproc\n.size in_red_zone, .-in_red_zone\n");
+
+/* Aligns its stack and keeps the old pointer there, as cryptographic code does. */
+void by_expression(long steps);
+__asm__(".text\n.type by_expression, @function\nby_expression: .cfi_startproc\n"
+	"mov %rsp, %rax\n .cfi_def_cfa_register %rax\n sub $200, %rsp\n and $-64, %rsp\n"
+	"mov %rax, 24(%rsp)\n .cfi_escape 0x0f, 5, 0x77, 24, 0x06, 0x23, 8\n"
+	"1: dec %rdi\n jnz 1b\n mov 24(%rsp), %rsp\n .cfi_def_cfa %rsp, 8\n ret\n"
+	".cfi_endproc\n.size by_expression, .-by_expression\n");
+
+FRAME static void through_red_zone(void)
+{
+	for (int i = 0; i < 200; i++) {
+		in_red_zone(1000000);
+		by_expression(1000000);
+	}
+}
 #endif
 
 static const struct way ways[] = {
@@ -298,6 +321,7 @@ static const struct way ways[] = {
 	{ "signal_stack", through_signal_stack },
 #ifdef __x86_64__
 	{ "assembly", through_assembly },
+	{ "red_zone", through_red_zone },
 #endif
 	{ "libc", through_libc },
 	{ "vdso", through_vdso },

@@ -9,7 +9,9 @@ OTHER = None  # any function that is not the program's own
 WAYS = ("libc vdso plt kernel signals edges alloca realigned recursion large_frames "
         "thread").split()
 CALLERS = {
-    **{f"through_{way}": {"main"} for way in WAYS + ["assembly", "untouched", "signal_stack"]},
+    **{f"through_{way}": {"main"}
+       for way in WAYS + ["assembly", "untouched", "signal_stack", "red_zone"]},
+    "in_red_zone": {"through_red_zone"}, "by_expression": {"through_red_zone"},
     "through_signals": {"main", "through_signal_stack"},
     "main": {OTHER}, "compare": {OTHER}, "in_thread": {OTHER}, "handler_with_info": {OTHER},
     "too_large": {"main"}, "ends_with_call": {"main"}, "never_returns": {"ends_with_call"},

@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 #define NO SLOT_NONE
 #define FP 29
@@ -89,7 +89,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	if (!exact && is_call(code_word(code, address - 4)))
 		rule->flags |= RULE_RETURNS_HERE;
 	if (is_sigreturn(code, address, rule) ||
-	    cfi_find_rule(code, &aarch64_arch, address, exact, rule))
+	    compile_find_rule(code, &aarch64_arch, address, exact, rule))
 		return;
 	if (exact)
 		look_ahead(code, address, rule);

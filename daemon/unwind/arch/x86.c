@@ -4,7 +4,8 @@
 
 #include "daemon/unwind/arch.h"
 #include "daemon/unwind/arch/go.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/arch/x86_frame.h"
+#include "daemon/unwind/compile.h"
 
 #define NO SLOT_NONE
 #define MAX_LEAF_SIZE 4096
@@ -161,18 +162,22 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	const struct arch *arch = code->elf.machine == EM_386 ? &i386_arch : &x86_64_arch;
 	bool exact = question & RULE_EXACT;
 
+	if (question & RULE_FIXED_FRAME) {
+		x86_frame_find_rule(code, address, rule);
+		return;
+	}
 	/* Reading the code costs more than the table does, so that is put off where it can be. */
 	if (!exact)
 		find_call(code, address, question, rule);
 	if (code->elf.wide && go_find_rule(code, address, exact, rule))
 		return;
-	if ((exact || rule->flags) && cfi_find_rule(code, arch, address, exact, rule)) {
+	if ((exact || rule->flags) && compile_find_rule(code, arch, address, exact, rule)) {
 		if (exact)
 			adjust_for_epilogue(arch, code, address, rule);
 		return;
 	}
 	if (is_sigreturn(arch, code, address, rule) ||
-	    (!exact && !rule->flags && cfi_find_rule(code, arch, address, false, rule)))
+	    (!exact && !rule->flags && compile_find_rule(code, arch, address, false, rule)))
 		return;
 	if (code_is_entry(code, address, exact) || ends_thread(code, address))
 		rule->flags |= RULE_OUTERMOST;
@@ -247,5 +252,6 @@ const struct arch x86_64_arch = {
 			  20, 16 },
 	.narrow_perf = { narrow_perf, 9, 8 },
 	.find_rule = find_rule,
+	.has_red_zone = true,
 	.find_generated_rule = find_generated_rule,
 };

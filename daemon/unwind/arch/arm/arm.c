@@ -9,7 +9,7 @@
 #include "daemon/unwind/arch/arm/exidx.h"
 #include "daemon/unwind/arch/arm/registers.h"
 #include "daemon/unwind/arch/arm/trace.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 #define STATUS 16
 #define SYS_EXIT 1
@@ -78,8 +78,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	}
 	if (exact)
 		traced = trace_find_rule(code, (uint32_t)address, thumb, true, rule);
-	if (traced != TRACE_LOST || cfi_find_rule(code, &arm_arch, address, exact, rule) ||
-	    exidx_find_rule(code, (uint32_t)address - !exact, rule))
+	if (traced != TRACE_LOST || compile_find_rule(code, &arm_arch, address, exact, rule))
 		return;
 	if (!exact && call != SYS_EXIT &&
 	    trace_find_rule(code, (uint32_t)address, thumb, false, rule) == TRACE_FOUND)
@@ -102,4 +101,5 @@ const struct arch arm_arch = {
 	.perf_mask = 0xffff,
 	.perf = { NULL, 16, ARM_PC },
 	.find_rule = find_rule,
+	.read_own_table = exidx_find_rule,
 };

@@ -26,18 +26,21 @@ static uint32_t follow(struct code *code, uint32_t address)
 }
 
 /* The address of the last entry that starts at or before the given one, or 0. */
-static uint32_t find_entry(struct code *code, uint32_t address)
+static uint32_t find_entry(struct code *code, uint32_t address, uint64_t *end)
 {
 	uint32_t table = (uint32_t)code->arm_index.address;
 	uint32_t low = 0, high = (uint32_t)code->arm_index.size / 8;
 
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;
+		uint32_t start = follow(code, table + 8 * middle);
 
-		if (follow(code, table + 8 * middle) <= address)
+		if (start <= address) {
 			low = middle + 1;
-		else
+		} else {
 			high = middle;
+			*end = MIN(*end, start);
+		}
 	}
 	return low ? table + 8 * (low - 1) : 0;
 }
@@ -121,9 +124,9 @@ static bool obey(struct opcodes *in, uint32_t op, struct model *m)
 	return mask || distance;
 }
 
-bool exidx_find_rule(struct code *code, uint32_t address, struct rule *rule)
+bool exidx_find_rule(struct code *code, uint64_t address, uint64_t *end, struct rule *rule)
 {
-	uint32_t entry = find_entry(code, address), op;
+	uint32_t entry = find_entry(code, (uint32_t)address, end), op;
 	struct opcodes in = { .code = code };
 	struct model m;
 

@@ -7,6 +7,6 @@
 #include "daemon/unwind/rule.h"
 
 /* The rule holds once the function's prologue has run, and until its epilogue begins. */
-bool exidx_find_rule(struct code *code, uint32_t address, struct rule *rule);
+bool exidx_find_rule(struct code *code, uint64_t address, uint64_t *end, struct rule *rule);
 
 #endif

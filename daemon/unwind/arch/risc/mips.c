@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch/risc/mips.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 #define SYSCALL 0x0000000c
 #define LOAD_NUMBER(call) (0x24020000U + 4000 + (call)) /* li v0 */
@@ -173,7 +173,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	else if (code_is_entry(code, address, exact) ||
 		 (!exact && makes_call(code, address + 4, SYS_EXIT)))
 		rule->flags |= RULE_OUTERMOST;
-	else if (set == &mips16_set || !cfi_find_rule(code, &mips_arch, address, exact, rule))
+	else if (set == &mips16_set || !compile_find_rule(code, &mips_arch, address, exact, rule))
 		risc_find_rule(set, code, address, exact, rule);
 }
 

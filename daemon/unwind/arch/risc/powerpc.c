@@ -7,7 +7,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch/risc/risc.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 #define NO SLOT_NONE
 #define SP 1
@@ -184,7 +184,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	else if (code_is_entry(code, address, exact) ||
 		 (!exact && makes_call(code, address, SYS_EXIT)))
 		rule->flags |= RULE_OUTERMOST;
-	else if (!exact || !cfi_find_rule(code, &powerpc_arch, address, true, rule))
+	else if (!exact || !compile_find_rule(code, &powerpc_arch, address, true, rule))
 		risc_find_rule(&powerpc_set, code, address, exact, rule);
 }
 

@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch/risc/risc.h"
-#include "daemon/unwind/cfi.h"
+#include "daemon/unwind/compile.h"
 
 #define RA 1
 #define SP 2
@@ -212,7 +212,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 		rule->flags |= RULE_SIGNAL;
 	} else if (!exact && makes_call(code, address, SYS_EXIT)) {
 		rule->flags |= RULE_OUTERMOST; /* clone(), straight after the thread's function */
-	} else if (!cfi_find_rule(code, &riscv_arch, address, exact, rule)) {
+	} else if (!compile_find_rule(code, &riscv_arch, address, exact, rule)) {
 		if (code_is_entry(code, address, exact))
 			rule->flags |= RULE_OUTERMOST;
 		else
