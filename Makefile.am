@@ -105,6 +105,7 @@ libdaemon_a_SOURCES = \
 	daemon/images/mapped_file.c daemon/images/mapped_file.h \
 	daemon/images/remote.c daemon/images/remote.h \
 	daemon/images/vdso.c daemon/images/vdso.h \
+	daemon/images/zip.c daemon/images/zip.h \
 	daemon/images/kernel/cache.c daemon/images/kernel/cache.h \
 	daemon/images/kernel/kernel.c daemon/images/kernel/kernel.h \
 	daemon/images/kernel/module_image.c daemon/images/kernel/module_image.h \
@@ -316,6 +317,7 @@ libreport_a_SOURCES = \
 	report/symbols/locate.c report/symbols/locate.h \
 	report/symbols/module.c report/symbols/module.h \
 	report/symbols/object.c report/symbols/object.h \
+	report/symbols/package.c report/symbols/package.h \
 	report/symbols/plt.c report/symbols/plt.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/units.c report/symbols/units.h \

@@ -161,14 +161,17 @@ static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 {
 	const struct sample *s = d->sample;
 	enum db_image_kind kind;
+	struct image *image;
 	bool under_app;
 
 	if (unlikely(m->binary->may_be_generated))
 		settle_kind(d, m);
 	kind = m->binary->kind;
 	under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
-	if (!is_filtered(d, m->binary->listed, under_app) &&
-	    count(d, under_app, kind == DB_IMAGE_ANON ? m : NULL, maps_image(m, s->tid, s->time),
+	if (is_filtered(d, m->binary->listed, under_app))
+		return;
+	image = maps_image(m, s->tid, s->time);
+	if (count(d, under_app, kind == DB_IMAGE_ANON ? m : NULL, image,
 		  maps_offset(m, s->address)) &&
 	    !d->c->watchers.count && !m->asked_at)
 		d->fast = (struct fast_path){ m->start, m->end - m->start, maps_offset(m, 0),

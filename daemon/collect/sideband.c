@@ -16,7 +16,7 @@ static bool is_still_mapped(const struct thread *thread, const struct mapping *m
 	path = m->binary->kind == DB_IMAGE_FILE
 		       ? path_read_link(procfs_path(thread->tid, leaf).text)
 		       : NULL;
-	same = path && strcmp(path, m->binary->path) == 0 &&
+	same = path && strcmp(path, binary_file(m->binary)->path) == 0 &&
 	       binary_surely_holds(m->binary, m->image);
 	free(path);
 	return same;

@@ -4,6 +4,7 @@
 #include "daemon/images/mapped_file.h"
 #include "daemon/images/remote.h"
 #include "daemon/images/vdso.h"
+#include "daemon/images/zip.h"
 #include "libutil/os/clock.h"
 
 #define MAX_IDLE 256
@@ -24,6 +25,7 @@ static void forget_oldest(struct binaries *set)
 	set->idle_count--;
 	htable_remove(&set->table, &binary->node);
 	image_put(binary->image);
+	binary_put(binary->archive);
 	free(binary);
 }
 
@@ -176,8 +178,9 @@ static void examine(struct binary *binary, const struct mapped_file *file, uint6
 	bool changed = !before || !is_unchanged(binary, &file->st);
 
 	if (changed || binary->is_racy) {
-		binary->image = hasher_image(&binary->set->hasher, binary->set->images,
-					     binary->path, file->fd, &file->st);
+		binary->image =
+			hasher_image(&binary->set->hasher, binary->set->images, binary->path,
+				     file->fd, binary->slice.start, &file->st);
 		changed |= binary->image != before;
 		image_put(before);
 	}
@@ -200,7 +203,7 @@ static void examine(struct binary *binary, const struct mapped_file *file, uint6
 
 static bool is_at_its_path(const struct binary *binary, struct stat *st)
 {
-	return binary->seen_device && stat(binary->path, st) == 0 &&
+	return binary->seen_device && stat(binary_file(binary)->path, st) == 0 &&
 	       st->st_dev == binary->seen_device && st->st_ino == binary->inode;
 }
 
@@ -223,7 +226,8 @@ bool binary_may_hold(const struct binary *binary, const struct image *image)
 static bool open_mapped(const struct binary *binary, const struct mapping_use *seen,
 			struct mapped_file *file)
 {
-	struct file_ref ref = { binary->path, binary->device, binary->inode, binary->generation };
+	struct file_ref ref = { binary_file(binary)->path, binary->device, binary->inode,
+				binary->generation };
 
 	return mapped_file_open(&ref, binary->set->local ? seen->tid : 0, seen->start, seen->end,
 				file);
@@ -256,7 +260,8 @@ static struct image *file_image(struct binary *binary, struct mapping_use *seen)
 		} else if (open_mapped(binary, seen, &file)) {
 			examine(binary, &file, now);
 			if (binary->image && !file.is_remote)
-				buildid_cache_hold(&binary->set->cache, binary->image, file.fd);
+				buildid_cache_hold(&binary->set->cache, binary->image, file.fd,
+						   binary->slice);
 			close(file.fd);
 			if (only_mtime_counts(binary, &file, before) &&
 			    ran_at >= monotonic_time(file.st.st_mtim, now))
@@ -300,6 +305,32 @@ struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 	return binary_image_unidentified(binary);
 }
 
+struct binary *binary_find_member(struct binary *zip, uint64_t offset,
+				  const struct mapping_use *seen)
+{
+	struct binary *member = NULL;
+	struct mapped_file file;
+	struct file_slice slice;
+	struct buf path = { 0 };
+
+	if (zip->archive || !open_mapped(zip, seen, &file))
+		return NULL;
+	buf_printf(&path, "%s!/", zip->path);
+	if (!file.is_remote &&
+	    zip_find_member(file.fd, (uint64_t)file.st.st_size, offset, &slice, &path) &&
+	    !path.failed)
+		member = binary_find(zip->set, &(struct file_ref){ buf_text(&path), zip->device,
+								   zip->inode, zip->generation });
+	if (member) {
+		member->archive = member->archive ? member->archive : binary_get(zip);
+		member->slice = slice;
+		member->listed |= zip->listed;
+	}
+	close(file.fd);
+	buf_free(&path);
+	return member;
+}
+
 /* A file that would take long to hash is taken to be the same if it has not been written. */
 static bool still_holds(const struct binary *binary, const struct mapped_file *file)
 {
@@ -307,7 +338,7 @@ static bool still_holds(const struct binary *binary, const struct mapped_file *f
 
 	if (is_unchanged(binary, &file->st))
 		return true;
-	if (elfid_of_file_quickly(file->fd, &id) == -EAGAIN)
+	if (elfid_of_file_quickly(file->fd, binary->slice.start, &id) == -EAGAIN)
 		return binary->mtime_ns == clock_timespec_ns(file->st.st_mtim) &&
 		       binary->size == file->st.st_size;
 	return id.size && elfid_equal(&id, &wanted);
@@ -318,7 +349,7 @@ bool binary_open(const struct binary *binary, const struct image *image,
 {
 	struct mapped_file file;
 
-	*elf = (struct rawelf){ .fd = -1 };
+	*elf = (struct rawelf){ .fd = -1, .start = binary->slice.start };
 	if (binary->kind == DB_IMAGE_VDSO)
 		return vdso_copy(image, seen->tid, seen->start, seen->end, elf);
 	if (!binary->image || image->key != binary->image->key || !open_mapped(binary, seen, &file))

@@ -41,6 +41,10 @@ struct binary {
 	uint64_t device, inode;
 	uint32_t generation;
 
+	/* For a library that is mapped from within a zip: that, as a reference, and where it is. */
+	struct binary *archive;
+	struct file_slice slice;
+
 	/* What the file held from valid_from to checked_at, on the monotonic clock. */
 	struct image *image;
 	uint64_t valid_from, checked_at;
@@ -67,6 +71,16 @@ void binaries_free(struct binaries *set);
 /* These return a new reference, or NULL when memory runs out. */
 struct binary *binary_find(struct binaries *set, const struct file_ref *file);
 struct image *binary_image(struct binary *binary, struct mapping_use *seen);
+
+/* The member at an offset of a zip, named "ZIP!/MEMBER", as a new reference; or NULL. */
+struct binary *binary_find_member(struct binary *zip, uint64_t offset,
+				  const struct mapping_use *seen);
+
+/* What the kernel knows it as. */
+static inline const struct binary *binary_file(const struct binary *binary)
+{
+	return binary->archive ? binary->archive : binary;
+}
 
 /* For one that may be generated: finds out, and neither identifies nor keeps it. */
 void binary_settle_kind(struct binary *binary, const struct mapping_use *seen);

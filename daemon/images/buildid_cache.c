@@ -18,8 +18,9 @@ struct held {
 	struct list link;
 	struct image *image;
 	int fd;
-	struct stat st;	     /* of the original */
-	struct stat at_path; /* of the file that was last found to be the image, at its path */
+	struct file_slice slice; /* of that descriptor's file */
+	struct stat st;		 /* of the original */
+	struct stat at_path;	 /* of the file that was last found to be the image, at its path */
 	bool is_spare, may_unmount;
 	bool did_not_fit; /* while it was at its path */
 	uint64_t sampled_at;
@@ -54,11 +55,11 @@ bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st
 	return is_recent(st->st_mtime) || (k->keeps_all && is_recent(st->st_ctime));
 }
 
-static bool holds_image(int fd, const struct db_image *image, struct db_pause pause)
+static bool holds_image(int fd, uint64_t start, const struct db_image *image, struct db_pause pause)
 {
 	struct elfid id;
 
-	return hasher_identify(fd, &id, pause) == 0 && elfid_equal(&id, &image->id);
+	return hasher_identify(fd, start, &id, pause) == 0 && elfid_equal(&id, &image->id);
 }
 
 static bool is_at_its_path(struct held *h, const struct db_image *image, struct db_pause pause)
@@ -71,7 +72,7 @@ static bool is_at_its_path(struct held *h, const struct db_image *image, struct 
 		return false;
 	found = (file_is_same(&st, &h->at_path) &&
 		 clock_timespec_ns(st.st_ctim) == clock_timespec_ns(h->at_path.st_ctim)) ||
-		(st.st_size >= h->st.st_size && holds_image(fd, image, pause));
+		(st.st_size >= h->st.st_size && holds_image(fd, 0, image, pause));
 	if (found && st.st_ctime + 2 < time(NULL))
 		h->at_path = st;
 	close(fd);
@@ -104,7 +105,7 @@ bool buildid_cache_make_room(struct buildid_cache *k, const struct htable *image
 
 static bool has_room(struct buildid_cache *k, const struct held *h, uint64_t to_spare)
 {
-	uint64_t size = (uint64_t)h->st.st_size + to_spare;
+	uint64_t size = h->slice.size + to_spare;
 
 	return size <= kept_room(k->session, KEPT_BINARY) ||
 	       (buildid_cache_make_room(k, h->image->table) &&
@@ -112,19 +113,20 @@ static bool has_room(struct buildid_cache *k, const struct held *h, uint64_t to_
 }
 
 /* With "syncs", each slice is written out as it goes, so that the sync at the end is short. */
-static int copy_file(int from, int to, uint64_t size, bool syncs, struct db_pause pause)
+static int copy_file(const struct held *h, int to, bool syncs, struct db_pause pause)
 {
 	struct stat before;
-	int result = fstat(from, &before) < 0 ? -errno : 0;
+	int result = fstat(h->fd, &before) < 0 ? -errno : 0;
 
-	for (uint64_t at = 0; result == 0 && at < size; at += COPY_SLICE) {
-		result = file_copy(from, at, to, at, MIN(size - at, COPY_SLICE));
+	for (uint64_t at = 0; result == 0 && at < h->slice.size; at += COPY_SLICE) {
+		result = file_copy(h->fd, h->slice.start + at, to, at,
+				   MIN(h->slice.size - at, COPY_SLICE));
 		if (syncs)
 			sync_file_range(to, 0, 0,
 					SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
 		db_pause(pause);
 	}
-	return result == 0 && file_was_written(from, &before) ? -ETXTBSY : result;
+	return result == 0 && file_was_written(h->fd, &before) ? -ETXTBSY : result;
 }
 
 /* A stripped file has the identity of the whole one, which is the better to have. */
@@ -133,7 +135,7 @@ static bool is_kept(const struct buildid_cache *k, const struct held *h, const s
 	struct stat st;
 
 	return fstatat(k->session->dir, kept_path(id, KEPT_BINARY).text, &st, 0) == 0 &&
-	       st.st_size >= h->st.st_size;
+	       (uint64_t)st.st_size >= h->slice.size;
 }
 
 /*
@@ -148,11 +150,11 @@ static void keep(struct buildid_cache *k, struct held *h, const struct db_image 
 	int result = -EDQUOT;
 
 	if (is_kept(k, h, &image->id) || (h->did_not_fit && !has_gone) ||
-	    !holds_image(h->fd, image, pause))
+	    !holds_image(h->fd, h->slice.start, image, pause))
 		return;
 	if (has_room(k, h, matters ? 0 : kept_quota(k->session) / 2) &&
 	    (result = kept_begin(&copy, k->session, &image->id, KEPT_BINARY)) == 0) {
-		result = copy_file(h->fd, copy.file.fd, (uint64_t)h->st.st_size, true, pause);
+		result = copy_file(h, copy.file.fd, true, pause);
 		/* For telling whether a source file is newer. */
 		futimens(copy.file.fd, (struct timespec[]){ h->st.st_atim, h->st.st_mtim });
 		result = kept_finish(&copy, result);
@@ -184,7 +186,7 @@ static void let_go(struct buildid_cache *k, struct held *h)
 {
 	list_remove(&h->link);
 	k->count--;
-	k->spare_bytes -= h->is_spare ? (uint64_t)h->st.st_size : 0;
+	k->spare_bytes -= h->is_spare ? h->slice.size : 0;
 	close(h->fd);
 	h->image->held = false;
 	image_put(h->image);
@@ -193,7 +195,7 @@ static void let_go(struct buildid_cache *k, struct held *h)
 
 static void make_spare(struct buildid_cache *k, struct held *h, struct db_pause pause)
 {
-	uint64_t size = (uint64_t)h->st.st_size;
+	uint64_t size = h->slice.size;
 	struct db_image image = image_describe(h->image);
 	int spare;
 
@@ -203,9 +205,10 @@ static void make_spare(struct buildid_cache *k, struct held *h, struct db_pause 
 	spare = path_open(k->session->dir, ".", O_RDWR | O_TMPFILE, 0600);
 	if (spare < 0)
 		return;
-	h->is_spare = copy_file(h->fd, spare, size, false, pause) == 0;
+	h->is_spare = copy_file(h, spare, false, pause) == 0;
 	close(h->is_spare ? h->fd : spare);
 	h->fd = h->is_spare ? spare : h->fd;
+	h->slice.start = h->is_spare ? 0 : h->slice.start;
 	k->spare_bytes += h->is_spare ? size : 0;
 }
 
@@ -216,7 +219,8 @@ static bool is_on_device_of(int dir, const char *path, const struct stat *file)
 	return fstatat(dir, path, &st, 0) == 0 && st.st_dev == file->st_dev;
 }
 
-void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd)
+void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd,
+			struct file_slice slice)
 {
 	struct held *h;
 
@@ -230,6 +234,7 @@ void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd)
 	}
 	if (h->st.st_ctime + 2 < time(NULL))
 		h->at_path = h->st;
+	h->slice = slice.size ? slice : (struct file_slice){ 0, (uint64_t)h->st.st_size };
 	h->image = image_get(image);
 	h->sampled_at = clock_ns();
 	image->held = true;

@@ -40,7 +40,8 @@ void buildid_cache_open(struct buildid_cache *k, const struct session *session, 
 bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st);
 
 /* For a file that has just been identified as the image.  Borrows fd, and copies nothing. */
-void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd);
+void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd,
+			struct file_slice slice);
 
 /* After each drain: makes the nameless copies, and room to hold more files. */
 void buildid_cache_work(struct buildid_cache *k, struct db_pause pause);

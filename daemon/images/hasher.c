@@ -4,12 +4,12 @@
 #include "libutil/os/file.h"
 
 struct image *hasher_image(struct hasher *h, struct htable *images, const char *path, int fd,
-			   const struct stat *st)
+			   uint64_t start, const struct stat *st)
 {
 	struct db_image description = { .kind = DB_IMAGE_FILE, .name = path };
-	struct hash_job job = { .st = *st };
+	struct hash_job job = { .start = start, .st = *st };
 
-	if (elfid_of_file_quickly(fd, &description.id) != -EAGAIN ||
+	if (elfid_of_file_quickly(fd, start, &description.id) != -EAGAIN ||
 	    h->count == HASHER_MAX_WAITING || (job.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
 		return image_find(images, &description);
 	job.image = image_provisional(images, &description);
@@ -26,9 +26,9 @@ static bool take_pause(void *pause, UNUSED uint64_t hashed)
 	return true;
 }
 
-int hasher_identify(int fd, struct elfid *id, struct db_pause pause)
+int hasher_identify(int fd, uint64_t start, struct elfid *id, struct db_pause pause)
 {
-	return elfid_of_file_paced(fd, id, take_pause, &pause);
+	return elfid_of_file_paced(fd, start, id, take_pause, &pause);
 }
 
 static void finish_first(struct hasher *h, const struct elfid *id)
@@ -44,7 +44,7 @@ void hasher_work(struct hasher *h, struct db_pause pause)
 	for (size_t left = h->count; left; left--) {
 		struct elfid id;
 
-		if (hasher_identify(h->waiting->fd, &id, pause) < 0 ||
+		if (hasher_identify(h->waiting->fd, h->waiting->start, &id, pause) < 0 ||
 		    file_was_written(h->waiting->fd, &h->waiting->st))
 			id = (struct elfid){ 0 };
 		finish_first(h, &id);

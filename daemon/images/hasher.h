@@ -17,6 +17,7 @@ struct hasher {
 	struct hash_job {
 		struct image *image; /* a reference */
 		int fd;
+		uint64_t start; /* of the ELF file within that */
 		struct stat st;
 	} waiting[HASHER_MAX_WAITING];
 	size_t count;
@@ -24,7 +25,7 @@ struct hasher {
 
 /* A new reference to the image of the file, or NULL without memory.  Borrows fd. */
 struct image *hasher_image(struct hasher *h, struct htable *images, const char *path, int fd,
-			   const struct stat *st);
+			   uint64_t start, const struct stat *st);
 
 /* Hashes those that wait now.  The pause may add more. */
 void hasher_work(struct hasher *h, struct db_pause pause);
@@ -33,6 +34,6 @@ void hasher_work(struct hasher *h, struct db_pause pause);
 void hasher_close(struct hasher *h);
 
 /* elfid_of_file(), with a pause now and then. */
-int hasher_identify(int fd, struct elfid *id, struct db_pause pause);
+int hasher_identify(int fd, uint64_t start, struct elfid *id, struct db_pause pause);
 
 #endif

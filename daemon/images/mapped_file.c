@@ -164,7 +164,7 @@ static void rehearse(const void *context)
 	struct elfid id;
 
 	if (try_all(t->file, t->tid, t->start, t->end, &file))
-		elfid_of_file_quickly(file.fd, &id);
+		elfid_of_file_quickly(file.fd, 0, &id);
 }
 
 bool mapped_file_open(const struct file_ref *file, uint32_t tid, uint64_t start, uint64_t end,

@@ -172,6 +172,20 @@ void maps_insert(struct maps *maps, const struct mapping *mapping)
 	release(&m);
 }
 
+/* If what has no identity is a zip, the mapping becomes one of the library in that. */
+static void enter_zip(struct mapping *m, struct mapping_use *seen)
+{
+	struct binary *member = binary_find_member(m->binary, m->offset, seen);
+
+	if (!member)
+		return;
+	binary_put(m->binary);
+	m->binary = member;
+	m->offset -= member->slice.start;
+	image_put(m->image);
+	m->image = binary_image(member, seen);
+}
+
 void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
 {
 	struct mapping_use seen = { tid, m->start, m->end, m->made_at, time, false };
@@ -183,6 +197,9 @@ void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time)
 	image = binary_image(m->binary, &seen);
 	image_put(m->image);
 	m->image = image;
+	if (image && m->binary->kind == DB_IMAGE_FILE && m->offset && !seen.ask_again &&
+	    !image->provisional && !image_describe(image).id.size)
+		enter_zip(m, &seen);
 	m->asked_at = seen.ask_again ? time : 0;
 }
 

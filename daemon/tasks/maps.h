@@ -41,7 +41,10 @@ static inline struct mapping *maps_find(struct maps *maps, uint64_t address)
 
 void maps_find_image(struct mapping *m, uint32_t tid, uint64_t time);
 
-/* Finds the image the first time that the thread is seen to run there.  NULL without memory. */
+/*
+ * Finds the image the first time that the thread is seen to run there, which may change the
+ * mapping's binary and offset.  NULL without memory.
+ */
 static inline struct image *maps_image(struct mapping *m, uint32_t tid, uint64_t time)
 {
 	if (unlikely(!m->image || m->asked_at))
@@ -53,6 +56,12 @@ static inline struct image *maps_image(struct mapping *m, uint32_t tid, uint64_t
 static inline uint64_t maps_offset(const struct mapping *m, uint64_t address)
 {
 	return m->binary->kind == DB_IMAGE_ANON ? address : address - m->start + m->offset;
+}
+
+/* Where the start of the file would be, were all of it mapped. */
+static inline uint64_t maps_file_base(const struct mapping *m)
+{
+	return m->start - m->offset - m->binary->slice.start;
 }
 
 /* "region" is the mapping for anonymous code, and otherwise NULL. */

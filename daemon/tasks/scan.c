@@ -29,8 +29,8 @@ static struct mapping mapping_for(const struct scan *s, const struct region *reg
 static bool agree(const struct mapping *a, const struct mapping *b)
 {
 	return a->binary->inode == b->binary->inode &&
-	       strcmp(a->binary->path, b->binary->path) == 0 &&
-	       (a->binary->kind != DB_IMAGE_FILE || a->start - a->offset == b->start - b->offset);
+	       strcmp(binary_file(a->binary)->path, b->binary->path) == 0 &&
+	       (a->binary->kind != DB_IMAGE_FILE || maps_file_base(a) == maps_file_base(b));
 }
 
 static void take_region(void *context, const struct region *region)
@@ -183,11 +183,11 @@ static void note_region(void *context, const struct region *region)
 /* /proc and the kernel's records may give one file different paths, or different inodes. */
 static bool is_other_code(const struct mapping *a, const struct mapping *b)
 {
-	const struct binary *x = a->binary, *y = b->binary;
+	const struct binary *x = binary_file(a->binary), *y = b->binary;
 
 	if (x->kind != DB_IMAGE_FILE || y->kind != DB_IMAGE_FILE)
 		return x->kind != y->kind && !(a->is_copy && y->kind == DB_IMAGE_ANON);
-	return a->start - a->offset != b->start - b->offset ||
+	return maps_file_base(a) != maps_file_base(b) ||
 	       ((x->inode != y->inode || x->device != y->device) &&
 		strcmp(path_base(x->path), path_base(y->path)) != 0);
 }

@@ -38,7 +38,7 @@ static PRINTF_LIKE(2, 3) bool try_path(struct hunt *h, const char *format, ...)
 						 : file_open_without_links)(AT_FDCWD, path, &st) };
 	if (h->elf.fd < 0)
 		return false;
-	is_ours = elfid_of_file_quickly(h->elf.fd, &id) == 0 && elfid_equal(&id, h->id) &&
+	is_ours = elfid_of_file_quickly(h->elf.fd, 0, &id) == 0 && elfid_equal(&id, h->id) &&
 		  rawelf_read_header(&h->elf) == 0;
 	if (is_ours)
 		rawelf_for_each_section(&h->elf, take_section, h);

@@ -97,14 +97,14 @@ static int identify(struct rawelf *elf, struct elfid *id, elfid_pacer *go_on, vo
 	return hash_code(elf, id, go_on, context);
 }
 
-int elfid_of_file_paced(int fd, struct elfid *id, elfid_pacer *go_on, void *context)
+int elfid_of_file_paced(int fd, uint64_t start, struct elfid *id, elfid_pacer *go_on, void *context)
 {
-	return identify(&(struct rawelf){ .fd = fd }, id, go_on, context);
+	return identify(&(struct rawelf){ .fd = fd, .start = start }, id, go_on, context);
 }
 
 int elfid_of_file(int fd, struct elfid *id)
 {
-	return elfid_of_file_paced(fd, id, NULL, NULL);
+	return elfid_of_file_paced(fd, 0, id, NULL, NULL);
 }
 
 static bool is_still_quick(UNUSED void *context, uint64_t hashed)
@@ -112,9 +112,9 @@ static bool is_still_quick(UNUSED void *context, uint64_t hashed)
 	return hashed < QUICK_BYTES;
 }
 
-int elfid_of_file_quickly(int fd, struct elfid *id)
+int elfid_of_file_quickly(int fd, uint64_t start, struct elfid *id)
 {
-	return elfid_of_file_paced(fd, id, is_still_quick, NULL);
+	return elfid_of_file_paced(fd, start, id, is_still_quick, NULL);
 }
 
 int elfid_of_memory(const void *data, size_t size, struct elfid *id)

@@ -29,13 +29,15 @@ int elfid_of_file(int fd, struct elfid *id);
 int elfid_of_memory(const void *data, size_t size, struct elfid *id);
 /*
  * Hashing takes as long as the code is large, up to 1 GiB of it.  This asks go_on() before each
- * piece, with the bytes so far, and returns -EAGAIN if that says no.
+ * piece, with the bytes so far, and returns -EAGAIN if that says no.  The ELF file begins at
+ * "start".
  */
 typedef bool elfid_pacer(void *context, uint64_t hashed);
-int elfid_of_file_paced(int fd, struct elfid *id, elfid_pacer *go_on, void *context);
+int elfid_of_file_paced(int fd, uint64_t start, struct elfid *id, elfid_pacer *go_on,
+			void *context);
 
 /* The same, giving up after what takes a fraction of a millisecond. */
-int elfid_of_file_quickly(int fd, struct elfid *id);
+int elfid_of_file_quickly(int fd, uint64_t start, struct elfid *id);
 
 /* Finds a build-id among ELF notes, such as those in /sys/kernel/notes. */
 bool elfid_of_notes(const void *notes, size_t size, bool big_endian, struct elfid *id);

@@ -10,7 +10,7 @@ int rawelf_read(const struct rawelf *elf, void *out, size_t size, uint64_t offse
 	int result;
 
 	if (elf->fd >= 0) {
-		result = file_read_at(elf->fd, out, size, offset);
+		result = file_read_at(elf->fd, out, size, elf->start + offset);
 		return result == -ENODATA || result == -EINVAL ? -ENOEXEC : result;
 	}
 	if (offset > elf->size || size > elf->size - offset)

@@ -7,7 +7,8 @@
 #define RAWELF_MAX_SECTIONS 4096 /* a file with more has none that can be found by name */
 
 struct rawelf {
-	int fd; /* or -1, with the file in memory */
+	int fd;		/* or -1, with the file in memory */
+	uint64_t start; /* of the ELF file within the descriptor's */
 	const uint8_t *data;
 	size_t size;
 

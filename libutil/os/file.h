@@ -12,6 +12,11 @@ int file_open_regular(int dir, const char *path, struct stat *st);
 /* The same, for a path that another user may control: a symbolic link in it gives an error. */
 int file_open_without_links(int dir, const char *path, struct stat *st);
 
+/* A file within another, as in a zip.  Zeroed, it stands for the whole file. */
+struct file_slice {
+	uint64_t start, size;
+};
+
 /* Reads exactly size bytes; -ENODATA if the file ends sooner. */
 int file_read_at(int fd, void *data, size_t size, uint64_t offset);
 int file_write_at(int fd, const void *data, size_t size, uint64_t offset);

@@ -15,6 +15,7 @@ struct hunt {
 	struct elfid id;
 	const char *link;
 	uint32_t crc;
+	bool is_supplementary; /* as DWARF 5 has it, with its id in .debug_sup */
 	struct object *found;
 	const char *refused;
 };
@@ -39,11 +40,35 @@ const char *debugfile_name_for(const struct elfid *id)
 	return memory_intern_printf(".build-id/%.2s/%s.debug", hex.text, hex.text + 2);
 }
 
+/* The path and the id in a link to a supplementary file.  That file has the same, with no path. */
+static const char *read_link(struct cursor in, bool is_dwarf_5, struct elfid *id)
+{
+	const char *path;
+
+	cursor_take(&in, is_dwarf_5 ? 3 : 0); /* the version, and which of the two files this is */
+	path = cursor_string(&in);
+	in = is_dwarf_5 ? cursor_blob(&in) : in;
+	*id = (struct elfid){ 0 };
+	if (!in.left || in.left > ELFID_MAX_SIZE)
+		return NULL;
+	*id = (struct elfid){ .kind = ELFID_BUILD_ID, .size = (uint8_t)in.left };
+	memcpy(id->bytes, in.at, in.left);
+	return path;
+}
+
 static const char *judge(const struct hunt *hunt, const struct object *object, bool *ours)
 {
+	struct elfid id;
 	bool cached;
 
 	*ours = false;
+	if (hunt->is_supplementary) {
+		const char *path =
+			read_link(object_dwarf_section(object->elf, ".debug_sup"), true, &id);
+
+		*ours = path && !*path && elfid_equal(&hunt->id, &id);
+		return *ours ? "found" : "refused, as its checksum is another";
+	}
 	if (!object_has_dwarf(object) && !elfsyms_has_symtab(object) &&
 	    !object_section_contents(object, ".debug_str").left)
 		return NULL;
@@ -172,14 +197,16 @@ struct object *debugfile_find(const struct image *image, const struct search *se
 
 struct object *debugfile_find_shared(const struct object *object, const struct search *search)
 {
-	struct cursor in = object_section_contents(object, ".gnu_debugaltlink");
-	struct hunt hunt = { .search = search, .name = object->path };
-	const char *path = cursor_string(&in);
+	struct cursor standard = object_dwarf_section(object->elf, ".debug_sup");
+	struct hunt hunt = { .search = search,
+			     .name = object->path,
+			     .is_supplementary = standard.left };
+	const char *path = read_link(
+		standard.left ? standard : object_section_contents(object, ".gnu_debugaltlink"),
+		hunt.is_supplementary, &hunt.id);
 
-	if (!in.left || in.left > ELFID_MAX_SIZE)
+	if (!path || !*path)
 		return NULL;
-	hunt.id = (struct elfid){ .kind = ELFID_BUILD_ID, .size = (uint8_t)in.left };
-	memcpy(hunt.id.bytes, in.at, in.left);
 	if (*path == '/')
 		path = image_under_root(search, path);
 	else
@@ -187,7 +214,33 @@ struct object *debugfile_find_shared(const struct object *object, const struct s
 			path_join(memory_intern_taken(path_dir(
 					  memory_intern_taken(path_resolve(object->path)))),
 				  path));
-	if (!try_path(&hunt, path) && !try_build_id(&hunt))
+	if (!try_path(&hunt, path) && !try_build_id(&hunt) &&
+	    !try_image_path(&hunt, path_base(path)))
 		try_server(&hunt);
 	return hunt.found;
+}
+
+static bool try_package(void *context, const char *path)
+{
+	struct object **found = context;
+	int error;
+
+	*found = object_open(path, &error);
+	if (*found)
+		object_unpack_dwarf(*found);
+	return *found;
+}
+
+struct object *debugfile_find_package(const struct image *image, const struct search *search)
+{
+	const char *name = memory_intern_printf("%s.dwp", image->recorded.name);
+	const struct object *described = image_dwarf_object(image);
+	struct object *found = NULL;
+
+	if (!try_package(&found, memory_intern_printf("%s.dwp", image->object->path)) &&
+	    !try_package(&found, image_under_root(search, name)))
+		try_package(&found, memory_intern_printf("%s.dwp", described->path));
+	for (size_t i = 0; !found && i < search->dirs.count; i++)
+		index_search(search->dirs.items[i], path_base(name), false, try_package, &found);
+	return found;
 }

@@ -19,4 +19,7 @@ struct object *debugfile_find_shared(const struct object *object, const struct s
 
 #define DEBUGFILE_DIR "/usr/lib/debug"
 
+/* The .dwp of an image with DWARF, or NULL.  Each unit in it is known by its own id. */
+struct object *debugfile_find_package(const struct image *image, const struct search *search);
+
 #endif

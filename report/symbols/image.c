@@ -80,7 +80,8 @@ void image_unload(struct image *image)
 	object_close(image->debug);
 	object_close(image->mini);
 	object_close(image->shared);
-	image->object = image->debug = image->mini = image->shared = NULL;
+	object_close(image->package);
+	image->object = image->debug = image->mini = image->shared = image->package = NULL;
 	intern_clear(&image->inlined);
 	if (image->list.at)
 		munmap((void *)(uintptr_t)image->list.at, image->list.left);

@@ -39,9 +39,10 @@ struct image {
 	/* Any of these may be NULL. */
 	struct object *object; /* holds its code */
 	struct object *debug;
-	struct object *mini;   /* MiniDebugInfo */
-	struct object *shared; /* dwz's file */
-	const char *map_path;  /* the System.map that the kernel's names are from, or NULL */
+	struct object *mini;	/* MiniDebugInfo */
+	struct object *shared;	/* dwz's supplementary file */
+	struct object *package; /* of split DWARF */
+	const char *map_path;	/* the System.map that the kernel's names are from, or NULL */
 	struct intern_set inlined;
 	uint64_t origin; /* for the kernel, the address of offset 0 */
 	struct cursor

@@ -7,6 +7,7 @@
 #include "report/symbols/units.h"
 
 #define MAX_NESTING 200
+#define MAX_ORIGINS 8
 
 static void index_inlined(const struct dwarf *d, struct unit *unit, Dwarf_Die *scope, size_t depth,
 			  size_t parent)
@@ -18,7 +19,9 @@ static void index_inlined(const struct dwarf *d, struct unit *unit, Dwarf_Die *s
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_inlined_subroutine) {
-			units_add_spans(d, &unit->inlined, &die, depth, unit->instance_count);
+			units_add_spans(
+				d, unit, &unit->inlined, &die,
+				(struct span){ .rank = depth, .instance = unit->instance_count });
 			*APPEND(unit->instances, unit->instance_count) =
 				(struct instance){ .die = die, .parent = parent };
 		}
@@ -38,10 +41,13 @@ static void index_unit(struct dwarf *d, struct unit *unit)
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 	    split.cu) {
 		unit->body = split;
+	} else if (type == DW_UT_skeleton && d->package &&
+		   (unit->packaged = package_open_unit(d->package, &unit->die, &split))) {
+		unit->body = split;
 	} else if (type == DW_UT_skeleton && !d->said_split) {
 		log_line("warning: some .dwo files of %s are missing, and their inlined functions "
-			 "are "
-			 "not told apart; put them back where they were built",
+			 "are not told apart; put them back where they were built, or this build's "
+			 ".dwp beside it",
 			 d->code->path);
 		d->said_split = true;
 	}
@@ -49,18 +55,45 @@ static void index_unit(struct dwarf *d, struct unit *unit)
 	units_sort_spans(&unit->inlined);
 }
 
+/* Goes on to the entry that this one completes.  False if there is none. */
+static bool follow_origin(Dwarf_Die *die)
+{
+	Dwarf_Attribute link;
+
+	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+	    !dwarf_attr(die, DW_AT_specification, &link))
+		return false;
+	/* libdw 0.188 looks for these in the wrong file.  GNU's older form has the same layout. */
+	if (link.form == DW_FORM_ref_sup4 || link.form == DW_FORM_ref_sup8)
+		link.form = DW_FORM_GNU_ref_alt;
+	return dwarf_formref_die(&link, die);
+}
+
+/* Of an entry and its origins, the first that has an attribute; or with 0 the last.  Else NULL. */
+static Dwarf_Die *holder_of(Dwarf_Die die, unsigned attribute, Dwarf_Die *out)
+{
+	*out = die;
+	for (int hops = 0; hops < MAX_ORIGINS && !dwarf_hasattr(out, attribute); hops++)
+		if (!follow_origin(out))
+			return attribute ? NULL : out;
+	return out;
+}
+
+static const char *string_of(Dwarf_Die die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(holder_of(die, name, &die), name, &attribute));
+}
+
 /* What has no mangled name is known by what encloses it; a lambda, also by that one's line. */
 static const char *qualified_name(Dwarf_Die die, int *line)
 {
-	const char *name = dwarf_diename(&die);
-	Dwarf_Attribute link;
+	const char *name = string_of(die, DW_AT_name);
 	Dwarf_Die *scopes = NULL;
 	int count;
 
-	for (int hops = 0; hops < 8 && (dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-					dwarf_attr(&die, DW_AT_specification, &link));
-	     hops++)
-		dwarf_formref_die(&link, &die);
+	holder_of(die, 0, &die);
 	count = name ? dwarf_getscopes_die(&die, &scopes) : 0;
 	for (int i = 1; i < count - 1; i++) {
 		const char *outer = dwarf_diename(&scopes[i]);
@@ -93,19 +126,19 @@ static const struct inlining *describe(struct unit *unit, struct instance *insta
 				       const char *file_there)
 {
 	struct inlining *inlining = &instance->inlining;
-	Dwarf_Attribute attribute;
 	const char *name, *file;
+	Dwarf_Die holder;
 	int line = 0;
 
 	if (inlining->name)
 		return *inlining->name ? inlining : NULL;
-	name = dwarf_formstring(
-		dwarf_attr_integrate(&instance->die, DW_AT_linkage_name, &attribute));
+	name = string_of(instance->die, DW_AT_linkage_name);
 	/* libdw 0.188 cannot look up a file for a split unit. */
-	file = unit->body.cu == unit->die.cu
-		       ? units_whole_path(unit, dwarf_decl_file(&instance->die))
+	file = unit->body.cu == unit->die.cu && holder_of(instance->die, DW_AT_decl_file, &holder)
+		       ? units_whole_path(unit, dwarf_decl_file(&holder))
 		       : NULL;
-	dwarf_decl_line(&instance->die, &line);
+	if (holder_of(instance->die, DW_AT_decl_line, &holder))
+		dwarf_decl_line(&holder, &line);
 	name = name ? name : qualified_name(instance->die, &line);
 	inlining->name = memory_intern(name ? name : "");
 	inlining->declared = (struct source_line){ file ? file : file_there, (unsigned)line };

@@ -6,22 +6,13 @@
 
 static struct cursor line_program(const struct dwarf *d, struct unit *unit)
 {
-	const struct object as_libdw_has_it = { .elf = dwarf_getelf(d->dwarf) };
-	struct cursor program = cursor_over(NULL, 0);
+	struct cursor program = object_dwarf_section(dwarf_getelf(d->dwarf), ".debug_line");
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset = 0;
-	GElf_Shdr header;
-	Elf_Scn *section = object_section_named(&as_libdw_has_it, ".debug_line", &header);
-	const Elf_Data *data;
 
-	section =
-		section ? section : object_section_named(&as_libdw_has_it, ".zdebug_line", &header);
-	data = section ? elf_getdata(section, NULL) : NULL;
-	if (data && data->d_buf &&
-	    dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) == 0) {
-		program = cursor_over(data->d_buf, data->d_size);
-		cursor_take(&program, offset);
-	}
+	if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) != 0)
+		return cursor_over(NULL, 0);
+	cursor_take(&program, offset);
 	return program;
 }
 

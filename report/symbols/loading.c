@@ -106,6 +106,8 @@ void image_load(struct image *image, const struct search *search, bool wants_lin
 	if (wants_lines && image->recorded.kind == DB_IMAGE_MODULE && image->object &&
 	    !object_has_dwarf(image->object))
 		image->debug = debugfile_find(image, search);
-	if (wants_lines && image_dwarf_object(image))
+	if (wants_lines && image_dwarf_object(image)) {
 		image->shared = debugfile_find_shared(image_dwarf_object(image), search);
+		image->package = debugfile_find_package(image, search);
+	}
 }

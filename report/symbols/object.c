@@ -86,6 +86,33 @@ struct object *object_open(const char *path, int *error)
 	return object;
 }
 
+void object_replace_contents(Elf_Scn *section, struct cursor contents)
+{
+	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(views) && views[i]; i++)
+		*views[i] = (Elf_Data){ .d_buf = (void *)(uintptr_t)contents.at,
+					.d_size = contents.left,
+					.d_version = EV_CURRENT,
+					.d_align = 1 };
+}
+
+struct cursor object_dwarf_section(Elf *elf, const char *name)
+{
+	const struct object object = { .elf = elf };
+	GElf_Shdr header;
+	Elf_Scn *section = object_section_named(&object, name, &header);
+	const Elf_Data *data;
+
+	if (section && (header.sh_flags & SHF_COMPRESSED))
+		elf_compress(section, 0, 0);
+	if (!section)
+		section = object_section_named(&object, memory_intern_printf(".z%s", name + 1),
+					       &header);
+	data = section ? elf_getdata(section, NULL) : NULL;
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
 void object_unpack_dwarf(struct object *object)
 {
 	const size_t skip = gelf_fsize(object->elf, ELF_T_CHDR, 1, EV_CURRENT);
@@ -101,14 +128,7 @@ void object_unpack_dwarf(struct object *object)
 			continue;
 		packed = object_bytes(object, header.sh_offset + skip, header.sh_size - skip);
 		if (unpack(packed.at, packed.left, &plain)) {
-			Elf_Data *views[] = { elf_getdata(section, NULL),
-					      elf_rawdata(section, NULL) };
-
-			for (size_t i = 0; i < ARRAY_SIZE(views) && views[i]; i++)
-				*views[i] = (Elf_Data){ .d_buf = plain.data,
-							.d_size = plain.size,
-							.d_version = EV_CURRENT,
-							.d_align = 1 };
+			object_replace_contents(section, cursor_over(plain.data, plain.size));
 			header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 			gelf_update_shdr(section, &header);
 		}

@@ -36,6 +36,12 @@ struct object *object_unpack(struct cursor packed, const char *path);
 /* Decompresses the sections that libdw 0.188 cannot: those in zstd. */
 void object_unpack_dwarf(struct object *object);
 
+/* Has libelf, and so libdw, see these bytes as the section's.  It borrows them. */
+void object_replace_contents(Elf_Scn *section, struct cursor contents);
+
+/* A ".debug_" section, inflated; empty if there is none. */
+struct cursor object_dwarf_section(Elf *elf, const char *name);
+
 void object_close(struct object *object); /* takes NULL */
 
 /* The first section of a type or by a name, or NULL.  Sets *header. */

@@ -22,16 +22,19 @@ void units_sort_spans(struct spans *spans)
 	array_sort(spans->items, spans->count, sizeof(*spans->items), compare_spans);
 }
 
-void units_add_spans(const struct dwarf *d, struct spans *spans, Dwarf_Die *die, size_t rank,
-		     size_t instance)
+void units_add_spans(const struct dwarf *d, struct unit *unit, struct spans *spans, Dwarf_Die *die,
+		     struct span like)
 {
-	Dwarf_Addr base, start, end;
+	Dwarf_Addr base = 0, missing_base = 0, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start < end && start >= d->lowest)
-			*APPEND(spans->items, spans->count) = (struct span){
-				.start = start, .end = end, .rank = rank, .instance = instance
-			};
+	if (unit->packaged && dwarf_hasattr(die, DW_AT_ranges))
+		dwarf_lowpc(&unit->die, &missing_base);
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		like.start = start + (base ? 0 : missing_base);
+		like.end = end + (base ? 0 : missing_base);
+		if (start < end && like.start >= d->lowest)
+			*APPEND(spans->items, spans->count) = like;
+	}
 }
 
 struct span *units_find_span(const struct spans *spans, uint64_t address, uint64_t floor)
@@ -62,8 +65,9 @@ static void index_units(struct dwarf *d)
 	while (dwarf_get_units(d->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		units_add_spans(d, &d->spans, &die, d->unit_count, 0);
 		*APPEND(d->units, d->unit_count) = (struct unit){ .die = die, .body = die };
+		units_add_spans(d, &d->units[d->unit_count - 1], &d->spans, &die,
+				(struct span){ .rank = d->unit_count - 1 });
 	}
 	units_sort_spans(&d->spans);
 }
@@ -137,6 +141,7 @@ struct dwarf *dwarf_open(const struct image *image)
 		return image->object ? open_go(image->object) : NULL;
 	d = memory_zeroed(1, sizeof(*d));
 	*d = (struct dwarf){ .code = image->object,
+			     .package = image->package,
 			     .fd = -1,
 			     .bias = elfsyms_bias(image->object, object) };
 	if (object->header.e_type == ET_REL) {
@@ -171,6 +176,7 @@ void dwarf_close(struct dwarf *d)
 	if (!d)
 		return;
 	for (size_t i = 0; i < d->unit_count; i++) {
+		package_close_unit(d->units[i].packaged);
 		free(d->units[i].inlined.items);
 		free(d->units[i].instances);
 		free(d->units[i].rows.items);

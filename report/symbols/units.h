@@ -8,6 +8,7 @@
 #include "report/symbols/dwarf.h"
 #include "report/symbols/golang.h"
 #include "report/symbols/lineprog.h"
+#include "report/symbols/package.h"
 
 /* The addresses of a unit, or of an inlined function. */
 struct span {
@@ -28,7 +29,8 @@ struct instance {
 };
 
 struct unit {
-	Dwarf_Die die, body; /* with split DWARF, the skeleton and the unit in the .dwo */
+	Dwarf_Die die, body;	       /* with split DWARF, the skeleton and the unit in the .dwo */
+	struct package_unit *packaged; /* where that is from a .dwp instead */
 	bool has_rows, indexed;
 	struct line_rows rows;
 	struct spans inlined;
@@ -38,7 +40,7 @@ struct unit {
 };
 
 struct dwarf {
-	const struct object *code;
+	const struct object *code, *package;
 	Dwarf *dwarf, *shared;
 	int fd;
 	uint64_t bias;
@@ -55,9 +57,9 @@ struct dwarf {
 	struct spans spans;
 };
 
-/* Adds the entry's addresses, but for those of discarded code. */
-void units_add_spans(const struct dwarf *d, struct spans *spans, Dwarf_Die *die, size_t rank,
-		     size_t instance);
+/* Adds the addresses of one of the unit's entries, but for those of discarded code. */
+void units_add_spans(const struct dwarf *d, struct unit *unit, struct spans *spans, Dwarf_Die *die,
+		     struct span like);
 void units_sort_spans(struct spans *spans);
 
 /* The last that holds the address, among those that start from "floor" on; or NULL. */

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "daemon/images/jitdump.h"
+#include "daemon/images/zip.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "daemon/unwind/compile.h"
 #include "libdb/cache/symfile.h"
@@ -263,13 +264,14 @@ static void symbols(const uint8_t *data, size_t size)
 	buf_free(&file);
 }
 
-/* Go's table of functions, and a jitdump. */
+/* Go's table of functions, a zip and a jitdump. */
 static void runtimes(const uint8_t *data, size_t size)
 {
 	const struct rawelf elf = { .fd = -1, .data = data, .size = size, .wide = size % 2 };
 	struct gopclntab table = { .section.size = size };
 	int fd = as_file(data, size);
 	struct buf lines = { 0 };
+	struct file_slice member;
 	struct go_function f;
 	char text[32];
 
@@ -280,6 +282,8 @@ static void runtimes(const uint8_t *data, size_t size)
 		CHECK(strlen(text) < sizeof(text));
 		gopclntab_find(&table, &elf, f.start, &f);
 	}
+	if (zip_find_member(fd, size, size / 2, &member, &lines))
+		CHECK(member.start <= size / 2 && member.start + member.size <= size);
 	for (uint64_t at = jitdump_first_record(fd), next; at; at = next) {
 		next = jitdump_read_record(fd, at, size, &lines);
 		CHECK(!next || (next > at && next <= size));
