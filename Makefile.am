@@ -178,9 +178,11 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/table.c daemon/unwind/table.h \
 	daemon/unwind/walk.c daemon/unwind/walk.h \
 	daemon/unwind/arch/aarch64.c \
-	daemon/unwind/arch/go.c daemon/unwind/arch/go.h \
-	daemon/unwind/arch/x86.c \
-	daemon/unwind/arch/x86_frame.c daemon/unwind/arch/x86_frame.h \
+	daemon/unwind/arch/x86/decode.c daemon/unwind/arch/x86/decode.h \
+	daemon/unwind/arch/x86/frame.c daemon/unwind/arch/x86/frame.h \
+	daemon/unwind/arch/x86/go.c daemon/unwind/arch/x86/go.h \
+	daemon/unwind/arch/x86/trace.c daemon/unwind/arch/x86/trace.h \
+	daemon/unwind/arch/x86/x86.c \
 	daemon/unwind/arch/arm/arm.c \
 	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
 	daemon/unwind/arch/arm/exidx.c daemon/unwind/arch/arm/exidx.h \
@@ -441,6 +443,7 @@ bench: all $(BENCHMARKS)
 	tests/bench/year || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/growth.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/large.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/whole_stacks.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 
@@ -456,4 +459,5 @@ EXTRA_DIST = $(PAGE) build.sh packaging daemon/kmod tests/run.py tests/lint.sh t
 	tests/support/browser.py tests/support/harness.py tests/support/replayed.py \
 	tests/support/stackcheck.py tests/bench/beside_perf.py tests/bench/growth.py \
 	tests/bench/large.py tests/bench/measure.py tests/bench/workload.cc tests/fuzz/found tests/fuzz/run.sh \
+	tests/bench/http.go tests/bench/whole_stacks.py tests/support/gdb_stops.py \
 	tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web

@@ -176,7 +176,8 @@ check-install)
 	make -s -C build check-install
 	;;
 bench)
-	need linux-perf perl g++ python3-dbg valgrind
+	need linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium
+	need_node
 	build build
 	make -s -C build bench
 	;;

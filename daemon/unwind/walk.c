@@ -107,9 +107,6 @@ static bool leave_leaf(struct walk *w, struct state *s, unsigned frameless)
 	const struct mapping *m;
 	uint64_t sp = s->regs.value[arch->sp], top;
 
-	/* A prologue begins by pushing the frame pointer. */
-	if (read_word(s, sp, &top) && top == s->regs.value[arch->fp])
-		sp += arch->word_size;
 	if (!read_word(s, sp, &top) || !(m = place(w, NULL, top - 1)))
 		return false;
 	caller = rules_find(w->rules, m, w->tid, top, RULE_CALLEE);
@@ -199,9 +196,8 @@ static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
 	bool found;
 
 	/* Looking at the caller takes the rule from under us. */
-	if (rule->frameless &&
-	    ((found = leave_leaf(w, s, rule->frameless)) || !(flags & RULE_GUESSED)))
-		return found;
+	if (rule->frameless && leave_leaf(w, s, rule->frameless))
+		return true;
 	if ((flags & (RULE_UNSEEN | RULE_GUESSED)) || (s->loose_sp && (flags & RULE_FRAMED))) {
 		if (arch->fp == SLOT_NONE)
 			return leave_helper(s);

@@ -2,6 +2,7 @@
 """The unwinder beside libdw, at every instruction of each CPU's C library that has a table."""
 import functools
 import json
+import platform
 import random
 import re
 
@@ -21,7 +22,7 @@ def instructions(triple, path):
     listing = output(f"{triple}-objdump", "-d", "--no-show-raw-insn", path)
     found = re.findall(r"(?m)^ *([0-9a-f]+):\t(\S+)", listing)
     return [f"{address}\n" for (_, before), (address, name) in zip(found, found[1:])
-            if name not in ("nop", "unimp")
+            if name not in ("nop", "nopl", "nopw", "cs", "xchg", "data16", "unimp")
             and not (triple.startswith("mips") and MIPS_JUMP.fullmatch(before))]
 
 
@@ -54,7 +55,7 @@ class Rules(Case):
 
     def test_code_alone_gives_what_the_tables_do(self):
         """The tables of some hand-written functions are themselves wrong."""
-        for triple in TRIPLES[1:]:
+        for triple in TRIPLES[1:] + ["x86_64-linux-gnu"] * (platform.machine() == "x86_64"):
             with self.subTest(triple):
                 counts, different = compare("code", triple, libc(triple))
                 print(f"     {triple}: {counts}")

@@ -3,13 +3,14 @@
 #include <elf.h>
 
 #include "daemon/unwind/arch.h"
-#include "daemon/unwind/arch/go.h"
-#include "daemon/unwind/arch/x86_frame.h"
+#include "daemon/unwind/arch/x86/decode.h"
+#include "daemon/unwind/arch/x86/frame.h"
+#include "daemon/unwind/arch/x86/go.h"
+#include "daemon/unwind/arch/x86/trace.h"
 #include "daemon/unwind/compile.h"
 
 #define NO SLOT_NONE
 #define MAX_LEAF_SIZE 4096
-#define MAX_EDGE 32 /* bytes that a compiler may put within a prologue or an epilogue */
 #define LONGEST_CALL 7
 
 static bool has(struct code *code, uint64_t address, const char *bytes, size_t size)
@@ -105,43 +106,21 @@ static bool sets_up_frame(struct code *code, uint64_t address)
 	return code->elf.wide ? HAS(code, address, "\x48\x89\xe5") : HAS(code, address, "\x89\xe5");
 }
 
-/* These two go by bytes that may be in other instructions; at worst, that cuts a stack short. */
-static bool is_in_prologue(struct code *code, uint64_t address)
-{
-	for (unsigned i = 0; i < MAX_EDGE && !HAS(code, address + i, "\xc3"); i++)
-		if (sets_up_frame(code, address + i))
-			return true;
-	return false;
-}
-
-/* Between the "pop" or "leave" of the frame pointer and a return. */
-static bool is_in_epilogue(struct code *code, uint64_t address)
-{
-	bool restored = false, returns = false;
-
-	for (unsigned i = 1; i < MAX_EDGE && !HAS(code, address - i, "\xc3"); i++)
-		restored |= HAS(code, address - i, "\x5d") || HAS(code, address - i, "\xc9");
-	for (unsigned i = 0; i < MAX_EDGE; i++)
-		returns |= HAS(code, address + i, "\xc3");
-	return restored && returns;
-}
-
-/* A return, or the jump of a PLT stub. */
-static bool leaves_at_once(struct code *code, uint64_t address)
-{
-	if (HAS(code, address, "\xf3\x0f\x1e"))
-		address += 4; /* endbr */
-	if (HAS(code, address, "\x41\xbb"))
-		address += 6; /* mold's stubs load their number */
-	if (HAS(code, address, "\xf2") || HAS(code, address, "\xf3"))
-		address++;
-	return HAS(code, address, "\xc3") || HAS(code, address, "\xff\x25");
-}
-
+/*
+ * Where the code cannot be followed, it may be about to jump to another function, having popped the
+ * frame pointer; or be a leaf that never had a frame.  The walk tries that first.
+ */
 static void guess(const struct arch *arch, struct code *code, uint64_t address, bool exact,
 		  struct rule *rule)
 {
-	if (exact && leaves_at_once(code, address)) {
+	enum x86_trace traced =
+		exact ? x86_trace_find_rule(code, arch, address, rule) : X86_TRACE_IN_BODY;
+	struct x86_instruction op;
+
+	if (traced == X86_TRACE_FOUND)
+		return;
+	if (traced == X86_TRACE_LOST && HAS(code, address - 1, "\x5d") &&
+	    x86_decode(code, address, &op) && op.opcode == 0xff) {
 		rule_add(rule, SLOT_PC, arch->sp, 0, true);
 		rule_add(rule, arch->sp, arch->sp, arch->word_size, false);
 		return;
@@ -149,12 +128,7 @@ static void guess(const struct arch *arch, struct code *code, uint64_t address, 
 	while (exact && rule->frameless < MAX_LEAF_SIZE &&
 	       !sets_up_frame(code, address - rule->frameless))
 		rule->frameless++;
-	if (exact && is_in_epilogue(code, address))
-		rule->frameless = MAX_LEAF_SIZE;
-	else if (exact && is_in_prologue(code, address))
-		rule->frameless = MAX(rule->frameless, 1);
-	else
-		arch_follow_frame_pointer(arch, rule);
+	arch_follow_frame_pointer(arch, rule);
 }
 
 static void find_rule(struct code *code, uint64_t address, unsigned question, struct rule *rule)

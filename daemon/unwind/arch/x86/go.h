@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Go on x86-64.  Its DWARF says nothing of frame pointers, nor of where a goroutine begins. */
-#ifndef TALLY_DAEMON_UNWIND_ARCH_GO_H
-#define TALLY_DAEMON_UNWIND_ARCH_GO_H
+#ifndef TALLY_DAEMON_UNWIND_ARCH_X86_GO_H
+#define TALLY_DAEMON_UNWIND_ARCH_X86_GO_H
 
 #include "daemon/unwind/arch.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "daemon/unwind/arch/go.h"
+#include "daemon/unwind/arch/x86/go.h"
 
 /*
  * The scheduler's stack starts anew at these.  The frame pointer may still lead to the goroutine
