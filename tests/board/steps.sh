@@ -193,7 +193,7 @@ hotplug()
 		/opt/one 50
 	done
 	sleep 1
-	taskset 2 /opt/two 1000
+	taskset 2 /opt/two 3000
 }
 
 deinit()

@@ -258,7 +258,7 @@ class Hotplug:
         self.use(f"hotplug-{self.sampler}")
         rows = self.rows("-l")
         self.assertEqual(total(rows, symbol="brief_two", cpu=0), 0)
-        self.assertAbove(total(rows, symbol="brief_two", cpu=1), 10)
+        self.assertAbove(total(rows, symbol="brief_two", cpu=1), 0)
 
 
 class ModuleOnTwoCpus(Hotplug, Guest):

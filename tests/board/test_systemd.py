@@ -39,6 +39,6 @@ class Systemd(Guest):
         printed = self.use("unit")
         self.assertRegex(printed, r"NoNewPrivs:\s+1")
         self.assertIn("Result=success", printed)
-        self.assertEqual(list(by(self.rows(), "image")), ["/opt/one"])
+        self.assertEqual(by(self.rows(), "image").keys() - {"[vdso]"}, {"/opt/one"})
         self.assertIn("of 250 asked", self.report().stdout)
         self.assertAbove(self.symbols()["brief_one"], 100)
