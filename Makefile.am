@@ -9,7 +9,7 @@ bin_PROGRAMS = tallyctl
 dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
-	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/tutorial.md doc/viewers.md
+	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/servers.md doc/tutorial.md doc/viewers.md
 noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
 BASE_LIBS = libdb.a libutil.a
 
@@ -45,6 +45,7 @@ libutil_a_SOURCES = \
 	libutil/elf/symtables.c libutil/elf/symtables.h \
 	libutil/ipc/control.c libutil/ipc/control.h \
 	libutil/ipc/stats.c libutil/ipc/stats.h \
+	libutil/os/cgroup.c libutil/os/cgroup.h \
 	libutil/os/clock.h \
 	libutil/os/dynlib.c libutil/os/dynlib.h \
 	libutil/os/file.c libutil/os/file.h \
@@ -53,6 +54,7 @@ libutil_a_SOURCES = \
 	libutil/os/mounts.c libutil/os/mounts.h \
 	libutil/os/path.c libutil/os/path.h \
 	libutil/os/procfs.c libutil/os/procfs.h \
+	libutil/os/selection.c libutil/os/selection.h \
 	libutil/os/trust.c libutil/os/trust.h
 
 libdb_a_SOURCES = \
@@ -85,6 +87,8 @@ libdb_a_SOURCES = \
 libdaemon_a_SOURCES = \
 	daemon/collect/batch.c daemon/collect/batch.h \
 	daemon/collect/callgraph.c daemon/collect/callgraph.h \
+	daemon/collect/contexts.c daemon/collect/contexts.h \
+	daemon/collect/grain.c daemon/collect/grain.h \
 	daemon/collect/holes.c daemon/collect/holes.h \
 	daemon/collect/collector.c daemon/collect/collector.h \
 	daemon/collect/deliver.c \
@@ -159,6 +163,7 @@ libdaemon_a_SOURCES = \
 	daemon/setup/advice.c daemon/setup/advice.h \
 	daemon/setup/imported.c daemon/setup/imported.h \
 	daemon/setup/validate.c daemon/setup/validate.h \
+	daemon/tasks/about.c daemon/tasks/about.h \
 	daemon/tasks/jitmaps.c daemon/tasks/jitmaps.h \
 	daemon/tasks/runtimes.c daemon/tasks/runtimes.h \
 	daemon/tasks/moved_text.c daemon/tasks/moved_text.h \
@@ -247,6 +252,7 @@ libreport_a_SOURCES = \
 	report/cli/cmdline.c report/cli/cmdline.h \
 	report/cli/misplaced.c report/cli/misplaced.h \
 	report/commands/archive.c report/commands/archive.h \
+	report/commands/gate.c report/commands/gate.h \
 	report/commands/request.c report/commands/request.h \
 	report/commands/sessions.c report/commands/sessions.h \
 	report/commands/verify.c report/commands/verify.h \
@@ -255,11 +261,13 @@ libreport_a_SOURCES = \
 	report/model/builds.c report/model/builds.h \
 	report/model/calls.c report/model/calls.h \
 	report/model/diff.c report/model/diff.h \
+	report/model/estimate.c report/model/estimate.h \
 	report/model/neighbours.c report/model/neighbours.h \
 	report/model/profile.c report/model/profile.h \
 	report/model/resolve.c report/model/resolve.h \
 	report/model/rows.c report/model/rows.h \
 	report/model/stack.c report/model/stack.h \
+	report/model/timediff.c report/model/timediff.h \
 	report/model/tree.c report/model/tree.h \
 	report/model/select/empty.c report/model/select/empty.h \
 	report/model/select/load.c report/model/select/load.h \
@@ -274,6 +282,7 @@ libreport_a_SOURCES = \
 	report/output/callgraph.c \
 	report/output/callgrind.c \
 	report/output/calls.c \
+	report/output/changes.c \
 	report/output/csv.c \
 	report/output/folded.c \
 	report/output/format.c report/output/format.h \
@@ -311,6 +320,7 @@ libreport_a_SOURCES = \
 	report/symbols/index.c report/symbols/index.h \
 	report/symbols/inlining.c \
 	report/symbols/jit.c report/symbols/jit.h \
+	report/symbols/jitcode.c report/symbols/jitcode.h \
 	report/symbols/kernel.c report/symbols/kernel.h \
 	report/symbols/lineprog.c report/symbols/lineprog.h \
 	report/symbols/lines.c \
@@ -327,6 +337,7 @@ libreport_a_SOURCES = \
 
 if TOP
 libreport_a_SOURCES += \
+	report/commands/top/calls.c report/commands/top/calls.h \
 	report/commands/top/recent.c report/commands/top/recent.h \
 	report/commands/top/terminal.c report/commands/top/terminal.h \
 	report/commands/top/top.c
@@ -444,6 +455,7 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/growth.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/large.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/whole_stacks.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/gate.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 

@@ -63,6 +63,7 @@ AS_IF([test "$enable_report" != no], [
 	TALLY_NEED([REPORT_LIBS], [gelf.h], [gelf_getehdr], [elf], [libelf-dev], [or_board])
 	TALLY_NEED([REPORT_LIBS], [elfutils/libdwfl.h], [dwarf_get_units], [dw],
 		[libdw-dev 0.171 or later], [or_board])
+	TALLY_NEED([REPORT_LIBS], [math.h], [sqrt], [m], [libc6-dev], [or_board])
 	TALLY_NEED([REPORT_LIBS], [dlfcn.h], [dlopen], [dl], [libc6-dev], [or_board])
 	TALLY_NEED([OPCODES_LIBS], [dis-asm.h], [disassembler], [opcodes-multiarch opcodes],
 		[binutils-multiarch-dev], [or_board])
@@ -88,7 +89,7 @@ AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	for tally_flag in -fmerge-all-constants -fno-inline-functions-called-once \
 		-fno-move-loop-invariants -fno-partial-inlining -fno-thread-jumps \
 		-fno-tree-loop-optimize -fno-ipa-sra -fno-tree-dominator-opts -fno-shrink-wrap \
-		-fno-optimize-sibling-calls; do
+		-fno-optimize-sibling-calls -flto-partition=one; do
 		AS_IF([$CC -Werror $tally_flag -c conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
 			[tally_whole="$tally_whole $tally_flag"])
 	done

@@ -130,9 +130,11 @@ static int start_collector(struct job *job, enum control_op op)
 	if (result == 0 && (result = take_turn(job)) == 0)
 		result = request(job, op);
 	for (size_t i = 0; result > 0 && i < job->orders->arguments.count; i++)
-		log_line("warning: %s is ignored, as the collector was running already; add "
-			 "--shutdown",
-			 job->orders->arguments.items[i]);
+		if (strcmp(job->orders->arguments.items[i], "--append") != 0)
+			log_line(
+				"warning: %s is ignored, as the collector was running already; add "
+				"--shutdown",
+				job->orders->arguments.items[i]);
 	if (result != 0)
 		return result;
 	if (op != CONTROL_START && !strlist_add(&job->orders->arguments, "--paused"))

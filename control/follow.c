@@ -80,15 +80,10 @@ static void summarize(const struct config *config)
 	session_close(&session);
 }
 
-static int end_collector(struct collector *c, const struct config *config, struct errmsg *err)
+static int end_collector(struct collector *c, struct errmsg *err)
 {
-	int result;
-
 	close(c->lifeline);
-	result = c->pid ? launch_wait(c->pid, err) : launch_explain(c->status, err);
-	if (result == 0)
-		summarize(config);
-	return result;
+	return c->pid ? launch_wait(c->pid, err) : launch_explain(c->status, err);
 }
 
 static sigset_t block_signals(void)
@@ -129,7 +124,9 @@ int follow_process(const struct config *config, struct strlist *arguments, const
 	while ((number < 0 || number == SIGCHLD || number == SIGWINCH) &&
 	       !has_exited(collector.pid))
 		number = sigwaitinfo(&signals, NULL);
-	return end_collector(&collector, config, err);
+	if ((result = end_collector(&collector, err)) == 0)
+		summarize(config);
+	return result;
 }
 
 /* Says at the gate that it can be traced, and waits there.  If the gate closes, it just exits. */
@@ -207,18 +204,15 @@ static int check_command(const char *name, int *status, struct errmsg *err)
 			  error == ENOENT ? "command not found" : strerror(error));
 }
 
-int follow_command(const struct config *config, struct strlist *arguments,
-		   const char *const *command, int *status, struct errmsg *err)
+static int run_once(const struct config *config, struct strlist *arguments,
+		    const char *const *command, bool is_last, int *status, struct errmsg *err)
 {
 	struct collector collector = { 0 };
-	int gate[2], result = check_command(command[0], status, err);
+	size_t given = arguments->count;
+	int gate[2], result;
 	char number[16];
 	pid_t child;
 
-	if (result < 0)
-		return result;
-	/* So that a sampler that follows parents can still tell the command's orphans. */
-	prctl(SET_CHILD_SUBREAPER, 1);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 || (child = fork()) < 0)
 		return errmsg_file(err, -errno, "cannot start %s", command[0]);
 	if (child == 0) {
@@ -228,9 +222,11 @@ int follow_command(const struct config *config, struct strlist *arguments,
 	close(gate[0]);
 	relay_block_signals();
 	/* The streams are the command's now, and close when it closes them. */
-	close(STDIN_FILENO);
-	close(STDOUT_FILENO);
-	file_reserve_standard_fds();
+	if (is_last) {
+		close(STDIN_FILENO);
+		close(STDOUT_FILENO);
+		file_reserve_standard_fds();
+	}
 	recv(gate[1], number, 1, 0);
 	snprintf(number, sizeof(number), "%d", (int)child);
 	result = launch_add_option(arguments, "command", number)
@@ -239,6 +235,26 @@ int follow_command(const struct config *config, struct strlist *arguments,
 	if (result == 0)
 		send(gate[1], "", 1, MSG_NOSIGNAL);
 	close(gate[1]);
+	while (arguments->count > given)
+		free(arguments->items[--arguments->count]);
 	*status = wait_for_command(child, &collector);
-	return result < 0 ? result : end_collector(&collector, config, err);
+	return result < 0 ? result : end_collector(&collector, err);
+}
+
+int follow_command(const struct config *config, struct strlist *arguments,
+		   const char *const *command, unsigned runs, int *status, struct errmsg *err)
+{
+	int result = check_command(command[0], status, err), last = 0;
+
+	/* So that a sampler that follows parents can still tell the command's orphans. */
+	prctl(SET_CHILD_SUBREAPER, 1);
+	for (unsigned run = 1; result == 0 && run <= runs && !WIFSIGNALED(last); run++) {
+		result = run == 2 && !strlist_add(arguments, "--append")
+				 ? errmsg_nomem(err)
+				 : run_once(config, arguments, command, run == runs, &last, err);
+		*status = *status && !WIFSIGNALED(last) ? *status : last;
+	}
+	if (result == 0)
+		summarize(config);
+	return result;
 }

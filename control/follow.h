@@ -7,13 +7,14 @@
 
 /*
  * Both add to the collector's arguments, and say how many samples it recorded.  This one samples
- * until the process ends or a signal comes.  A NULL pid stands for the whole system.
+ * until the process ends or a signal comes.  With a NULL pid, the arguments say what to sample.
  */
 int follow_process(const struct config *config, struct strlist *arguments, const char *pid,
 		   struct errmsg *err);
 
-/* Sets *status as waitpid() does; for a command that cannot be run, as a shell would. */
+/* Sets *status as waitpid() does; for a command that cannot be run, as a shell would.  Of several
+ * runs it is that of the first to fail; and one that a signal ends is the last. */
 int follow_command(const struct config *config, struct strlist *arguments,
-		   const char *const *command, int *status, struct errmsg *err);
+		   const char *const *command, unsigned runs, int *status, struct errmsg *err);
 
 #endif

@@ -55,6 +55,8 @@ static void print_settings(const struct settings *s)
 		{ SETTING_UNWIND, "Unwinding" },
 		{ SETTING_COUNT_CALLS, "Calls counted" },
 		{ SETTING_FLUSH_INTERVAL, "Flush interval" },
+		{ SETTING_RESOLUTION, "Resolution" },
+		{ SETTING_CONTEXT, "Context" },
 		{ SETTING_MAX_SIZE, "Maximum size" },
 		{ SETTING_LABEL, "Labels" },
 		{ SETTING_BUFFER_SIZE, "Buffer size" },

@@ -13,12 +13,17 @@
 #include "libutil/os/log.h"
 
 #define PROGRAM "tallyctl"
+#define MAX_REPEAT 10000
 
 /* An action's option is ACTION plus the action. */
 enum {
 	SETUP = 1,
 	RUN,
 	PID,
+	PROCESS,
+	CGROUP,
+	CHILDREN,
+	REPEAT,
 	APPEND,
 	DURATION,
 	REPLAY,
@@ -35,8 +40,7 @@ struct ctl_options {
 	struct settings given;
 	struct orders orders;
 	unsigned flags; /* a bit for each of the options below ACTION */
-	char *pid;
-	uint64_t duration_ms;
+	uint64_t duration_ms, repeat;
 };
 
 static bool has(const struct ctl_options *r, int option)
@@ -77,7 +81,16 @@ static int take_option(void *state, int option, const char *argument, struct err
 			       ? -EINVAL
 			       : keep_text(&r->orders.save_name, argument, err);
 	case PID:
-		return keep_text(&r->pid, argument, err);
+		return pass_on(r, "--pid", argument, err);
+	case PROCESS:
+		return pass_on(r, "--process", argument, err);
+	case CGROUP:
+		return pass_on(r, "--cgroup", argument, err);
+	case CHILDREN:
+		return pass_on(r, "--children", NULL, err);
+	case REPEAT:
+		return number_parse_range("number of runs", argument, 1, MAX_REPEAT, &r->repeat,
+					  err);
 	case APPEND:
 		return pass_on(r, "--append", NULL, err);
 	case VERBOSE:
@@ -105,21 +118,31 @@ static bool changes_settings(const struct ctl_options *r)
 	return r->given.given & ~(1U << SETTING_SESSION_DIR);
 }
 
+static bool selects_processes(const struct ctl_options *r)
+{
+	return has(r, PID) || has(r, PROCESS) || has(r, CGROUP);
+}
+
 /* Returns what is wrong with the combination, or NULL. */
 static const char *find_conflict(const struct ctl_options *r, bool has_command)
 {
 	const unsigned alone =
-		1U << RUN | 1U << PID | 1U << TOP | 1U << REPORT | 1U << CHECK | 1U << LIST_EVENTS;
-	unsigned tasks =
-		(r->flags & alone) | (r->orders.actions || has(r, SETUP) ? 1U << SETUP : 0);
-	bool following = has(r, RUN) || has(r, PID);
+		1U << RUN | 1U << TOP | 1U << REPORT | 1U << CHECK | 1U << LIST_EVENTS;
 	bool starting = orders_start(&r->orders);
+	bool following = has(r, RUN) || (selects_processes(r) && !starting);
+	unsigned tasks = (r->flags & alone) |
+			 (r->orders.actions || has(r, SETUP) ? 1U << SETUP : 0) |
+			 (selects_processes(r) && !starting ? 1U << PID : 0);
 
 	if (has(r, RUN) && !has_command)
 		return "--run needs a command; write --run -- COMMAND";
 	if (tasks & (tasks - 1)) /* more than one */
 		return "--run, --pid, --top, --report, --check and --list-events each stand alone; "
-		       "give one in each command";
+		       "give one in each command, or --pid, --process or --cgroup with --start";
+	if (has(r, CHILDREN) && !selects_processes(r))
+		return "--children needs their parents; add --pid or --process";
+	if (has(r, REPEAT) && !has(r, RUN))
+		return "--repeat needs a command; add --run -- COMMAND";
 	if (has(r, TOP) && changes_settings(r))
 		return "--top only watches a collector; give the settings to --start";
 	if (has(r, REPORT) && changes_settings(r))
@@ -155,6 +178,8 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 			command[0]);
 	if (conflict)
 		return errmsg_set(err, -EINVAL, "%s", conflict);
+	if (selects_processes(r) && orders_start(orders) && pass_on(r, "--append", NULL, err) < 0)
+		return -ENOMEM;
 	orders->settings_changed = changes_settings(r);
 	orders->store_settings = orders->settings_changed || (r->given.given && setting_up);
 	result = config_load(&config, &r->given, err);
@@ -165,9 +190,10 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 	else if (result == 0 && has(r, REPORT))
 		result = report_show(config.session_dir, err);
 	else if (result == 0 && command)
-		result = follow_command(&config, &orders->arguments, command, status, err);
-	else if (result == 0 && r->pid)
-		result = follow_process(&config, &orders->arguments, r->pid, err);
+		result = follow_command(&config, &orders->arguments, command,
+					MAX((unsigned)r->repeat, 1), status, err);
+	else if (result == 0 && selects_processes(r) && !orders->actions)
+		result = follow_process(&config, &orders->arguments, NULL, err);
 	else if (result == 0)
 		result = actions_perform(orders, &config, err);
 	config_free(&config);
@@ -176,7 +202,8 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 
 static const struct poptOption action_options[] = {
 	OPTIONS_FLAG("setup", 0, SETUP, "store the settings"),
-	OPTIONS_FLAG("start", 's', ACTION + ACTION_START, "start sampling the whole system"),
+	OPTIONS_FLAG("start", 's', ACTION + ACTION_START,
+		     "start sampling the whole system, or the chosen processes"),
 	OPTIONS_FLAG("start-daemon", 0, ACTION + ACTION_START_DAEMON,
 		     "start the collector with sampling off"),
 	OPTIONS_FLAG("dump", 'd', ACTION + ACTION_DUMP, "write all samples so far to disk"),
@@ -188,7 +215,10 @@ static const struct poptOption action_options[] = {
 	OPTIONS_FLAG("status", 0, ACTION + ACTION_STATUS,
 		     "show the collector's state and the settings"),
 	OPTIONS_FLAG("run", 0, RUN, "sample COMMAND and its descendants"),
-	OPTIONS_VALUE("pid", 0, PID, "PID", "sample a running process"),
+	OPTIONS_VALUE("pid", 0, PID, "LIST", "sample running processes; repeatable"),
+	OPTIONS_VALUE("process", 0, PROCESS, "GLOBS",
+		      "sample the processes of these names, later ones too"),
+	OPTIONS_VALUE("cgroup", 0, CGROUP, "PATH", "sample the processes of a unit or a container"),
 	OPTIONS_FLAG("top", 0, TOP, "print the hot images and functions every two seconds"),
 	OPTIONS_FLAG("report", 0, REPORT, "list the session's hot functions"),
 	OPTIONS_FLAG("check", 0, CHECK, "say what this machine can do, and what to do next"),
@@ -201,6 +231,8 @@ static const struct poptOption action_options[] = {
 static const struct poptOption other_options[] = {
 	OPTIONS_VALUE("duration", 0, DURATION, "SECONDS",
 		      "stop sampling or watching after this long"),
+	OPTIONS_FLAG("children", 0, CHILDREN, "with --pid or --process, their descendants too"),
+	OPTIONS_VALUE("repeat", 0, REPEAT, "N", "with --run, run the command N times"),
 	OPTIONS_FLAG("append", 0, APPEND, "with --run or --pid, add to the current session"),
 	OPTIONS_VALUE("format", 0, FORMAT, "NAME", "of --status: text or json"),
 	OPTIONS_VALUE("replay", 0, REPLAY, "FILE", "take samples from a recorded stream"),
@@ -240,6 +272,5 @@ int tallyctl_main(int argc, char **argv)
 	settings_free(&r.given);
 	strlist_free(&r.orders.arguments);
 	free(r.orders.save_name);
-	free(r.pid);
 	return program_finish(result, &err, status);
 }

@@ -50,8 +50,8 @@ static bool listen_until(int fd, uint64_t end_ms, struct screen *s)
 			return false;
 		if (live_open(&r, message, (size_t)MAX(size, 0)))
 			for (s->missed += r.lost; live_next(&r);)
-				if (!hot_add(&s->hot, hot_image(&s->hot, &r.image), r.offset,
-					     r.count))
+				if (r.count && !hot_add(&s->hot, hot_image(&s->hot, &r.image),
+							r.offset, r.count))
 					s->missed += r.count;
 		live_close(&r);
 	}

@@ -10,8 +10,8 @@
 #include "daemon/setup/validate.h"
 #include "libutil/base/number.h"
 #include "libutil/config/options.h"
+#include "libutil/os/cgroup.h"
 #include "libutil/os/file.h"
-
 #include "libutil/os/log.h"
 
 #define PROGRAM "tallyd"
@@ -20,6 +20,9 @@ enum {
 	FOREGROUND = 1,
 	PAUSED,
 	PID,
+	CHILDREN,
+	PROCESS,
+	CGROUP,
 	COMMAND,
 	DURATION,
 	APPEND,
@@ -41,7 +44,8 @@ struct daemon_options {
 	struct settings given;
 	struct service_options service;
 	unsigned flags; /* a bit for each of our own options */
-	char *replay;
+	struct selection selection;
+	char *replay, *cgroup;
 };
 
 static bool has(const struct daemon_options *r, int option)
@@ -49,18 +53,61 @@ static bool has(const struct daemon_options *r, int option)
 	return r->flags >> option & 1;
 }
 
-static int take_target(struct target *target, enum db_scope scope, const char *text,
-		       struct errmsg *err)
+static int take_condition(struct daemon_options *r, int option, const char *text,
+			  struct errmsg *err)
 {
-	uint64_t pid;
+	if (!text[strspn(text, ",")])
+		return errmsg_set(err, -EINVAL, "--%s has no value; give %s",
+				  option == PROCESS ? "process" : "cgroup",
+				  option == PROCESS ? "names, as in nginx or 'php*'"
+						    : "a path, as in /system.slice/nginx.service");
+	if (option == PROCESS)
+		return strlist_split(&r->selection.names, text) ? 0 : errmsg_nomem(err);
+	if (r->cgroup)
+		return errmsg_set(err, -EINVAL,
+				  "--cgroup is given twice; give one that holds both");
+	if (!(r->cgroup = strdup(text)))
+		return errmsg_nomem(err);
+	r->selection.cgroup = cgroup_from_typed(r->cgroup);
+	return 0;
+}
 
-	if (number_parse_range("pid", text, 1, INT32_MAX, &pid, err) < 0)
-		return -EINVAL;
-	target->scope = scope;
-	target->pid = procfs_live_process((uint32_t)pid);
-	if (!target->pid)
-		return errmsg_set(err, -ESRCH,
-				  "there is no process %s; give the pid of a running one", text);
+static void warn_if_none_is_selected(const struct selection *selection)
+{
+	size_t count;
+
+	free(selection_list(selection, &count));
+	if (!count)
+		log_line("warning: no process %s; any that starts later is sampled",
+			 !selection->cgroup	  ? "has such a name now"
+			 : selection->names.count ? "of such a name is in that cgroup now"
+						  : "is in that cgroup now");
+}
+
+static int choose_target(struct daemon_options *r, struct errmsg *err)
+{
+	struct selection *selection = &r->selection;
+	struct target *target = &r->service.target;
+
+	selection->has_children = has(r, CHILDREN);
+	if (selection->pid_count && selection_is_by_name(selection))
+		return errmsg_set(
+			err, -EINVAL,
+			"--pid does not go with --process or --cgroup; give one way to choose");
+	if (selection->pid_count)
+		target->pid = selection->pids[0];
+	if (has(r, COMMAND)) {
+		target->scope = DB_SCOPE_COMMAND;
+		target->reaper = (uint32_t)getppid();
+	} else if (selection->pid_count || selection_is_by_name(selection)) {
+		target->scope = DB_SCOPE_PROCESS;
+		target->selection = selection;
+	} else if (has(r, CHILDREN)) {
+		return errmsg_set(err, -EINVAL,
+				  "--children needs their parents; add --pid or --process");
+	}
+	if (selection_is_by_name(selection) && !has(r, WOULD_START))
+		warn_if_none_is_selected(selection);
 	return 0;
 }
 
@@ -76,9 +123,10 @@ static int take_option(void *state, int option, const char *argument, struct err
 	switch (option) {
 	case PID:
 	case COMMAND:
-		return take_target(&r->service.target,
-				   option == PID ? DB_SCOPE_PROCESS : DB_SCOPE_COMMAND, argument,
-				   err);
+		return selection_add_pids(&r->selection, argument, err);
+	case PROCESS:
+	case CGROUP:
+		return take_condition(r, option, argument, err);
 	case DURATION:
 		return number_parse_duration("duration", argument, &r->service.duration_ms, err);
 	case REPLAY:
@@ -104,8 +152,12 @@ static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg 
 		OPTIONS_FLAG("foreground", 0, FOREGROUND,
 			     "do not detach, and log to standard error"),
 		OPTIONS_FLAG("paused", 0, PAUSED, "start with sampling off"),
-		OPTIONS_VALUE("pid", 0, PID, "PID", "sample one process, until it exits"),
-		OPTIONS_FLAG("append", 0, APPEND, "with --pid, add to the current session"),
+		OPTIONS_VALUE("pid", 0, PID, "LIST", "sample these processes, until they exit"),
+		OPTIONS_FLAG("children", 0, CHILDREN, "and their descendants that exist already"),
+		OPTIONS_VALUE("process", 0, PROCESS, "GLOBS",
+			      "sample the processes of these names"),
+		OPTIONS_VALUE("cgroup", 0, CGROUP, "PATH", "sample the processes in this cgroup"),
+		OPTIONS_FLAG("append", 0, APPEND, "with those, add to the current session"),
 		OPTIONS_VALUE("duration", 0, DURATION, "SECONDS", "end after this long"),
 		OPTIONS_VALUE("replay", 0, REPLAY, "FILE", "take samples from a recorded stream"),
 		OPTIONS_FLAG("verbose", 0, VERBOSE, "log the size of the tables at each flush"),
@@ -149,11 +201,11 @@ static int run(struct daemon_options *r, struct errmsg *err)
 
 	r->service.paused = has(r, PAUSED);
 	r->service.verbose = has(r, VERBOSE);
+	r->service.log_to_file = !has(r, FOREGROUND);
+	if (result == 0)
+		result = choose_target(r, err);
 	r->service.fresh =
 		(r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) && !has(r, APPEND);
-	r->service.log_to_file = !has(r, FOREGROUND);
-	if (r->service.target.scope == DB_SCOPE_COMMAND)
-		r->service.target.reaper = (uint32_t)getppid();
 	if (result == 0)
 		imported_adapt(&config.settings, &r->service.target);
 	if (result == 0 && (has(r, VALIDATE) || has(r, WOULD_START))) {
@@ -192,6 +244,8 @@ int tallyd_main(int argc, char **argv)
 	else if (result == 0)
 		result = run(&r, &err);
 	settings_free(&r.given);
+	selection_free(&r.selection);
 	free(r.replay);
+	free(r.cgroup);
 	return log_result(result, &err);
 }

@@ -9,6 +9,10 @@ _tally_values()
 	*--format) echo text json ;;
 	*--sampler) echo auto perf module oprofile ptrace profile ;;
 	*--separate) echo none lib kernel thread cpu all ;;
+	*--context) echo auto none all process thread command cgroup user ;;
+	*--by) echo process thread command cgroup user app tgid tid cpu run host ;;
+	*--diff) echo share time ;;
+	*--resolution) echo auto flush ;;
 	*--unwind) echo auto fp ;;
 	*--merge) echo cpu tid tgid lib unitmask all ;;
 	*--sort) echo sample image app-name symbol debug vma ;;

@@ -12,10 +12,19 @@ recipe=$(cksum <"$0")
 make_toolchain()
 {
 	# Debian's compilers make position-independent code, which a static program has no use for.
-	local abi=-fno-pie headers
+	local abi=-fno-pie headers last
+	# musl does not protect a static program's RELRO segment, which takes up to 64 kB of padding.
+	last=-Wl,-z,norelro
+	# Tally stays in the C locale, where fnmatch() needs no tables of Unicode, and gives popt no
+	# option that takes a fraction.  These save 20 kB.
+	last+=,--defsym=iswalpha=isalpha,--defsym=iswpunct=ispunct,--defsym=strtod=abort
+	last+=,--defsym=towupper=toupper,--defsym=towlower=tolower
 
 	case $triple in
-	mips*) abi+=' -mno-shared -mplt' ;;
+	mips*)
+		abi+=' -mno-shared -mplt'
+		last+=' -fstack-protector' # as OpenWrt has it; the strong one takes 18 kB more here
+		;;
 	powerpc*) abi+=' -mlong-double-64 -Wl,--no-warn-mismatch' ;; # musl lacks IBM's long double
 	esac
 	export CFLAGS="-Os -w -ffunction-sections -fdata-sections"
@@ -26,8 +35,7 @@ make_toolchain()
 	(cd musl && ./configure --target="$triple" --prefix="$prefix" --syslibdir="$prefix/lib" \
 		--disable-shared --disable-warnings --enable-wrapper=gcc CC="$triple-gcc $abi")
 	make -s -C musl -j"$(nproc)" install
-	# musl does not protect a static program's RELRO segment, which takes up to 64 kB of padding.
-	printf '#!/bin/sh\nexec %s "$@" -Wl,-z,norelro -specs "%s"\n' "$triple-gcc $abi" \
+	printf '#!/bin/sh\nexec %s "$@" %s -specs "%s"\n' "$triple-gcc $abi" "$last" \
 		"$prefix/lib/musl-gcc.specs" >bin/cc
 	chmod +x bin/cc
 	for headers in linux asm asm-generic mtd; do

@@ -96,7 +96,7 @@ static int follow(struct operf_options *r, const char *const *command, int *stat
 	if (!r->config.session_dir)
 		return -EINVAL;
 	if (command)
-		return follow_command(&r->config, &r->arguments, command, status, err);
+		return follow_command(&r->config, &r->arguments, command, 1, status, err);
 	return follow_process(&r->config, &r->arguments, r->pid, err);
 }
 

@@ -9,20 +9,27 @@ struct legend {
 	const struct db_run *run;
 };
 
-/* Undoes batch_tag(). */
-static struct db_group describe_tag(const void *state, uint32_t tag)
+struct db_group batch_group(const struct batch *b, const struct db_run *run, uint32_t tag)
 {
-	const struct legend *legend = state;
-	uint32_t event = tag >> 13 & (EVENTSPEC_MAX - 1);
+	uint32_t event = tag >> 13 & (EVENTSPEC_MAX - 1), slot = tag % BATCH_SLOTS;
 
-	assert(event < legend->run->event_count);
+	assert(event < run->event_count);
 	return (struct db_group){
-		.context = intern_key(&legend->batch->contexts, tag >> 17),
-		.event = db_event_key(&legend->run->events[event].spec),
-		.cpu = tag % (BATCH_MAX_CPUS + 1) - 1, /* 0 wraps to DB_NONE */
+		.context = intern_key(&b->contexts, tag >> 17),
+		.event = db_event_key(&run->events[event].spec),
+		.cpu = slot % b->cpu_slots - 1, /* 0 wraps to DB_NONE */
+		.window = slot / b->cpu_slots,
 	};
 }
 
+static struct db_group describe_tag(const void *state, uint32_t tag)
+{
+	const struct legend *legend = state;
+
+	return batch_group(legend->batch, legend->run, tag);
+}
+
+/* NULL for the place of windows. */
 static struct image *image_of_place(const struct batch *b, size_t place)
 {
 	return (struct image *)(uintptr_t)stacks_place(&b->stacks, place).image;
@@ -59,12 +66,14 @@ static int add_place(struct batch *b, const struct batch_stack *stack, const str
 bool batch_add_stack(struct batch *b, const struct db_run *run, uint32_t tag,
 		     const struct batch_stack *stack)
 {
-	struct db_group group = describe_tag(&(struct legend){ b, run }, tag);
-	uint32_t node = stacks_add_root(&b->stacks, &group, stack->end);
+	struct db_group group = batch_group(b, run, tag);
+	uint32_t window = group.window, node;
 	const struct image *last = NULL;
 	int place = -1;
 
 	assert(stack->depth && stack->depth <= DB_MAX_DEPTH);
+	group.window = 0;
+	node = stacks_add_root(&b->stacks, &group, stack->end);
 	for (const struct frame *frame = stack->frames + stack->depth;
 	     node && frame > stack->frames;) {
 		frame--;
@@ -74,6 +83,11 @@ bool batch_add_stack(struct batch *b, const struct db_run *run, uint32_t tag,
 		node = place < 0
 			       ? 0
 			       : stacks_add_frame(&b->stacks, node, (uint32_t)place, frame->offset);
+	}
+	if (node && window) {
+		place = stacks_add_place(&b->stacks,
+					 (struct stack_place){ .image = STACKS_WINDOW });
+		node = place < 0 ? 0 : stacks_add_frame(&b->stacks, node, (uint32_t)place, window);
 	}
 	if (node) {
 		b->stacks.weights[node].count += stack->weight.count;
@@ -85,7 +99,7 @@ bool batch_add_stack(struct batch *b, const struct db_run *run, uint32_t tag,
 bool batch_has_provisional_frames(const struct batch *b)
 {
 	for (uint32_t i = 0; i < intern_count(&b->stacks.places); i++)
-		if (image_of_place(b, i)->provisional)
+		if (image_of_place(b, i) && image_of_place(b, i)->provisional)
 			return true;
 	return false;
 }
@@ -130,7 +144,7 @@ static int append(const struct batch_target *to, uint64_t key, struct buf *out, 
 
 static uint64_t key_of(uint64_t image)
 {
-	return ((const struct image *)(uintptr_t)image)->key;
+	return image ? ((const struct image *)(uintptr_t)image)->key : STACKS_WINDOW;
 }
 
 int batch_write_stacks(const struct batch *b, const struct batch_target *to, struct errmsg *err)
@@ -140,7 +154,8 @@ int batch_write_stacks(const struct batch *b, const struct batch_target *to, str
 
 	/* Stacks cite images by their keys, so each needs a file that has its record. */
 	for (uint32_t i = 0; result == 0 && i < intern_count(&b->stacks.places); i++)
-		result = batch_write_counts(b, image_of_place(b, i), NULL, to, err);
+		if (image_of_place(b, i))
+			result = batch_write_counts(b, image_of_place(b, i), NULL, to, err);
 	if (result < 0 || !b->stacks.tree.last)
 		return result;
 	block_begin_samples(&out, BLOCK_STACKS, &b->window.stamp);

@@ -132,6 +132,8 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 			stack.jit_key = jitmaps_key(g->jitmaps, thread->process);
 	store_stats(g->store)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
 	store_count_stack(g->store, tag, &stack);
+	if (g->watchers->count && s->event == 0)
+		watchers_tell_callers(g->watchers, thread->process, w.frames + 1, w.count - 1);
 	for (size_t i = 0; i < w.count; i++)
 		if (i < in_kernel || w.frames[i].function)
 			image_put(w.frames[i].image);

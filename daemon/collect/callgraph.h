@@ -5,6 +5,7 @@
 
 #include "daemon/collect/holes.h"
 #include "daemon/collect/store.h"
+#include "daemon/collect/watchers.h"
 #include "daemon/images/kernel/kernel.h"
 #include "daemon/tasks/jitmaps.h"
 #include "daemon/unwind/walk.h"
@@ -15,6 +16,7 @@ struct callgraph {
 	struct kernel *kernel;
 	struct jitmaps *jitmaps;
 	struct htable *images;
+	struct watchers *watchers;
 	size_t depth; /* 0 if no stacks are recorded */
 	bool frame_pointers_only;
 	struct frame *frames;
@@ -23,7 +25,7 @@ struct callgraph {
 };
 
 /*
- * Set the first four fields first.  False if memory runs out; callgraph_free() is safe in any case.
+ * Set the first five fields first.  False if memory runs out; callgraph_free() is safe in any case.
  */
 bool callgraph_init(struct callgraph *g, const struct settings *settings);
 void callgraph_free(struct callgraph *g);

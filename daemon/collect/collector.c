@@ -13,14 +13,21 @@ void collector_init(struct collector *c, struct store_clock clock)
 	c->callgraph = (struct callgraph){ .store = &c->store,
 					   .kernel = &c->kernel,
 					   .jitmaps = &c->jitmaps,
-					   .images = &c->images };
+					   .images = &c->images,
+					   .watchers = &c->watchers };
+	c->watchers.store = &c->store;
+	c->contexts =
+		(struct contexts){ .store = &c->store, .tasks = &c->tasks, .jitmaps = &c->jitmaps };
 	store_init(&c->store, clock);
 }
 
 int collector_configure(struct collector *c, const struct settings *settings, bool local,
 			struct errmsg *err)
 {
-	c->separate = settings_separate(settings);
+	c->contexts.separate = settings_separate(settings);
+	if (local || !(settings->separate & SEPARATE_CPU))
+		store_set_cpus(&c->store,
+			       settings->separate & SEPARATE_CPU ? machine_cpu_limit() : 0);
 	c->tasks.use_proc = c->binaries.local = local;
 	c->tasks.want_names = settings->separate & SEPARATE_THREAD;
 	for (size_t i = 0; i < settings->images.count; i++) {
@@ -37,6 +44,20 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 	    !kernel_init(&c->kernel, &c->images, settings, &c->filter, local))
 		return errmsg_nomem(err);
 	return 0;
+}
+
+void collector_set_context(struct collector *c, unsigned wanted)
+{
+	c->contexts.wanted = wanted;
+	c->tasks.wanted |= wanted;
+}
+
+/* A command line can be read only while its process lasts, and a title only while it holds. */
+uint64_t collector_drain_interval_ns(const struct collector *c, uint64_t now)
+{
+	if (!(c->contexts.wanted & CONTEXT_COMMAND) || !c->binaries.local)
+		return UINT64_MAX;
+	return (now < c->tasks.commands_changed_at + NS_PER_SEC / 2 ? 10 : 100) * NS_PER_MS;
 }
 
 void collector_work(struct collector *c, struct db_pause pause)
@@ -62,6 +83,7 @@ void collector_keep(struct collector *c, struct db_pause pause)
 void collector_free(struct collector *c)
 {
 	watchers_close(&c->watchers);
+	contexts_free(&c->contexts);
 	callgraph_free(&c->callgraph);
 	jitmaps_close(&c->jitmaps);
 	store_close(&c->store);

@@ -4,6 +4,7 @@
 #define TALLY_DAEMON_COLLECT_COLLECTOR_H
 
 #include "daemon/collect/callgraph.h"
+#include "daemon/collect/contexts.h"
 #include "daemon/collect/sink.h"
 #include "daemon/collect/store.h"
 #include "daemon/collect/watchers.h"
@@ -15,7 +16,7 @@ struct collector {
 	struct tasks tasks;
 	struct store store;
 
-	unsigned separate;
+	struct contexts contexts;
 	struct strlist filter;
 	struct htable images;
 	struct binaries binaries;
@@ -45,7 +46,13 @@ void collector_init(struct collector *c, struct store_clock clock);
  */
 int collector_configure(struct collector *c, const struct settings *settings, bool local,
 			struct errmsg *err);
+
+/* Records these attributes, as CONTEXT_ bits.  Before the first sample. */
+void collector_set_context(struct collector *c, unsigned wanted);
 void collector_free(struct collector *c);
+
+/* The longest time between drains that its attributes allow. */
+uint64_t collector_drain_interval_ns(const struct collector *c, uint64_t now);
 
 /* Does the slow work that draining has queued.  After each drain, and never from a pause. */
 void collector_work(struct collector *c, struct db_pause pause);

@@ -14,6 +14,7 @@
 struct fast_path {
 	uint64_t start, size; /* of the addresses; size is 0 if there is none */
 	uint64_t bias;	      /* from an address to its offset */
+	uint64_t until;	      /* the time from which the tag does not hold */
 	uint32_t tag;
 	struct image_counts *counts;
 };
@@ -63,62 +64,29 @@ static inline bool is_filtered(const struct delivery *d, bool listed, bool under
 	return true;
 }
 
-/*
- * Gives each attribute its value, but for the CPU.  A thread's context is cached for an epoch of
- * the store, so whoever changes a value zeroes thread->context_epoch.
- */
-static NOINLINE int make_context(const struct delivery *d, bool under_app,
-				 const struct mapping *region)
-{
-	struct db_context context = d->sample->attributes ? *d->sample->attributes : DB_NO_CONTEXT;
-	struct thread *thread = d->thread;
-	struct process *process = thread->process;
-	int number;
-
-	if (under_app && process->app)
-		context.app = process->app->path;
-	/* A thread that is being reaped has no number left, and goes with the idle task. */
-	if (d->c->separate & SEPARATE_THREAD) {
-		context.tgid = process->tgid == DB_NONE ? 0 : process->tgid;
-		context.tid = thread->tid == DB_NONE ? context.tgid : thread->tid;
-		context.thread = thread->comm;
-	}
-	if (region) {
-		context.region_tgid = process->tgid;
-		context.region_start = region->start;
-		context.region_end = region->end;
-		context.region_key = jitmaps_key(&d->c->jitmaps, process);
-	}
-	number = store_context(&d->c->store, &context);
-	if (number >= 0 && !region && !d->sample->attributes) {
-		thread->context[under_app] = (uint32_t)number;
-		thread->context_epoch[under_app] = d->c->store.epoch;
-	}
-	return number;
-}
-
 /* region is the mapping, for anonymous code only.  True if the sample was recorded. */
 static ALWAYS_INLINE bool count(struct delivery *d, bool under_app, const struct mapping *region,
 				struct image *image, uint64_t offset)
 {
 	const struct sample *s = d->sample;
 	struct collector *c = d->c;
-	int context = (int)d->thread->context[under_app];
+	const struct cached_context *cached = &d->thread->contexts[under_app];
+	int context = (int)cached->number;
 
-	if (unlikely(region || s->attributes ||
-		     d->thread->context_epoch[under_app] != c->store.epoch))
-		context = make_context(d, under_app, region);
+	if (unlikely(region || s->attributes || cached->epoch != c->store.epoch ||
+		     s->time >= cached->until))
+		context = contexts_find(&c->contexts, s, d->thread, under_app, region);
+	d->fast.until = cached->until;
 	if (unlikely(context < 0 || !image)) {
 		account(d, STAT_LOST_MEMORY);
 		return false;
 	}
-	d->fast.tag = batch_tag((uint32_t)context, s->event,
-				c->separate & SEPARATE_CPU ? s->cpu : DB_NONE);
+	d->fast.tag = batch_tag(&c->store.live, (uint32_t)context, s->event, s->cpu);
 	if (!store_count(&c->store, image, d->fast.tag, offset, s->count, s->value))
 		return false;
 	if (unlikely(c->watchers.count) && s->event == 0)
-		watchers_tell(&c->watchers, d->thread->process, maps_frame(region, image, offset),
-			      s->count);
+		watchers_tell(&c->watchers, s, d->thread, d->fast.tag,
+			      maps_frame(region, image, offset));
 	if (unlikely(s->callers))
 		callgraph_count(&c->callgraph, s, d->thread, d->fast.tag,
 				maps_frame(region, image, offset));
@@ -141,7 +109,7 @@ static NOINLINE void count_kernel(struct delivery *d)
 {
 	struct kernel_place place =
 		kernel_place(&d->c->kernel, d->sample->address, d->sample->time);
-	bool under_app = d->c->separate & SEPARATE_KERNEL;
+	bool under_app = d->c->contexts.separate & SEPARATE_KERNEL;
 
 	if (!is_filtered(d, place.listed, under_app))
 		count(d, under_app, NULL,
@@ -167,15 +135,15 @@ static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 	if (unlikely(m->binary->may_be_generated))
 		settle_kind(d, m);
 	kind = m->binary->kind;
-	under_app = kind != DB_IMAGE_FILE || (d->c->separate & SEPARATE_LIB);
+	under_app = kind != DB_IMAGE_FILE || (d->c->contexts.separate & SEPARATE_LIB);
 	if (is_filtered(d, m->binary->listed, under_app))
 		return;
 	image = maps_image(m, s->tid, s->time);
 	if (count(d, under_app, kind == DB_IMAGE_ANON ? m : NULL, image,
 		  maps_offset(m, s->address)) &&
 	    !d->c->watchers.count && !m->asked_at)
-		d->fast = (struct fast_path){ m->start, m->end - m->start, maps_offset(m, 0),
-					      d->fast.tag, &m->image->live };
+		d->fast = (struct fast_path){ m->start,	     m->end - m->start, maps_offset(m, 0),
+					      d->fast.until, d->fast.tag,	&m->image->live };
 }
 
 /* Reading /proc for every stray sample would cost more than they are worth. */
@@ -199,19 +167,32 @@ static inline struct mapping *find_mapping(const struct delivery *d)
 	return likely(m && d->sample->time >= m->invalid_until) ? m : NULL;
 }
 
-/* Accounts for "times" such samples as taken, and finds their thread.  False if they are lost. */
+/*
+ * Accounts for "times" such samples as taken, and finds their thread.  False if they are lost, or
+ * of a process that is not selected.  Those only show the rate, as the sampler observes their time
+ * too.
+ */
 static inline bool begin(struct delivery *d, struct sink *sink, const struct sample *s,
 			 uint64_t times)
 {
 	assert(s->count && s->event < collector_of(sink)->store.run->event_count);
 	d->c = collector_of(sink);
 	d->sample = s;
-	sink_count(sink, STAT_TAKEN, times * s->count);
 	sink_count(sink, STAT_PACED, s->event ? 0 : times * s->count);
 	d->thread = tasks_thread(&d->c->tasks, s->tgid, s->tid);
+	if (unlikely(d->c->contexts.selection) && d->thread &&
+	    !contexts_selects(&d->c->contexts, d->thread->process, s->time))
+		return false;
+	sink_count(sink, STAT_TAKEN, times * s->count);
 	if (unlikely(!d->thread))
 		sink_count(sink, STAT_LOST_MEMORY, times * s->count);
 	return d->thread;
+}
+
+static inline bool begin_one(struct delivery *d, struct sink *sink, const struct sample *s)
+{
+	store_enter_time(&collector_of(sink)->store, s->time);
+	return begin(d, sink, s, 1);
 }
 
 static inline void deliver(struct delivery *d)
@@ -220,7 +201,7 @@ static inline void deliver(struct delivery *d)
 	struct mapping *m;
 
 	if (unlikely(d->thread->process->known_at < d->c->tasks.invalid_until) &&
-	    (mode != SAMPLE_KERNEL || (d->c->separate & SEPARATE_KERNEL)))
+	    (mode != SAMPLE_KERNEL || (d->c->contexts.separate & SEPARATE_KERNEL)))
 		scan_again(&d->c->tasks, d->thread);
 	if (mode == SAMPLE_KERNEL)
 		count_kernel(d);
@@ -251,22 +232,52 @@ static inline size_t take_fast_path(struct collector *c, struct fast_path fast, 
 	return left;
 }
 
+/* How many of some rising times, which lie "step" words apart, are before "until". */
+static inline size_t count_before(const uint64_t *time, size_t step, size_t count, uint64_t until)
+{
+	size_t before = 0;
+
+	if (!time || likely(time[(count - 1) * step] < until))
+		return count;
+	while (time[before * step] < until)
+		before++;
+	return before;
+}
+
 void sink_samples(struct sink *sink, struct sample *s, const uint64_t *address,
 		  const uint64_t *time, size_t stride, size_t count)
 {
+	size_t step = stride / sizeof(*address), in_window = 0;
 	struct delivery d;
 
-	for (size_t left = begin(&d, sink, s, count) ? count : 0; left;) {
-		size_t at = (count - left) * stride / sizeof(*address);
+	while (count) {
+		size_t taken = 1;
 
-		s->address = address[at];
-		if (time)
-			s->time = time[at];
+		s->address = *address;
+		s->time = time ? *time : s->time;
+		if (!in_window) {
+			in_window =
+				count_before(time, step, count,
+					     store_enter_time(&collector_of(sink)->store, s->time));
+			in_window = MAX(in_window, 1);
+			d.thread = begin(&d, sink, s, in_window) ? d.thread : NULL;
+		}
 		d.fast.size = 0;
-		deliver(&d);
-		if (--left && d.fast.size)
-			left = take_fast_path(d.c, d.fast, (const char *)&address[at] + stride,
-					      stride, left);
+		if (d.thread)
+			deliver(&d);
+		if (in_window > 1 && d.fast.size) {
+			size_t alike = count_before(time ? time + step : NULL, step, in_window - 1,
+						    d.fast.until);
+
+			taken += alike ? alike - take_fast_path(d.c, d.fast,
+								(const char *)address + stride,
+								stride, alike)
+				       : 0;
+		}
+		in_window -= taken;
+		count -= taken;
+		address += count ? taken * step : 0;
+		time = time && count ? time + taken * step : NULL;
 	}
 }
 
@@ -284,9 +295,11 @@ void sink_sample_in(struct sink *sink, const struct sample *sample, struct mappi
 	/* A sampler that knows a mapping's bounds saw it at the time of the sample. */
 	if (m && m->end)
 		m->made_at = sample->time;
-	if (begin(&d, sink, sample, 1) && m && m->binary)
+	if (!begin_one(&d, sink, sample))
+		return;
+	if (m && m->binary)
 		count_mapped(&d, m);
-	else if (d.thread)
+	else
 		count_unknown(&d);
 }
 
@@ -295,7 +308,7 @@ void sink_sample_without_file(struct sink *sink, const struct sample *sample)
 	struct delivery d;
 	struct mapping *m;
 
-	if (!begin(&d, sink, sample, 1))
+	if (!begin_one(&d, sink, sample))
 		return;
 	m = find_mapping(&d);
 	if (m && m->binary->kind != DB_IMAGE_FILE) {

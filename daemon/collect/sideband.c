@@ -136,6 +136,15 @@ void sink_configure(struct sink *sink, bool reads_proc, uint64_t lag_ns)
 	collector_of(sink)->kernel.modules.lag = lag_ns;
 }
 
+void sink_select(struct sink *sink, const struct selection *selection)
+{
+	struct collector *c = collector_of(sink);
+
+	c->contexts.selection = selection;
+	c->tasks.wanted_cgroup = selection->cgroup;
+	c->tasks.wanted |= CONTEXT_PROCESS | (selection->cgroup ? CONTEXT_CGROUP : 0);
+}
+
 bool sink_kernel_base(struct sink *sink, uint64_t *base)
 {
 	bool ok = kernel_take_offsets(&collector_of(sink)->kernel);

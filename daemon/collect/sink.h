@@ -15,6 +15,7 @@
 #include "libdb/session/writer.h"
 #include "libutil/ipc/stats.h"
 #include "libutil/os/procfs.h"
+#include "libutil/os/selection.h"
 
 struct sink;
 struct mapping;
@@ -111,6 +112,9 @@ void sink_set_mapping(struct sink *sink, struct mapping **mapping, const struct 
 /* For open(): whether /proc is to fill gaps (by default it is), and how much older than its time a
  * sample may be. */
 void sink_configure(struct sink *sink, bool reads_proc, uint64_t lag_ns);
+
+/* Makes it pass over the samples of all other processes, as if those had not been taken. */
+void sink_select(struct sink *sink, const struct selection *selection);
 
 /* For samplers that have only offsets in the kernel: sets the address to add.  False without
  * memory. */

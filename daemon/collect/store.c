@@ -8,6 +8,8 @@
 #define WARM_SHARE 8
 #define WARM_BYTES_PER_SAMPLE 256
 
+#define WINDOW_SHARE 1024 /* bytes of the memory limit for each window that a batch may have */
+
 static struct image *image_of(struct list *link, bool sealed)
 {
 	return sealed ? container_of(link, struct image, sealed.link)
@@ -29,6 +31,11 @@ static void drop_counts(struct batch *batch, struct image *image, struct image_c
 	image_put(image);
 }
 
+static uint64_t sample_time(const struct store *s)
+{
+	return s->clock.sample_ns ? s->clock.sample_ns() : 0;
+}
+
 static void clear_batch(struct store *s, struct batch *batch)
 {
 	while (!list_empty(&batch->images)) {
@@ -41,6 +48,7 @@ static void clear_batch(struct store *s, struct batch *batch)
 	batch_clear_stacks(batch);
 	buf_free(&batch->calls);
 	batch->window = (struct db_window){ 0 };
+	grain_restart(&batch->grain, sample_time(s));
 }
 
 static void next_epoch(struct store *s)
@@ -48,9 +56,15 @@ static void next_epoch(struct store *s)
 	s->epoch = s->epoch == UINT32_MAX ? 1 : s->epoch + 1;
 }
 
-static void number_window(struct store *s, struct db_window *window)
+static void number_windows(struct store *s, struct batch *batch)
 {
-	window->stamp.first_window = window->stamp.last_window = db_writer_next_flush(s->writer);
+	uint64_t first = db_writer_next_flush(s->writer);
+
+	batch->window.stamp.first_window = first;
+	batch->window.stamp.last_window = first + MAX(batch->grain.count, 1) - 1;
+	for (size_t i = 0; i < batch->grain.count; i++)
+		batch->grain.windows[i].stamp.first_window =
+			batch->grain.windows[i].stamp.last_window = first + i;
 }
 
 static void end_window(struct store *s)
@@ -70,7 +84,7 @@ static bool begin_eviction(struct store *s)
 {
 	if (s->has_sealed || s->cannot_evict || !s->writer)
 		return false;
-	number_window(s, &s->live.window);
+	number_windows(s, &s->live);
 	end_window(s);
 	return true;
 }
@@ -112,16 +126,27 @@ static NOINLINE bool evict(struct store *s, size_t bytes)
 	return true;
 }
 
-/* A quarter of the memory is for contexts, and half while they cannot be evicted. */
-int store_context(struct store *s, const struct db_context *context)
+/* Leaves its encoding in the scratch buffer. */
+int store_find_context(struct store *s, const struct db_context *context)
 {
-	struct intern_set *contexts = &s->live.contexts;
 	const void *known;
 
 	buf_clear(&s->scratch);
 	db_context_encode(context, &s->scratch);
-	if (!s->scratch.failed && (known = intern_find(contexts, s->scratch.data, s->scratch.size)))
-		return (int)intern_number(known);
+	known = s->scratch.failed
+			? NULL
+			: intern_find(&s->live.contexts, s->scratch.data, s->scratch.size);
+	return known ? (int)intern_number(known) : -1;
+}
+
+/* A quarter of the memory is for contexts, and half while they cannot be evicted. */
+int store_context(struct store *s, const struct db_context *context)
+{
+	struct intern_set *contexts = &s->live.contexts;
+	int known = store_find_context(s, context);
+
+	if (known >= 0)
+		return known;
 	if ((contexts->bytes >= s->limits.memory / 4 ||
 	     intern_count(contexts) == BATCH_MAX_CONTEXTS) &&
 	    evict(s, 0) && evict_stacks(s)) {
@@ -202,9 +227,14 @@ void store_count_stack(struct store *s, uint32_t tag, const struct batch_stack *
 /* Makes the live batch the sealed one, and begins a new one. */
 static void seal(struct store *s)
 {
+	uint64_t now = sample_time(s);
+
 	assert(!s->has_sealed && list_empty(&s->sealed.images));
 	end_window(s);
+	grain_end(&s->live.grain, &s->live.window, now);
 	s->sealed = s->live;
+	s->blurs_sealed = s->blurs_live;
+	s->blurs_live = false;
 	list_init(&s->sealed.images);
 	while (!list_empty(&s->live.images)) {
 		struct image *image = image_of(list_pop(&s->live.images), false);
@@ -214,7 +244,10 @@ static void seal(struct store *s)
 		image->live.samples = 0;
 		list_append(&s->sealed.images, &image->sealed.link);
 	}
-	s->live = (struct batch){ 0 };
+	s->live = (struct batch){ .grain = s->sealed.grain, .cpu_slots = s->sealed.cpu_slots };
+	s->live.grain.windows = NULL;
+	s->live.grain.ends_ns = NULL;
+	grain_restart(&s->live.grain, now);
 	list_init(&s->live.images);
 	s->began_ms = s->sealed.window.uptime_ms;
 	s->has_sealed = true;
@@ -235,9 +268,11 @@ static void forget_sealed(struct store *s)
 
 static int write_sealed(struct store *s, struct db_pause pause, struct errmsg *err)
 {
+	const struct grain *grain = &s->sealed.grain;
+	bool is_one = s->blurs_sealed || !grain->count;
 	int result;
 
-	number_window(s, &s->sealed.window);
+	number_windows(s, &s->sealed);
 	db_writer_checkpoint(s->writer);
 	list_for_each(link, &s->sealed.images) {
 		struct image *image = image_of(link, true);
@@ -254,7 +289,8 @@ static int write_sealed(struct store *s, struct db_pause pause, struct errmsg *e
 		db_writer_rollback(s->writer);
 		return result;
 	}
-	result = db_writer_commit(s->writer, s->run, &s->sealed.window, pause, err);
+	result = db_writer_commit(s->writer, s->run, is_one ? &s->sealed.window : grain->windows,
+				  is_one ? 1 : grain->count, pause, err);
 	if (result < 0)
 		return result;
 	s->flush_cost = db_writer_written(s->writer) - s->written;
@@ -273,9 +309,11 @@ int store_flush(struct store *s, struct db_pause pause, struct errmsg *err)
 		result = write_sealed(s, pause, err);
 	if (result < 0)
 		return result;
-	/* Once a session exists, a window in which nothing happened is not worth a write. */
+	/* A flush in which nothing happened is worth a write only to make a session, or count a
+	 * run. */
 	if (!store_stats(s)->n[STAT_TAKEN] && !s->live.calls.size &&
-	    db_writer_next_flush(s->writer) > 1) {
+	    db_writer_next_flush(s->writer) > 1 &&
+	    (s->run->scope != DB_SCOPE_COMMAND || db_writer_has_run(s->writer))) {
 		store_pass_time(s);
 		return 0;
 	}
@@ -286,6 +324,23 @@ int store_flush(struct store *s, struct db_pause pause, struct errmsg *err)
 void store_pass_time(struct store *s)
 {
 	s->began_ms = s->clock.uptime_ms();
+	grain_restart(&s->live.grain, sample_time(s));
+}
+
+void store_set_cpus(struct store *s, size_t cpus)
+{
+	s->live.cpu_slots = (uint32_t)MIN(cpus + 1, BATCH_SLOTS);
+}
+
+void store_set_grain(struct store *s, uint64_t grain_ms, uint64_t flush_interval_ms)
+{
+	struct grain *g = &s->live.grain;
+
+	g->most = MIN(BATCH_SLOTS / s->live.cpu_slots, s->limits.memory / WINDOW_SHARE);
+	g->ns = grain_ms && g->most > 2
+			? MAX(grain_ms, flush_interval_ms / (g->most - 2)) * NS_PER_MS
+			: 0;
+	g->length_ns = 0; /* so that the next sample looks for its window */
 }
 
 bool store_is_committed(const struct store *s)
@@ -305,6 +360,7 @@ static void discard_all(struct store *s)
 	clear_batch(s, &s->live);
 	forget_sealed(s);
 	store_pass_time(s);
+	s->live.grain.origin_ns = s->live.grain.began_ns;
 	next_epoch(s);
 }
 
@@ -324,6 +380,7 @@ int store_reopen(struct store *s, bool discard, struct errmsg *err)
 	    db_writer_next_flush(s->writer) == s->sealed.window.stamp.last_window + 1)
 		forget_sealed(s);
 	stats = s->has_sealed ? &s->sealed.window.stats : store_stats(s);
+	*(s->has_sealed ? &s->blurs_sealed : &s->blurs_live) |= s->evicted != 0;
 	stats->n[STAT_RECORDED] -= s->evicted;
 	stats->n[STAT_LOST_STORAGE] += s->evicted;
 	s->evicted = 0;
@@ -333,7 +390,7 @@ int store_reopen(struct store *s, bool discard, struct errmsg *err)
 
 void store_init(struct store *s, struct store_clock clock)
 {
-	*s = (struct store){ .clock = clock };
+	*s = (struct store){ .clock = clock, .live.cpu_slots = BATCH_SLOTS };
 	list_init(&s->live.images);
 	list_init(&s->sealed.images);
 }

@@ -21,6 +21,8 @@
 struct store_clock {
 	uint64_t (*wall_ms)(void);   /* since 1970; it may step */
 	uint64_t (*uptime_ms)(void); /* which never does */
+	uint64_t (*sample_ns)(
+		void); /* that of the samples' times; NULL if there is to be no grain */
 };
 
 struct store {
@@ -37,6 +39,7 @@ struct store {
 	uint64_t written;    /* by the writer, as of the last flush */
 	uint64_t flush_cost; /* in bytes, evictions included */
 	bool has_sealed;
+	bool blurs_sealed, blurs_live; /* the statistics of their windows cannot be told apart */
 	bool cannot_evict;
 	uint64_t evicted; /* samples in the files and not yet committed */
 };
@@ -51,6 +54,22 @@ int store_open(struct store *s, struct session *session, const struct db_run *ru
 /* Drops what has not been flushed. */
 void store_close(struct store *s);
 
+/* Before the first sample: keeps CPUs with numbers below this apart.  By default that is 8191. */
+void store_set_cpus(struct store *s, size_t cpus);
+
+/* Makes windows of this length from now on, or of more if a flush interval has no room for them. */
+void store_set_grain(struct store *s, uint64_t grain_ms, uint64_t flush_interval_ms);
+
+/* Makes the window for a time the current one.  Returns when that ends. */
+static inline uint64_t store_enter_time(struct store *s, uint64_t time)
+{
+	struct grain *g = &s->live.grain;
+
+	if (unlikely(time - g->from_ns >= g->length_ns))
+		grain_enter(g, &s->live.window.stats, time);
+	return g->from_ns + g->length_ns;
+}
+
 /* The statistics for what is being counted now.  The address stays the same. */
 static inline struct stats *store_stats(struct store *s)
 {
@@ -61,6 +80,9 @@ static inline struct stats *store_stats(struct store *s)
  * A number for the context, valid in the epoch that is current on return; -1 if there is no room.
  */
 int store_context(struct store *s, const struct db_context *context);
+
+/* The same, but only if it has one already. */
+int store_find_context(struct store *s, const struct db_context *context);
 
 /*
  * Only saves time.  After a sleep, reading the busy tables from end to end costs far less than this

@@ -41,42 +41,66 @@ void watchers_send(struct watchers *w)
 	}
 	buf_free(&w->records);
 	w->samples = w->image_count = 0;
-	w->process = NULL;
+	w->source = (struct live_source){ 0 };
 	w->serial++;
 }
 
-static void tell_source(struct watchers *w, const struct process *process, struct frame leaf)
+static void tell_source(struct watchers *w, struct db_context *context,
+			const struct process *process, const struct frame *frame)
 {
-	struct db_context context = DB_NO_CONTEXT;
-
-	if (process->tgid == w->tgid && process->app == w->app && process == w->process &&
-	    leaf.region_start == w->region_start)
-		return;
-	w->process = process;
-	w->app = process->app;
-	w->tgid = process->tgid;
-	w->region_start = leaf.region_start;
-	context.app = process->app ? process->app->path : "";
-	context.region_tgid = context.tgid = process->tgid == DB_NONE ? 0 : process->tgid;
-	context.region_start = w->region_start;
-	context.region_end = leaf.region_end;
-	context.region_key = process->jit.key;
-	live_add_source(&w->records, &context);
+	context->region_tgid = context->tgid = process->tgid == DB_NONE ? 0 : process->tgid;
+	context->region_start = w->source.region_start = frame->region_start;
+	context->region_end = frame->region_end;
+	context->region_key = process->jit.key;
+	live_add_source(&w->records, context);
 }
 
-void watchers_tell(struct watchers *w, const struct process *process, struct frame leaf,
-		   uint32_t count)
+static void tell_frame(struct watchers *w, const struct frame *frame, uint32_t count)
 {
+	if (frame->image->told_in != w->serial) {
+		frame->image->told_in = w->serial;
+		frame->image->told_as = w->image_count++;
+		live_add_image(&w->records, &frame->image->record);
+	}
+	live_add_sample(&w->records, frame->image->told_as, frame->offset, count);
+	w->samples += count;
+}
+
+void watchers_tell(struct watchers *w, const struct sample *s, const struct thread *thread,
+		   uint32_t tag, struct frame leaf)
+{
+	struct live_source source = { leaf.region_start, thread->tid, s->cpu, tag,
+				      w->store->epoch };
+	struct db_context context;
+
 	if (w->records.size > LIVE_MAX_MESSAGE / 2)
 		watchers_send(w);
-	if (leaf.image->told_in != w->serial) {
-		leaf.image->told_in = w->serial;
-		leaf.image->told_as = w->image_count++;
-		live_add_image(&w->records, &leaf.image->record);
+	if (memcmp(&source, &w->source, sizeof(source)) != 0) {
+		w->source = source;
+		db_context_decode(&context,
+				  batch_group(&w->store->live, w->store->run, tag).context);
+		context.app = thread->process->app ? thread->process->app->path : "";
+		context.thread = *thread->comm ? thread->comm : context.thread;
+		context.tid = thread->tid;
+		context.cpu = s->cpu;
+		tell_source(w, &context, thread->process, &leaf);
 	}
-	tell_source(w, process, leaf);
-	live_add_sample(&w->records, leaf.image->told_as, leaf.offset, count);
-	w->samples += count;
+	tell_frame(w, &leaf, s->count);
+}
+
+/* Those for which the message has no room are left out. */
+void watchers_tell_callers(struct watchers *w, const struct process *process,
+			   const struct frame *callers, size_t count)
+{
+	for (const struct frame *frame = callers; frame < callers + count && !frame->function &&
+						  w->records.size < LIVE_MAX_MESSAGE / 4 * 3;
+	     frame++) {
+		if (frame->region_end && frame->region_start != w->source.region_start) {
+			tell_source(w, &DB_NO_CONTEXT, process, frame);
+			w->source.epoch = 0;
+		}
+		tell_frame(w, frame, 0);
+	}
 }
 
 void watchers_close(struct watchers *w)

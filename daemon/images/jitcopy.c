@@ -108,20 +108,20 @@ static void take_new_lines(struct update *u, int map, uint64_t map_size, bool is
 	}
 }
 
-/* A jitdump only ever grows.  False if the rest of it has to wait for the next update. */
-static bool take_new_records(struct update *u, int dump, uint64_t first, uint64_t size)
+/*
+ * A jitdump only ever grows, so one that is met again is read from its start into an empty copy.
+ * False if the rest of it has to wait for the next update.
+ */
+static bool take_new_records(struct update *u, const struct jitdump *dump, uint64_t size)
 {
 	struct jitcopy *c = u->copy;
-	struct buf line = { 0 };
 	size_t count = 0;
 
-	learn_copy(u);
-	c->taken = MAX(c->taken, first);
+	if (!c->taken && c->size && ftruncate(u->out, 0) == 0)
+		c->size = 0;
+	c->taken = MAX(c->taken, dump->first_record);
 	for (uint64_t next; u->fits && count++ < MAX_RECORDS &&
-			    (next = jitdump_read_record(dump, c->taken, size, &line));) {
-		if (line.size)
-			add_line(u, (const char *)line.data, line.size);
-		buf_clear(&line);
+			    (next = jitdump_read_record(dump, c->taken, size, &u->added));) {
 		if (next / CHUNK != c->taken / CHUNK) {
 			write_added(u);
 			db_pause(u->pause);
@@ -129,7 +129,6 @@ static bool take_new_records(struct update *u, int dump, uint64_t first, uint64_
 		c->taken = next;
 	}
 	write_added(u);
-	buf_free(&line);
 	return count <= MAX_RECORDS;
 }
 
@@ -156,8 +155,8 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 	struct stat source, st;
 	struct update *u;
 	struct elfid id;
-	uint64_t first_record;
-	bool fits, is_stable;
+	struct jitdump dump;
+	bool fits, is_stable, is_dump;
 	int out;
 
 	elfid_of_hash(key, &id);
@@ -181,13 +180,13 @@ bool jitcopy_update(struct jitcopy *c, const struct session *session, uint64_t k
 	u->fits = true;
 	is_stable = source.st_ctime + STABLE_SECONDS < time(NULL);
 
-	first_record = jitdump_first_record(map);
-	if (first_record)
-		is_stable &= take_new_records(u, map, first_record, (uint64_t)source.st_size);
+	is_dump = jitdump_open(&dump, map);
+	if (is_dump)
+		is_stable &= take_new_records(u, &dump, (uint64_t)source.st_size);
 	else
 		take_new_lines(u, map, (uint64_t)MIN(source.st_size, JITCOPY_MAX_SIZE),
 			       is_final || is_stable);
-	fits = u->fits && (first_record || source.st_size <= JITCOPY_MAX_SIZE);
+	fits = u->fits && (is_dump || source.st_size <= JITCOPY_MAX_SIZE);
 	c->seen_ctime_ns = is_stable ? clock_timespec_ns(source.st_ctim) : 0;
 	if (!fits)
 		mark_behind(u, session, &id);

@@ -176,6 +176,7 @@ static void close_profile(struct sampler *s)
 
 const struct sampler_ops profile_sampler = {
 	.name = "profile",
+	.is_anonymous = true,
 	.sees = "the kernel image alone, by the tick; only by name, as it stays on until reboot",
 	.check = check_profile,
 	.open = open_profile,

@@ -6,6 +6,7 @@
 #include "libutil/os/log.h"
 
 #define MAX_GENERATIONS 256
+#define SEARCH_SHARE 50 /* looking for processes takes at most one part in this many of a CPU */
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
 
 #define SAMPLER_ADDRESS(name) &name##_sampler,
@@ -49,6 +50,30 @@ bool sampler_is_foreign(const struct settings *settings)
 	return ops && ops->foreign;
 }
 
+/* Only sampling the whole system catches a process from its start, so that is tried first. */
+static int step_in_scope(struct sampler *s, int (*step)(struct sampler *, struct errmsg *),
+			 struct errmsg *err)
+{
+	const struct selection *selection = s->target.selection;
+	struct target asked = s->target;
+	int result;
+
+	if (!selection ||
+	    !(selection_is_by_name(selection) ||
+	      (!s->ops->attach && (selection->pid_count > 1 || selection->has_children))))
+		return step(s, err);
+	if (s->ops->is_anonymous)
+		return errmsg_set(err, -ENOTSUP,
+				  "the %s sampler cannot tell processes apart; choose another",
+				  s->ops->name);
+	s->target.scope = DB_SCOPE_SYSTEM;
+	s->target.pid = 0;
+	if ((result = step(s, err)) == 0)
+		return 0;
+	s->target = asked;
+	return s->ops->attach && (result == -EACCES || result == -ENOTSUP) ? step(s, err) : result;
+}
+
 /* Takes the step with the sampler that is named, or with each automatic one until it succeeds. */
 static int choose(struct sampler *s, int (*step)(struct sampler *, struct errmsg *),
 		  struct errmsg *passed_over, struct errmsg *err)
@@ -56,14 +81,14 @@ static int choose(struct sampler *s, int (*step)(struct sampler *, struct errmsg
 	*passed_over->text = 0;
 	s->ops = named_sampler(s->settings);
 	if (s->ops)
-		return step(s, err);
+		return step_in_scope(s, step, err);
 	for (size_t i = 0; samplers[i]; i++) {
 		int result;
 
 		s->ops = samplers[i];
 		if (!s->ops->automatic)
 			continue;
-		result = step(s, err);
+		result = step_in_scope(s, step, err);
 		if (result != -ENOTSUP && result != -EACCES)
 			return result;
 		errmsg_set(passed_over, 0, "%s Not %s: %s.", passed_over->text, s->ops->name,
@@ -106,7 +131,41 @@ int sampler_open(struct sampler *s, struct errmsg *err)
 
 	if (result == 0 && *passed_over.text)
 		log_line("using the %s sampler.%s", s->ops->name, passed_over.text);
+	if (result == 0 && s->target.selection &&
+	    (s->target.scope == DB_SCOPE_SYSTEM || selection_is_by_name(s->target.selection)))
+		sink_select(s->sink, s->target.selection);
+	if (result == 0)
+		sampler_find_processes(s);
 	return result;
+}
+
+void sampler_find_processes(struct sampler *s)
+{
+	uint64_t began = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint32_t *tgids;
+	size_t count;
+
+	if (s->target.scope != DB_SCOPE_PROCESS || !selection_is_by_name(s->target.selection) ||
+	    clock_ns() < s->next_search_ns)
+		return;
+	tgids = selection_list(s->target.selection, &count);
+	s->next_search_ns =
+		clock_ns() + SEARCH_SHARE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+	/* So that it knows which of them it follows already, as children of others. */
+	s->ops->drain(s, false);
+	for (size_t i = 0; i < count; i++) {
+		int result = s->ops->attach(s, tgids[i]);
+
+		if (result == 0 || result == -ESRCH || s->has_missed ||
+		    !procfs_live_process(tgids[i]))
+			continue;
+		log_line("warning: cannot sample process %" PRIu32
+			 " (%s), and perhaps others; run as root",
+			 tgids[i], strerror(-result));
+		sink_count(s->sink, STAT_UNFOLLOWED, 1);
+		s->has_missed = true;
+	}
+	free(tgids);
 }
 
 void sampler_close(struct sampler *s)

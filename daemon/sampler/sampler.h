@@ -11,9 +11,11 @@
 /* What to sample. */
 struct target {
 	enum db_scope scope;
-	uint32_t pid;	    /* a command waits to call exec, and counts from then */
-	uint32_t reaper;    /* for a command, the process that adopts its orphans */
-	const char *replay; /* the stream for the replay sampler */
+	uint32_t pid; /* a command waits to call exec, and counts from then; or the first that is
+			 listed */
+	const struct selection *selection; /* of the processes, or NULL */
+	uint32_t reaper;		   /* for a command, the process that adopts its orphans */
+	const char *replay;		   /* the stream for the replay sampler */
 };
 
 struct sampler {
@@ -29,14 +31,18 @@ struct sampler {
 	struct pollfd *wakers; /* descriptors that call for a drain */
 	size_t waker_count;
 	uint64_t interval_ns; /* the longest time between drains */
+
+	uint64_t next_search_ns; /* for sampler_find_processes() */
+	bool has_missed;
 };
 
-/* Only "load" may be NULL. */
+/* Only "attach" and "load" may be NULL. */
 struct sampler_ops {
 	const char *name;
 	const char *sees;      /* for --check; completes "works, and sees ..." */
 	bool automatic;	       /* --sampler=auto may choose it */
 	bool foreign;	       /* its samples are not of this machine */
+	bool is_anonymous;     /* it does not say which process ran */
 	uint32_t capabilities; /* that it needs once it is open, as 1 << CAP_NAME */
 
 	/*
@@ -53,6 +59,13 @@ struct sampler_ops {
 	/* Delivers what is waiting.  With "all", that is every sample and loss before the call.  Is
 	 * called at any time, also while sampling is off, so one that polls keeps its own clock. */
 	void (*drain)(struct sampler *s, bool all);
+
+	/*
+	 * Follows one more process, unless it does already.  Returns 0 or -errno.  A sampler that
+	 * has this opens on all of a selection by number, and on none of one by name.  Any other
+	 * gets one process, or else the whole system, of which the sink takes what is selected.
+	 */
+	int (*attach)(struct sampler *s, uint32_t tgid);
 
 	/* Loads or unloads its driver.  NULL if it has none. */
 	int (*load)(bool wanted, struct errmsg *err);
@@ -87,6 +100,9 @@ int sampler_check(struct sampler *s, struct errmsg *err);
 /* Opens the sampler in s->settings, or the first that works, saying why others did not. */
 int sampler_open(struct sampler *s, struct errmsg *err);
 void sampler_close(struct sampler *s);
+
+/* Attaches to the processes that have come to be selected, if it has to.  Call it often. */
+void sampler_find_processes(struct sampler *s);
 
 /*
  * Whether /proc shows a process to be the command's.  With "guess", one that has gone is taken to

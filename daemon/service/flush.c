@@ -9,6 +9,7 @@
 
 #define USUAL_INTERVAL_MS (10 * 1000)
 #define IDLE_SHARE 20 /* a machine that works for less than this part of an interval is idle */
+#define MAX_IDLE_WINDOWS 300
 #define MAX_IDLE_MS (60 * 60 * 1000)
 
 void flush_begin(struct state *s, const struct settings *settings, bool on_flash)
@@ -20,7 +21,32 @@ void flush_begin(struct state *s, const struct settings *settings, bool on_flash
 		s->flush_interval_ms = settings->flush_interval_ms;
 	else
 		s->flush_interval_ms = USUAL_INTERVAL_MS;
-	s->next_flush_ms = clock_ms() + s->flush_interval_ms;
+	s->began_ms = clock_ms();
+	s->next_flush_ms = s->began_ms + s->flush_interval_ms;
+	s->resolution_ms = !settings->resolution_ms && (on_flash || s->sampler.ops->foreign)
+				   ? SETTINGS_FLUSH
+				   : settings->resolution_ms;
+	flush_choose_grain(s);
+}
+
+/* Only its window says which code of a JIT a sample saw, so a brief run of one gets finer ones. */
+static uint64_t usual_grain_ms(const struct state *s)
+{
+	uint64_t seconds = (clock_ms() - s->began_ms) / 1000;
+
+	if (s->run.scope == DB_SCOPE_SYSTEM || seconds >= 600)
+		return 1000;
+	if (s->collector.jitmaps.has_dump && seconds < 30)
+		return 20;
+	return seconds < 120 ? 100 : seconds < 300 ? 200 : 500;
+}
+
+void flush_choose_grain(struct state *s)
+{
+	uint64_t grain_ms = s->resolution_ms ? s->resolution_ms : usual_grain_ms(s);
+
+	store_set_grain(&s->collector.store, grain_ms < s->flush_interval_ms ? grain_ms : 0,
+			s->flush_interval_ms);
 }
 
 int flush_keep_session(struct state *s, struct errmsg *err)
@@ -114,8 +140,9 @@ static bool is_idle(const struct state *s)
 	uint64_t busy_ms = machine_busy_ms();
 
 	return s->run.scope == DB_SCOPE_SYSTEM && !*s->run.filter && !s->sampler.ops->foreign &&
-	       !s->collector.store.has_sealed && s->busy_at_flush_ms && busy_ms &&
-	       busy_ms - s->busy_at_flush_ms < s->flush_interval_ms / IDLE_SHARE &&
+	       !s->collector.store.has_sealed &&
+	       s->collector.store.live.grain.count < MAX_IDLE_WINDOWS && s->busy_at_flush_ms &&
+	       busy_ms && busy_ms - s->busy_at_flush_ms < s->flush_interval_ms / IDLE_SHARE &&
 	       clock_ms() - s->flushed_ms + s->flush_interval_ms < MAX_IDLE_MS;
 }
 

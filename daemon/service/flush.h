@@ -8,6 +8,9 @@
 /* Chooses the interval, once the store is open. */
 void flush_begin(struct state *s, const struct settings *settings, bool on_flash);
 
+/* Keeps the grain of time in step with the age of the run. */
+void flush_choose_grain(struct state *s);
+
 /* On success, all that was sampled before the call is on disk. */
 int flush_now(struct state *s, struct errmsg *err);
 

@@ -72,7 +72,8 @@ static int carry_out(struct state *s, int client, const struct control_message *
 		state_drain(s, true);
 		return 0;
 	case CONTROL_START:
-		if (s->options->target.scope != DB_SCOPE_SYSTEM && s->sampling)
+		if (s->options->target.scope != DB_SCOPE_SYSTEM && s->sampling &&
+		    (s->options->fresh || s->options->lifeline >= 0))
 			return errmsg_set(err, -EBUSY,
 					  "%s is in use by tallyctl --run or --pid; wait for that, "
 					  "or give another --session-dir",

@@ -32,25 +32,25 @@ static const struct step {
 	struct coarseness plan;
 	uint32_t last_resort_before;
 } steps[] = {
-	{ { -10, 0, 0 }, 0 },
-	{ { -8, 0, 0 }, 0 },
-	{ { -6, 0, 0 }, 0 },
-	{ { -4, 0, 0 }, 0 },
-	{ { -2, 0, 0 }, 0 },
-	{ { 0, 0, 0 }, 0 },
-	{ { 2, 0, 0 }, NO_STACKS },
-	{ { HISTORY_ANY_WIDTH, 0, 0 }, NO_STACKS },
-	{ { -2, NO_STACKS, 4 }, 0 },
-	{ { -2, NO_THREADS, 4 }, 0 },
-	{ { 0, NO_THREADS, 2 }, 0 },
-	{ { 0, NO_THREADS, 0 }, 0 },
-	{ { HISTORY_ANY_WIDTH, NO_THREADS, 0 }, DB_WINDOW_EXPIRED },
-	{ { -2, EXPIRED, 7 }, 0 },
-	{ { -2, EXPIRED, 6 }, 0 },
-	{ { 0, EXPIRED, 6 }, 0 },
-	{ { 0, EXPIRED, 4 }, 0 },
-	{ { 0, EXPIRED, 2 }, 0 },
-	{ { 0, EXPIRED, 0 }, 0 },
+	{ { -10, 0, 0, 600 }, 0 },
+	{ { -8, 0, 0, 600 }, 0 },
+	{ { -6, 0, 0, 600 }, 0 },
+	{ { -4, 0, 0, 300 }, 0 },
+	{ { -2, 0, 0, 120 }, 0 },
+	{ { 0, 0, 0, 0 }, 0 },
+	{ { 2, 0, 0, 0 }, NO_STACKS },
+	{ { HISTORY_ANY_WIDTH, 0, 0, 0 }, NO_STACKS },
+	{ { -2, NO_STACKS, 4, 0 }, 0 },
+	{ { -2, NO_THREADS, 4, 0 }, 0 },
+	{ { 0, NO_THREADS, 2, 0 }, 0 },
+	{ { 0, NO_THREADS, 0, 0 }, 0 },
+	{ { HISTORY_ANY_WIDTH, NO_THREADS, 0, 0 }, DB_WINDOW_EXPIRED },
+	{ { -2, EXPIRED, 7, 0 }, 0 },
+	{ { -2, EXPIRED, 6, 0 }, 0 },
+	{ { 0, EXPIRED, 6, 0 }, 0 },
+	{ { 0, EXPIRED, 4, 0 }, 0 },
+	{ { 0, EXPIRED, 2, 0 }, 0 },
+	{ { 0, EXPIRED, 0, 0 }, 0 },
 };
 
 static bool lives(const void *tasks, uint32_t tgid, uint32_t tid)
@@ -101,15 +101,12 @@ static int take_step(struct retention *b, struct rewrite_job *job, uint64_t allo
 	return rewrite_commit(job);
 }
 
-static uint64_t allowance_of(struct retention *b, const struct session *session, uint64_t flush,
-			     uint64_t unit)
+static uint64_t allowance_of(struct retention *b, const struct session *session, uint64_t unit)
 {
 	uint64_t most = session_max_size(session), others;
 
-	if (!b->saved_flush || flush - b->saved_flush >= MEASURE_EVERY) {
+	if (b->flushes++ % MEASURE_EVERY == 0)
 		b->saved = session_room_of_saved(session, unit);
-		b->saved_flush = flush;
-	}
 	others = b->saved + session_room_of_rest(session, unit) + LOG_ROOM;
 	return MAX(most - MIN(others, most), most / 4);
 }
@@ -129,12 +126,12 @@ int retention_enforce(struct retention *b, struct store *store, const struct tas
 	struct statvfs fs;
 	int result;
 
-	if (!store_is_committed(store) || db_writer_next_flush(store->writer) < b->next_flush)
+	if (!store_is_committed(store) || (b->rests && b->rests--))
 		return 0;
 	if (fstatvfs(store->session->dir, &fs) == 0 && fs.f_frsize)
 		job.unit = MIN(fs.f_frsize, MAX_UNIT);
 	result = db_writer_list(store->writer, &session);
-	allowance = allowance_of(b, store->session, session.flush, job.unit);
+	allowance = allowance_of(b, store->session, job.unit);
 	weight = weigh(&session, job.unit);
 	for (size_t i = 0; i < session.file_count; i++)
 		journal_length +=
@@ -153,7 +150,7 @@ int retention_enforce(struct retention *b, struct store *store, const struct tas
 	store_mark_written(store);
 	if (result == 0)
 		return 1;
-	b->next_flush = db_writer_next_flush(store->writer) + RETRY_AFTER;
+	b->rests = RETRY_AFTER - 1;
 	store_reopen(store, false, err);
 	return errmsg_file(err, result, "cannot merge old samples in %s to stay under --max-size",
 			   store->session->path);

@@ -4,8 +4,9 @@
  *
  * The current session is allowed what saved sessions, kept files and the log leave, but a quarter
  * at least.  As it nears that, it is brought down to half by the mildest step that will do: first
- * old windows are merged, which loses only when within them a sample was taken; then old stacks go,
- * then which exited thread had the samples, and last all but the number of the oldest samples.
+ * old windows are merged, into their flushes and beyond, which loses only when within them a sample
+ * was taken; then old stacks go, then which exited thread had the samples, and last all but the
+ * number of the oldest samples.
  */
 #ifndef TALLY_DAEMON_SERVICE_RETENTION_H
 #define TALLY_DAEMON_SERVICE_RETENTION_H
@@ -17,9 +18,9 @@
 struct retention {
 	size_t step;	       /* the one that last made room */
 	uint64_t journal_left; /* the journal's length after that */
-	uint64_t next_flush;   /* before which a failure is not tried again */
-	uint64_t saved;	       /* the room that saved sessions take... */
-	uint64_t saved_flush;  /* ...as of this flush; 0 to have it measured again */
+	unsigned rests;	       /* flushes for which a failure is not tried again */
+	uint64_t flushes;
+	uint64_t saved; /* the room that saved sessions take, as of a recent flush */
 };
 
 /* The wait for the next flush on flash: 5 to 60 minutes, the longer the more the last wrote. */

@@ -41,7 +41,9 @@ static void wait_for_work(struct state *s)
 	size_t count = 0;
 	uint64_t due_ms = s->calls_wait ? 0 : MIN(s->next_flush_ms, s->end_ms);
 	uint64_t ns =
-		MIN(s->sampler.interval_ns, (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS);
+		MIN(MIN(s->sampler.interval_ns,
+			collector_drain_interval_ns(&s->collector, s->drained_ms * NS_PER_MS)),
+		    (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS);
 	struct timespec timeout = { (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
 
 	/* Only those in use: poll() refuses more entries than a process may have descriptors. */
@@ -65,8 +67,9 @@ static void watch(struct state *s)
 	modules_look(&s->collector.kernel.modules, false);
 	kernel_keep_modules(&s->collector.kernel, &s->session, state_pause(s));
 	watchers_send(&s->collector.watchers);
-	if (target->scope == DB_SCOPE_PROCESS && !procfs_live_process(target->pid))
-		s->done = true;
+	flush_choose_grain(s);
+	sampler_find_processes(&s->sampler);
+	s->done |= target->selection && selection_has_ended(target->selection);
 }
 
 static void serve(struct state *s)
@@ -122,6 +125,24 @@ static int check_limits(struct errmsg *err)
 	return 0;
 }
 
+static void choose_context(struct state *s, const struct settings *settings, bool on_flash)
+{
+	unsigned wanted =
+		s->run.scope == DB_SCOPE_SYSTEM ? CONTEXT_PROCESS | CONTEXT_CGROUP : CONTEXT_ALL;
+	struct stat dir;
+
+	wanted = s->sampler.ops->is_anonymous ? 0
+		 : settings->has_context      ? settings->context
+		 : on_flash		      ? 0
+					      : wanted;
+	collector_set_context(&s->collector, wanted);
+	/* A command line can hold secrets.  Only a directory that is set up for a group is shared.
+	 */
+	if ((wanted & CONTEXT_COMMAND) && fstat(s->session.dir, &dir) == 0 &&
+	    !(dir.st_mode & S_ISGID))
+		umask(077);
+}
+
 /* In an order that leaves the samples alone until nothing else can fail. */
 static int start(struct state *s, const struct config *config, struct errmsg *err)
 {
@@ -158,6 +179,7 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 	s->own_fds[WAKE_SIGNAL] = (struct pollfd){ .fd = signals, .events = POLLIN };
 	s->own_fds[WAKE_LIFELINE] = (struct pollfd){ .fd = s->options->lifeline, .events = POLLIN };
 	on_flash = machine_is_flash(&s->session);
+	choose_context(s, settings, on_flash);
 	if (!sampler_is_foreign(settings)) {
 		buildid_cache_open(&s->collector.binaries.cache, &s->session,
 				   2 * s->collector.store.limits.open_files,
@@ -222,7 +244,8 @@ int service_run(const struct config *config, const struct service_options *optio
 			   .last_client = -1 };
 	int result;
 
-	collector_init(&s.collector, (struct store_clock){ clock_wall_ms, clock_uptime_ms });
+	collector_init(&s.collector,
+		       (struct store_clock){ clock_wall_ms, clock_uptime_ms, clock_ns });
 	server_init(&s.server);
 	result = start(&s, config, err);
 	if (result == 0) {

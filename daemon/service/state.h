@@ -31,6 +31,7 @@ struct state {
 	bool spares_flash;  /* so the interval follows what a flush costs */
 	uint64_t flush_interval_ms, flushed_ms, next_flush_ms;
 	uint64_t busy_at_flush_ms;
+	uint64_t began_ms, resolution_ms; /* as in the settings */
 
 	/* For the loop. */
 	bool calls_wait;

@@ -158,6 +158,7 @@ uint64_t jitmaps_key(struct jitmaps *j, struct process *process)
 
 	if (!j->session)
 		return 0;
+	j->has_dump |= process->jit.has_new_dump;
 	if (process->jit.key && (watched = find_watched(j, process))) {
 		watched->quiet_looks = 0;
 		if (process->jit.has_new_dump)

@@ -28,6 +28,7 @@ struct jitmaps {
 		struct jitcopy copy;
 	} * items;
 	size_t count;
+	bool has_dump; /* any process has had one */
 	bool said_full;
 };
 

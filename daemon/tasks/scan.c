@@ -90,14 +90,15 @@ static bool read_process(struct tasks *t, struct process *process, uint32_t tid)
 void scan_again(struct tasks *t, struct thread *thread)
 {
 	struct process *process = thread->process;
+	char comm[COMM_SIZE];
 
 	if (t->use_proc && process->tgid) {
 		uint32_t tid = procfs_live_process(thread->tid) == process->tgid ? thread->tid
 										 : process->tgid;
 
 		read_process(t, process, tid);
-		if (t->want_names && procfs_read_comm(thread->tid, thread->comm))
-			thread->context_epoch[0] = thread->context_epoch[1] = 0;
+		if ((t->want_names || t->wanted) && procfs_read_comm(thread->tid, comm))
+			tasks_set_comm(thread, comm);
 	} else {
 		maps_clear(&process->maps);
 		tasks_set_app(process, NULL);

@@ -21,7 +21,7 @@ static struct thread *find_thread(const struct tasks *t, uint32_t tid)
 	return NULL;
 }
 
-static struct process *find_process(const struct tasks *t, uint32_t tgid)
+struct process *tasks_find_process(const struct tasks *t, uint32_t tgid)
 {
 	htable_for_each_match(node, &t->processes, hash_mix(tgid))
 		if (container_of(node, struct process, node)->tgid == tgid)
@@ -44,6 +44,13 @@ static void stop_passing(struct tasks *t, struct thread *thread)
 	list_remove(&thread->passing);
 }
 
+static void forget_about(struct process_about *about)
+{
+	free(about->cgroup);
+	free(about->command);
+	free(about->old_command);
+}
+
 static void remove_thread(struct tasks *t, struct thread *thread)
 {
 	struct process *process = thread->process;
@@ -59,6 +66,7 @@ static void remove_thread(struct tasks *t, struct thread *thread)
 	htable_remove(&t->processes, &process->node);
 	maps_clear(&process->maps);
 	binary_put(process->app);
+	forget_about(&process->about);
 	free(process);
 }
 
@@ -66,7 +74,7 @@ static void remove_process(struct tasks *t, uint32_t tgid)
 {
 	struct process *process;
 
-	while ((process = find_process(t, tgid)))
+	while ((process = tasks_find_process(t, tgid)))
 		remove_thread(t, container_of(process->threads.next, struct thread, sibling));
 }
 
@@ -104,7 +112,7 @@ static void trim_passing(struct tasks *t)
 static struct thread *add_thread(struct tasks *t, uint32_t tgid, uint32_t tid)
 {
 	struct thread *old = find_thread(t, tid), *thread = calloc(1, sizeof(*thread));
-	struct process *process = find_process(t, tgid);
+	struct process *process = tasks_find_process(t, tgid);
 
 	if (thread && !process && (process = calloc(1, sizeof(*process)))) {
 		process->tgid = tgid;
@@ -126,13 +134,50 @@ static struct thread *add_thread(struct tasks *t, uint32_t tgid, uint32_t tid)
 	return thread;
 }
 
-static void set_comm(struct thread *thread, const char *comm)
+static void forget_contexts(struct process *process)
+{
+	process->about.judged_until = 0;
+	list_for_each(link, &process->threads) {
+		struct thread *thread = container_of(link, struct thread, sibling);
+
+		thread->contexts[0].epoch = thread->contexts[1].epoch = 0;
+	}
+}
+
+/* What an exec leaves of it. */
+static struct process_about take_over_exec(struct process_about *before)
+{
+	struct process_about after = { .parent = before->parent,
+				       .uid = before->uid,
+				       .has_uid = before->has_uid,
+				       .has_exec = true,
+				       .cgroup = before->cgroup,
+				       .is_selected_for_good = before->is_selected_for_good };
+
+	before->cgroup = NULL;
+	return after;
+}
+
+static void note_exec(struct process *process)
+{
+	struct process_about after = take_over_exec(&process->about);
+
+	forget_about(&process->about);
+	process->about = after;
+	forget_contexts(process);
+}
+
+void tasks_set_comm(struct thread *thread, const char *comm)
 {
 	size_t length = strnlen(comm, COMM_SIZE - 1);
 
 	memmove(thread->comm, comm, length);
 	thread->comm[length] = 0;
-	thread->context_epoch[0] = thread->context_epoch[1] = 0;
+	thread->contexts[0].epoch = thread->contexts[1].epoch = 0;
+	if (thread->tid == thread->process->tgid) {
+		memcpy(thread->process->about.name, thread->comm, COMM_SIZE);
+		forget_contexts(thread->process);
+	}
 }
 
 struct thread *tasks_look_up(struct tasks *t, uint32_t tgid, uint32_t tid)
@@ -168,8 +213,7 @@ void tasks_set_app(struct process *process, struct binary *app)
 	binary_get(app);
 	binary_put(process->app);
 	process->app = app;
-	list_for_each(link, &process->threads)
-		container_of(link, struct thread, sibling)->context_epoch[1] = 0;
+	forget_contexts(process);
 }
 
 void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm,
@@ -181,14 +225,16 @@ void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *co
 	if (!thread)
 		return;
 	process = thread->process;
+	if (app && process->app && strcmp(app->path, process->app->path) != 0)
+		note_exec(process);
 	if (comm)
 		tasks_rename(t, tgid, tid, comm);
 	if (!app || !process->app || strcmp(app->path, process->app->path) != 0) {
 		/* Its number may have been reused. */
 		if (!comm && app && t->use_proc && t->want_names)
-			set_comm(thread, procfs_read_comm(tid, thread->comm)
-						 ? thread->comm
-						 : path_base(app->path));
+			tasks_set_comm(thread, procfs_read_comm(tid, thread->comm)
+						       ? thread->comm
+						       : path_base(app->path));
 		maps_clear(&process->maps);
 		tasks_set_app(process, app);
 	}
@@ -197,7 +243,7 @@ void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *co
 
 static bool is_outdated(const struct tasks *t, uint32_t tgid, uint64_t time)
 {
-	const struct process *process = find_process(t, tgid);
+	const struct process *process = tasks_find_process(t, tgid);
 
 	/* Processes outside our pid namespace all appear as 0. */
 	return !tgid || (process && time < process->read_at);
@@ -222,8 +268,12 @@ void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint
 		return;
 	creator = find_thread(t, parent_tid);
 	if (creator)
-		set_comm(thread, creator->comm);
-	parent = find_process(t, parent_tgid);
+		tasks_set_comm(thread, creator->comm);
+	parent = tasks_find_process(t, parent_tgid);
+	if (tgid == tid)
+		thread->process->about.parent = parent_tgid;
+	if (tgid == tid && parent && parent != thread->process)
+		thread->process->about.is_selected_for_good = parent->about.is_selected_for_good;
 	if (tgid != tid || !parent || parent == thread->process || time < parent->read_at)
 		return;
 	maps_copy(&thread->process->maps, &parent->maps);
@@ -239,14 +289,21 @@ void tasks_fork(struct tasks *t, uint32_t parent_tgid, uint32_t parent_tid, uint
 /* Whichever thread called exec, it now has the number of the process, and the others are gone. */
 void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 {
+	struct process *old = tasks_find_process(t, tgid);
+	struct process_about about;
 	struct thread *thread;
 
 	if (is_outdated(t, tgid, time))
 		return;
+	about = take_over_exec(old ? &old->about : &(struct process_about){ 0 });
+	t->commands_changed_at = time;
 	remove_process(t, tgid);
 	thread = add_thread(t, tgid, tgid);
-	if (thread) {
-		set_comm(thread, comm);
+	if (!thread) {
+		forget_about(&about);
+	} else {
+		thread->process->about = about;
+		tasks_set_comm(thread, comm);
 		thread->process->known_at = MAX(time, 1);
 		thread->process->awaits_app = true;
 	}
@@ -262,7 +319,8 @@ void tasks_maybe_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t
 
 	if (!thread)
 		return;
-	set_comm(thread, comm);
+	note_exec(thread->process);
+	tasks_set_comm(thread, comm);
 	maps_clear(&thread->process->maps);
 	tasks_set_app(thread->process, NULL);
 	thread->process->known_at = time;
@@ -275,7 +333,7 @@ void tasks_rename(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm
 	struct thread *thread = tasks_thread(t, tgid, tid);
 
 	if (thread && strncmp(thread->comm, comm, COMM_SIZE - 1) != 0)
-		set_comm(thread, comm);
+		tasks_set_comm(thread, comm);
 }
 
 void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint64_t time)
@@ -284,7 +342,7 @@ void tasks_map(struct tasks *t, uint32_t tgid, const struct region *region, uint
 				   .end = region->end,
 				   .offset = region->offset,
 				   .made_at = time };
-	struct process *process = find_process(t, tgid);
+	struct process *process = tasks_find_process(t, tgid);
 
 	/* A process that is not known will be read in full if it is ever sampled. */
 	if (!process || is_outdated(t, tgid, time))

@@ -17,6 +17,21 @@
 
 #define TASKS_MAX_PASSING 256
 
+/* See about.h.  Times are on the monotonic clock, and what is not known is 0 or empty. */
+struct process_about {
+	char name[COMM_SIZE];
+	uint32_t parent, uid;
+	bool has_uid, has_exec;
+	char *cgroup, *command;
+	char *old_command; /* which it had until... */
+	uint64_t changed_at;
+	uint64_t first_read_at, read_at, due_at;
+
+	/* For the collector, where it has a selection. */
+	bool is_selected, is_selected_for_good;
+	uint64_t judged_until;
+};
+
 struct process {
 	struct hnode node;
 	uint32_t tgid;
@@ -27,6 +42,7 @@ struct process {
 	uint64_t read_at;  /* when it was read from /proc, which takes in all older sideband */
 	uint64_t probed_at;
 	struct process_jit jit;
+	struct process_about about;
 	bool awaits_app; /* an exec has begun, and the next file to be mapped is the program */
 };
 
@@ -38,9 +54,11 @@ struct thread {
 	char comm[COMM_SIZE];
 	uint64_t exited_at; /* 0 until that is reported */
 
-	/* For the collector: the thread's context numbers, without and with its application. */
-	uint32_t context_epoch[2];
-	uint32_t context[2];
+	/* For the collector: the thread's contexts, without and with its application. */
+	struct cached_context {
+		uint32_t epoch, number;
+		uint64_t until; /* the time of the first sample for which it does not hold */
+	} contexts[2];
 };
 
 struct tasks {
@@ -53,13 +71,23 @@ struct tasks {
 	bool use_proc;		/* false if these are not this machine's processes */
 	bool want_names;	/* of threads */
 	uint64_t invalid_until; /* sideband older than this may be incomplete */
+
+	/* For about.c. */
+	unsigned wanted;	      /* CONTEXT_ bits */
+	const char *wanted_cgroup;    /* or NULL */
+	uint64_t commands_changed_at; /* when a process last started or rewrote its title */
+	struct user_name {
+		uint32_t uid;
+		char name[36];
+	} users[8];
 };
 
 void tasks_init(struct tasks *t, struct binaries *binaries);
 void tasks_free(struct tasks *t);
 
-/* NULL if it is not known. */
+/* These give NULL if it is not known. */
 const struct thread *tasks_find(const struct tasks *t, uint32_t tgid, uint32_t tid);
+struct process *tasks_find_process(const struct tasks *t, uint32_t tgid);
 
 struct thread *tasks_look_up(struct tasks *t, uint32_t tgid, uint32_t tid);
 
@@ -88,6 +116,7 @@ void tasks_invalidate(struct tasks *t, uint64_t time);
 /* For samplers that bring no sideband, but name the task with its samples.  comm may be NULL. */
 void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *comm,
 		    struct binary *app);
+void tasks_set_comm(struct thread *thread, const char *comm);
 void tasks_set_app(struct process *process, struct binary *app);
 
 /* Adds a thread that is known to live, and whose exit will be reported. */

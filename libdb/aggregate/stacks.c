@@ -2,6 +2,8 @@
 /* tally-session(5) describes the block. */
 #include "libdb/aggregate/stacks.h"
 
+#define LEFT_OUT (-2) /* as the number of a location */
+
 int stacks_add_place(struct stacks *s, struct stack_place place)
 {
 	buf_add_le64(&s->scratch, place.image);
@@ -150,21 +152,23 @@ static bool decode_place(struct decoder *d)
 {
 	struct stack_place place = { .image = cursor_le64(&d->in) };
 	struct db_context context;
-	int number;
+	bool is_left_out;
+	int number = 0;
 
 	place.context = cursor_blob(&d->in);
 	if (d->in.bad || !db_context_decode(&context, place.context)) {
 		cursor_fail(&d->in);
 		return true;
 	}
-	if ((number = stacks_add_place(d->stacks, place)) < 0)
+	is_left_out = place.image == STACKS_WINDOW && d->stacks->merges_windows;
+	if (!is_left_out && (number = stacks_add_place(d->stacks, place)) < 0)
 		return false;
 	for (uint64_t left = cursor_varint(&d->in), offset = 0; left && !d->in.bad; left--) {
 		offset += cursor_varint(&d->in);
 		if (!ARRAY_RESERVE(d->locations, d->location_count))
 			return false;
 		d->locations[d->location_count++] =
-			add_location(d->stacks, (uint32_t)number, offset);
+			is_left_out ? LEFT_OUT : add_location(d->stacks, (uint32_t)number, offset);
 	}
 	return true;
 }
@@ -198,11 +202,13 @@ static bool decode_run(struct decoder *d, struct decoded_node at)
 	for (uint64_t left = cursor_varint(&d->in); left; left--) {
 		uint64_t location = cursor_varint(&d->in);
 
-		if (d->in.bad || location >= d->location_count || ++at.depth > DB_MAX_DEPTH) {
+		if (d->in.bad || location >= d->location_count || ++at.depth > DB_MAX_DEPTH + 1 ||
+		    (at.depth == 1 && d->locations[location] == LEFT_OUT)) {
 			cursor_fail(&d->in);
 			break;
 		}
-		at.node = add_node(d->stacks, at.node, d->locations[location]);
+		if (d->locations[location] != LEFT_OUT)
+			at.node = add_node(d->stacks, at.node, d->locations[location]);
 		if (!note_node(d, at))
 			return false;
 		if (left == 1) {

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The stacks of one window, in memory and as a block.  Each sample here is also in the counts of
+ * The stacks of one flush, in memory and as a block.  Each sample here is also in the counts of
  * its innermost frame's image.
  *
  * A root's label is the number of its group times DB_STACK_ENDS, plus how its stacks end.  Any
  * other node's label is the number of a location, which is an offset in a place.  A place is an
  * image with the attributes of a frame, such as the region of anonymous code.
+ *
+ * All of a block's windows share its tree.  A sample of any but the first has one more node, after
+ * its innermost frame, whose place is of the image STACKS_WINDOW and whose offset is the window.
  */
 #ifndef TALLY_LIBDB_AGGREGATE_STACKS_H
 #define TALLY_LIBDB_AGGREGATE_STACKS_H
@@ -15,6 +18,7 @@
 #include "libutil/base/intern.h"
 
 #define DB_MAX_DEPTH 1024
+#define STACKS_WINDOW 0
 
 /* These numbers are stored in sessions. */
 enum db_stack_end {
@@ -42,6 +46,7 @@ struct stacks {
 	struct intmap location_numbers; /* each plus 1 */
 	struct intern_set places, groups;
 	struct buf scratch;
+	bool merges_windows; /* stacks_decode() then leaves out their nodes */
 };
 
 /* Each finds or adds one.  If memory runs out, a place's number is -1 and a node is 0. */

@@ -8,6 +8,7 @@ struct history_run {
 	const char *boot_id;
 	uint64_t manner; /* a hash of all that stays the same over a reboot */
 	uint64_t events;
+	bool is_command; /* whose runs a differential counts */
 };
 
 static bool add_run(struct history *h, struct cursor payload)
@@ -20,6 +21,7 @@ static bool add_run(struct history *h, struct cursor payload)
 	if (!db_run_decode(&run, payload))
 		return h->damaged = true;
 	kept.boot_id = run.boot_id;
+	kept.is_command = run.scope == DB_SCOPE_COMMAND;
 	run.boot_id = "";
 	run.cpu_khz = run.cpu_count = 0;
 	db_run_encode(&run, &manner);
@@ -73,12 +75,15 @@ bool history_finish(struct history *h)
 
 static bool may_merge(const struct history *h, const struct db_span *a, const struct db_span *b)
 {
-	if ((a->flags ^ b->flags) & DB_WINDOW_REDUCED)
+	if (((a->flags ^ b->flags) & DB_WINDOW_REDUCED) ||
+	    ((a->flags | b->flags) & DB_WINDOW_CONTINUED))
 		return false;
 	if (a->run >= h->run_count || b->run >= h->run_count)
 		return a->run == b->run;
 	if (a->flags & DB_WINDOW_EXPIRED)
 		return h->runs[a->run].events == h->runs[b->run].events;
+	if (a->run != b->run && h->runs[a->run].is_command && !(a->flags & DB_WINDOW_REDUCED))
+		return false;
 	return h->runs[a->run].manner == h->runs[b->run].manner;
 }
 
@@ -106,10 +111,30 @@ static void merge(struct history *h, int width)
 	memmove(h->windows, m, h->count * sizeof(*m));
 }
 
+/* Plans one window for each flush, but for those that lie wholly among the newest windows. */
+static void join_flushes(struct history *h, size_t fine)
+{
+	size_t first = 0; /* of the flush */
+
+	h->count = 0;
+	for (size_t i = 0; i < h->old_count; i++) {
+		struct db_span span = h->old[i];
+
+		if (i && !(h->old[i - 1].flags & DB_WINDOW_CONTINUED))
+			first = i;
+		if (first < i && first + fine < h->old_count) {
+			span.stamp.first_window = h->old[first].stamp.first_window;
+			span.stamp.start_ms = h->old[first].stamp.start_ms;
+			h->count--;
+		}
+		h->windows[h->count++] = span;
+	}
+}
+
 void history_plan(struct history *h, const struct coarseness *coarseness)
 {
-	for (h->count = 0; h->count < h->old_count; h->count++)
-		h->windows[h->count] = h->old[h->count];
+	assert(!coarseness->drops || !coarseness->fine);
+	join_flushes(h, coarseness->fine);
 	merge(h, coarseness->width);
 	if (!coarseness->drops)
 		return;

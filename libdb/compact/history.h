@@ -14,9 +14,10 @@
 #define HISTORY_ANY_WIDTH 63
 
 struct coarseness {
-	int width;	/* a window may be 2 to this power times as wide as it is old, in flushes */
+	int width;	/* a window may be 2 to this power times as wide as it is old, in windows */
 	uint32_t drops; /* DB_WINDOW_REDUCED flags for all windows but... */
 	unsigned spared; /* ...this many eighths of them, the newest */
+	unsigned fine; /* how many of the newest may stay finer than their flushes; 0 with drops */
 };
 
 struct history {

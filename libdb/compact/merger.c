@@ -3,9 +3,12 @@
 
 #include "libdb/aggregate/rows.h"
 
-static int number_group(struct merger *m, struct db_context context, uint32_t event)
+static int number_group(struct merger *m, struct db_context context, uint32_t event,
+			uint32_t window)
 {
-	struct db_group group = { .event = event, .cpu = context.cpu };
+	struct db_group group = { .event = event,
+				  .cpu = context.cpu,
+				  .window = m->keeps_windows ? window : 0 };
 	struct buf encoded = { 0 };
 
 	context.cpu = DB_NONE;
@@ -61,7 +64,7 @@ static int add_counts(struct merger *m, struct db_samples block, const struct li
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_THREAD));
 		if (loses_addresses)
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_FRAME));
-		if ((group = number_group(m, c, counts.event)) < 0)
+		if ((group = number_group(m, c, counts.event, counts.window)) < 0)
 			return -ENOMEM;
 		while (db_counts_next_row(&counts))
 			if (!add_row(m, (uint32_t)group, loses_addresses ? 0 : counts.offset,
@@ -94,6 +97,7 @@ int merger_add(struct merger *m, struct db_samples block, const struct liveness 
 {
 	if (block.type == BLOCK_COUNTS)
 		return add_counts(m, block, liveness, false);
+	m->stacks.merges_windows = !m->keeps_windows;
 	return block.type == BLOCK_STACKS ? stacks_decode(&m->stacks, block.in)
 					  : add_calls(m, block.in);
 }

@@ -22,6 +22,7 @@ struct merger {
 	struct stacks stacks;
 	struct db_call *calls; /* the numbers for each key */
 	struct buf scratch;
+	bool keeps_windows; /* of the blocks that are added, which then all have one first window */
 };
 
 /* These return 0, -EILSEQ or -ENOMEM.  With a census, the threads that have exited become one. */

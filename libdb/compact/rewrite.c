@@ -71,7 +71,9 @@ static int take_block(struct pass *p, struct db_samples block)
 {
 	const struct history *h = &p->job->history;
 	size_t window = db_spans_find(h->windows, h->count, block.stamp.first_window);
-	struct db_stamp stamp = window < h->count ? h->windows[window].stamp : block.stamp;
+	bool is_fine = window == h->count ||
+		       h->windows[window].stamp.last_window < block.stamp.last_window;
+	struct db_stamp stamp = is_fine ? block.stamp : h->windows[window].stamp;
 	uint32_t flags = window < h->count ? h->windows[window].flags : 0;
 	int type = p->key == COMMIT_STACKS_KEY	? BLOCK_STACKS
 		   : p->key == COMMIT_CALLS_KEY ? BLOCK_CALLS
@@ -92,6 +94,7 @@ static int take_block(struct pass *p, struct db_samples block)
 	    merger_bytes(&p->merger) > p->job->memory)
 		result = emit_merged(p);
 	p->stamp = stamp;
+	p->merger.keeps_windows = is_fine;
 	return result < 0 ? result
 			  : merger_add(&p->merger, block,
 				       flags & DB_WINDOW_NO_THREADS ? &p->job->liveness : NULL);

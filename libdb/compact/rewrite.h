@@ -3,7 +3,7 @@
  * Rewrites a session's files to agree with a plan for its windows, or only weighs the result.
  *
  * The journal is committed first, and then the other files a few at a time.  A block belongs to
- * whichever window has its flushes, so the session reads right after each commit, and the disk
+ * whichever windows have its numbers, so the session reads right after each commit, and the disk
  * never holds much of it twice.  Damage is left out, but a file that had some stays marked.  A file
  * that is there and cannot be opened is left as it is, for it may yet be read.
  */

@@ -25,7 +25,7 @@ enum block_type {
 
 /*
  * The time that a block covers.  Windows are numbered, which gives the order that the wall clock
- * of a board cannot.  A block has more than one only where several have been merged.
+ * of a board cannot.  A block has those of one flush, or several that have been merged.
  */
 struct db_stamp {
 	uint64_t first_window, last_window;

@@ -25,7 +25,7 @@ struct commit_file {
 };
 
 struct commit {
-	uint64_t flush;	     /* the last that is visible; they count from 1 */
+	uint64_t flush;	     /* the last window that is visible; they count from 1 */
 	struct stats totals; /* of all its windows */
 	struct commit_file *files;
 	size_t file_count;

@@ -42,7 +42,18 @@ enum {
 	ROW(region_start, number, DB_ATTR_OF_FRAME) \
 	ROW(region_end, number, DB_ATTR_OF_FRAME) \
 	ROW(region_key, number, DB_ATTR_OF_FRAME) /* under which its JIT map is kept */ \
-	ROW(function, text, DB_ATTR_OF_FRAME) /* of a script */
+	ROW(function, text, DB_ATTR_OF_FRAME) /* of a script */ \
+	ROW(process, text, 0) /* its name, which is that of its first thread */ \
+	ROW(command, text, DB_ATTR_OF_THREAD) /* the process's arguments, with spaces between */ \
+	ROW(cgroup, text, 0) \
+	ROW(user, text, 0) /* the effective one's name, or else its number */ \
+	ROW(run, number, 0) /* reports count them from 1 */
+
+#define DB_ATTR_BIT(name) (UINT64_C(1) << DB_ATTR_##name)
+
+/* Values of text that could not be found out, or that were too rare to keep. */
+#define DB_UNKNOWN "[unknown]"
+#define DB_OTHERS "[others]"
 
 #define DB_ATTRIBUTE_FIELD(name, type, flags) db_##type name;
 #define DB_ATTRIBUTE_ABSENT(name, type, flags) .name = DB_NO_##type,

@@ -4,10 +4,17 @@
 /* These lowest bits of a step between offsets are as good as random, and are stored plain. */
 #define STEP_BITS 4
 
+/* Says that a window comes before the CPU.  It is 0 in two bytes, which no number is written as. */
+#define WINDOW_MARK "\x80"
+
 void db_group_encode(const struct db_group *group, struct buf *out)
 {
 	buf_add_blob(out, group->context.at, group->context.left);
 	buf_add_le32(out, group->event);
+	if (group->window) {
+		buf_add(out, WINDOW_MARK, sizeof(WINDOW_MARK));
+		buf_add_varint(out, group->window);
+	}
 	buf_add_varint(out, (uint32_t)(group->cpu + 1)); /* DB_NONE wraps to 0 */
 }
 
@@ -16,6 +23,11 @@ struct db_group db_group_take(struct cursor *in)
 	struct db_group group = { .context = cursor_blob(in) };
 
 	group.event = cursor_le32(in);
+	if (in->left >= sizeof(WINDOW_MARK) &&
+	    memcmp(in->at, WINDOW_MARK, sizeof(WINDOW_MARK)) == 0) {
+		cursor_take(in, sizeof(WINDOW_MARK));
+		group.window = cursor_varint32(in);
+	}
 	group.cpu = cursor_varint32(in) - 1;
 	return group;
 }
@@ -85,6 +97,7 @@ bool db_counts_next_group(struct db_counts *c)
 		c->rows = cursor_over(cursor_take(in, length / 2), (size_t)(length / 2));
 	}
 	c->event = group.event;
+	c->window = group.window;
 	c->offset = 0;
 	c->bits = (struct bits){ 0 };
 	return !in->bad;

@@ -10,11 +10,12 @@
 #include "libdb/format/context.h"
 #include "libutil/base/bits.h"
 
-/* The CPU is stored beside the rest of the context, which many groups then share. */
+/* The CPU and the window are stored beside the context, which many groups then share. */
 struct db_group {
 	struct cursor
 		context; /* encoded; in a block of counts, empty for that of the group before */
 	uint32_t event, cpu;
+	uint32_t window; /* counted from the first of the block */
 };
 
 void db_group_encode(const struct db_group *group, struct buf *out);
@@ -40,7 +41,7 @@ void db_rows_finish(struct db_rows *rows, const struct db_group *group, struct b
 struct db_counts {
 	struct db_samples block; /* "in" goes bad once the block has proved malformed */
 	struct db_context context;
-	uint32_t event;
+	uint32_t event, window;
 	uint64_t offset, count, value;
 
 	struct cursor encoded_context, rows;
@@ -50,7 +51,8 @@ struct db_counts {
 };
 
 /*
- * Moves to the next group, setting context and event.  Unread rows are skipped.  False at the end.
+ * Moves to the next group, setting context, event and window.  Unread rows are skipped.  False at
+ * the end.
  */
 bool db_counts_next_group(struct db_counts *counts);
 

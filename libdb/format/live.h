@@ -2,7 +2,8 @@
 /*
  * Samples as they are taken, for whoever watches the collector.  A message stands alone: it is a
  * control message's version and CONTROL_SAMPLES, and then records, of which each sample takes the
- * last source and names an image by its place among those of the message.
+ * last source and names an image by its place among those of the message.  A sample with a count of
+ * 0 is the next caller of the one before, and its source says only what anonymous code it is in.
  */
 #ifndef TALLY_LIBDB_FORMAT_LIVE_H
 #define TALLY_LIBDB_FORMAT_LIVE_H
@@ -20,7 +21,7 @@ void live_add_sample(struct buf *out, uint32_t image, uint64_t offset, uint32_t 
 struct live_reader {
 	uint64_t lost; /* since the last message that reached this watcher */
 
-	/* Of the last sample read.  The context's tid is not known. */
+	/* Of the last sample read. */
 	struct db_image image;
 	struct db_context context;
 	bool is_new_context;

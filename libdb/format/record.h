@@ -101,19 +101,20 @@ static inline uint64_t db_stretch(uint64_t length, uint32_t ppm)
 void db_run_encode(const struct db_run *run, struct buf *out);
 bool db_run_decode(struct db_run *run, struct cursor in);
 
-/* These numbers are stored in sessions.  All but the first say what was given up for room. */
+/* These numbers are stored in sessions.  From 2 to 16 they say what was given up for room. */
 enum db_window_flag {
 	DB_WINDOW_GUESSED = 1,	  /* the clock was wrong, so its time only follows the one before */
 	DB_WINDOW_MERGED = 2,	  /* it was several */
 	DB_WINDOW_NO_THREADS = 4, /* samples of those that had exited have none */
 	DB_WINDOW_NO_STACKS = 8,
-	DB_WINDOW_EXPIRED = 16, /* its samples are only a number, under the image DB_EXPIRED */
+	DB_WINDOW_EXPIRED = 16,	  /* its samples are only a number, under the image DB_EXPIRED */
+	DB_WINDOW_CONTINUED = 32, /* its flush goes on in the next window */
 	DB_WINDOW_REDUCED = DB_WINDOW_NO_THREADS | DB_WINDOW_NO_STACKS | DB_WINDOW_EXPIRED,
 };
 
 #define DB_EXPIRED "[expired]"
 
-/* The statistics for the time between two flushes, which belongs to the run recorded before it. */
+/* The statistics for a stretch of time, which belongs to the run recorded before it. */
 struct db_window {
 	struct db_stamp stamp;
 	uint64_t uptime_ms; /* at its end: with the run's boot_id, a clock that never steps */
@@ -122,7 +123,7 @@ struct db_window {
 	uint32_t run; /* not stored: its index, for a reader */
 };
 
-#define DB_USUAL_WINDOW_SIZE 64 /* of its block, at least */
+#define DB_USUAL_WINDOW_SIZE 48 /* of its block, at least */
 
 void db_window_encode(const struct db_window *window, struct buf *out);
 bool db_window_decode(struct db_window *window, struct cursor in);

@@ -12,6 +12,9 @@
 /* A clock that shows a time before this has not been set. */
 #define DB_PLAUSIBLE_MS UINT64_C(1000000000000)
 
+/* Windows end at whole steps from the start of their run, give or take the rounding of clocks. */
+#define DB_WINDOW_SLACK_MS 4
+
 struct db_span {
 	struct db_stamp stamp;
 	uint64_t uptime_ms;

@@ -258,7 +258,7 @@ void db_writer_rollback(struct db_writer *w)
 }
 
 static int append_journal(struct db_writer *w, const struct db_run *run,
-			  const struct db_window *window)
+			  const struct db_window *windows, size_t count)
 {
 	struct sample_file *file;
 	struct buf out = { 0 };
@@ -272,9 +272,11 @@ static int append_journal(struct db_writer *w, const struct db_run *run,
 		db_run_encode(run, &out);
 		block_end(&out, block);
 	}
-	block = block_begin(&out, BLOCK_WINDOW);
-	db_window_encode(window, &out);
-	block_end(&out, block);
+	for (size_t i = 0; i < count; i++) {
+		block = block_begin(&out, BLOCK_WINDOW);
+		db_window_encode(&windows[i], &out);
+		block_end(&out, block);
+	}
 	result = append(w, COMMIT_JOURNAL_KEY, NULL, &out);
 	buf_free(&out);
 	return result;
@@ -320,8 +322,9 @@ int db_writer_list(const struct db_writer *w, struct commit *commit)
 	return 0;
 }
 
-/* With "stats", this is a new flush. */
-static int publish(struct db_writer *w, const struct stats *stats, struct db_pause pause)
+/* With any windows, this is a new flush. */
+static int publish(struct db_writer *w, const struct db_window *windows, size_t count,
+		   struct db_pause pause)
 {
 	struct commit record;
 	int result = db_writer_list(w, &record);
@@ -332,9 +335,10 @@ static int publish(struct db_writer *w, const struct stats *stats, struct db_pau
 		commit_free(&record);
 		return result;
 	}
-	if (stats) {
-		record.flush++;
-		stats_add(&record.totals, stats);
+	for (size_t i = 0; i < count; i++) {
+		assert(windows[i].stamp.first_window == record.flush + 1);
+		record.flush = windows[i].stamp.last_window;
+		stats_add(&record.totals, &windows[i].stats);
 	}
 	result = for_dirty_files(w, fdatasync, pause);
 	if (result == 0 && w->names_changed)
@@ -357,15 +361,13 @@ static int publish(struct db_writer *w, const struct stats *stats, struct db_pau
 	return result;
 }
 
-int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct db_window *window,
-		     struct db_pause pause, struct errmsg *err)
+int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct db_window *windows,
+		     size_t count, struct db_pause pause, struct errmsg *err)
 {
-	int result = append_journal(w, run, window);
-
-	assert(window->stamp.last_window == w->flush + 1);
+	int result = append_journal(w, run, windows, count);
 
 	if (result == 0)
-		result = publish(w, &window->stats, pause);
+		result = publish(w, windows, count, pause);
 	if (result < 0)
 		db_writer_rollback(w);
 	w->run_recorded |= result == 0;
@@ -431,7 +433,7 @@ void db_writer_mark_damaged(struct db_writer *w, uint64_t key)
 
 int db_writer_commit_rewrite(struct db_writer *w, struct db_pause pause)
 {
-	int result = publish(w, NULL, pause);
+	int result = publish(w, NULL, 0, pause);
 	struct list empty;
 
 	if (result < 0)
@@ -541,6 +543,11 @@ uint64_t db_writer_written(const struct db_writer *w)
 size_t db_writer_open_files(const struct db_writer *w)
 {
 	return w->open_count;
+}
+
+bool db_writer_has_run(const struct db_writer *w)
+{
+	return w->run_recorded;
 }
 
 bool db_writer_is_committed(const struct db_writer *w)

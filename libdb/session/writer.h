@@ -51,11 +51,11 @@ static inline void db_pause(struct db_pause pause)
 }
 
 /*
- * Makes all that was appended durable and visible, with the window that accounts for it.  After a
+ * Makes all that was appended durable and visible, with the windows that account for it.  After a
  * failure the commit can be tried again if the writer is intact.  If not, it may have got through.
  */
-int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct db_window *window,
-		     struct db_pause pause, struct errmsg *err);
+int db_writer_commit(struct db_writer *w, const struct db_run *run, const struct db_window *windows,
+		     size_t count, struct db_pause pause, struct errmsg *err);
 
 /*
  * Rewriting, when all has been committed.  db_writer_restart() gives a key a new, empty file.  Its
@@ -74,7 +74,7 @@ int db_writer_commit_rewrite(struct db_writer *w, struct db_pause pause);
 /* Makes a rewritten file seem cut short: readers warn, and it will say again what it is. */
 void db_writer_mark_damaged(struct db_writer *w, uint64_t key);
 
-/* The number for the stamps of the next commit. */
+/* The number of the next commit's first window. */
 uint64_t db_writer_next_flush(const struct db_writer *w);
 
 const struct stats *db_writer_totals(const struct db_writer *w);
@@ -82,6 +82,9 @@ size_t db_writer_open_files(const struct db_writer *w);
 
 /* About how many bytes it has cost the disk since it was opened. */
 uint64_t db_writer_written(const struct db_writer *w);
+
+/* Whether it has committed any window, and so the record of its run. */
+bool db_writer_has_run(const struct db_writer *w);
 
 /* Whether there is a session, all of it committed. */
 bool db_writer_is_committed(const struct db_writer *w);

@@ -50,7 +50,15 @@ const struct setting settings_table[SETTING_COUNT] = {
 				  "size of the OProfile driver's shared buffer" },
 	[SETTING_BUFFER_WATERSHED] = { "buffer-watershed", 0, "BUF_WATERSHED", "WORDS",
 				       "free room at which that driver wakes its reader" },
+	[SETTING_CONTEXT] = { "context", 0, "CONTEXT", "LIST",
+			      "record: process, thread, command, cgroup, user; or all, none, "
+			      "auto" },
+	[SETTING_RESOLUTION] = { "resolution", 0, "RESOLUTION", "DURATION",
+				 "the grain of time, or 'flush' or 'auto'" },
 };
+
+/* In the order of their bits. */
+static const char context_names[][8] = { "process", "thread", "command", "cgroup", "user" };
 
 static const struct {
 	const char *name;
@@ -79,6 +87,21 @@ static int add_separation(struct settings *s, const char *name, struct errmsg *e
 		err, -EINVAL,
 		"cannot separate by '%s'; choose from none, lib, kernel, thread, cpu and all",
 		name);
+}
+
+static int add_context(struct settings *s, const char *name, struct errmsg *err)
+{
+	unsigned bits = strcmp(name, "all") == 0 ? CONTEXT_ALL : 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(context_names); i++)
+		bits |= strcmp(name, context_names[i]) == 0 ? 1U << i : 0;
+	s->context |= bits;
+	if (bits || strcmp(name, "none") == 0)
+		return 0;
+	return errmsg_set(err, -EINVAL,
+			  "cannot record the context '%s'; choose from process, thread, command, "
+			  "cgroup and user, or give all, none or auto",
+			  name);
 }
 
 static int add_event(struct settings *s, const char *text, struct errmsg *err)
@@ -285,6 +308,15 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 	case SETTING_BUFFER_WATERSHED:
 		return number_parse_range(what, text, 0, MAX_BUFFER_SIZE, &s->buffer_watershed,
 					  err);
+	case SETTING_CONTEXT:
+		s->context = 0;
+		s->has_context = !automatic;
+		return automatic ? 0 : add_each(s, text, true, add_context, err);
+	case SETTING_RESOLUTION:
+		s->resolution_ms = strcmp(text, "flush") == 0 ? SETTINGS_FLUSH : 0;
+		return automatic || s->resolution_ms
+			       ? 0
+			       : number_parse_duration(what, text, &s->resolution_ms, err);
 	case SETTING_COUNT:
 		break;
 	}
@@ -308,6 +340,23 @@ static void format_separation(const struct settings *s, struct buf *out)
 			buf_printf(out, "%s%s", out->size > start ? "," : "", separations[i].name);
 	if (out->size == start)
 		buf_add_text(out, "none");
+}
+
+static void format_context(const struct settings *s, struct buf *out)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(context_names); i++)
+		if (s->context >> i & 1)
+			buf_printf(out, "%s%s", context_names[i], s->context >> (i + 1) ? "," : "");
+	if (!s->context)
+		buf_add_text(out, s->has_context ? "none" : "auto");
+}
+
+static void format_duration(uint64_t ms, struct buf *out)
+{
+	if (!ms || ms == SETTINGS_FLUSH)
+		buf_add_text(out, ms ? "flush" : "auto");
+	else
+		buf_printf(out, "%" PRIu64 "%s", ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "");
 }
 
 void settings_format(const struct settings *s, enum setting_id id, struct buf *out)
@@ -362,12 +411,13 @@ void settings_format(const struct settings *s, enum setting_id id, struct buf *o
 		buf_printf(out, s->max_size ? "%" PRIu64 : "auto", s->max_size);
 		break;
 	case SETTING_FLUSH_INTERVAL:
-		if (!s->flush_interval_ms)
-			buf_add_text(out, "auto");
-		else if (s->flush_interval_ms % 1000)
-			buf_printf(out, "%" PRIu64 "ms", s->flush_interval_ms);
-		else
-			buf_printf(out, "%" PRIu64, s->flush_interval_ms / 1000);
+		format_duration(s->flush_interval_ms, out);
+		break;
+	case SETTING_RESOLUTION:
+		format_duration(s->resolution_ms, out);
+		break;
+	case SETTING_CONTEXT:
+		format_context(s, out);
 		break;
 	default:
 		buf_printf(out, "%" PRIu64, numbers[id]);

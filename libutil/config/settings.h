@@ -20,6 +20,18 @@ enum separate {
 	SEPARATE_CPU = 8,
 };
 
+/* The attributes that --context chooses from. */
+enum {
+	CONTEXT_PROCESS = 1,
+	CONTEXT_THREAD = 2,
+	CONTEXT_COMMAND = 4,
+	CONTEXT_CGROUP = 8,
+	CONTEXT_USER = 16,
+	CONTEXT_ALL = 31,
+};
+
+#define SETTINGS_FLUSH UINT64_MAX /* as the resolution */
+
 enum setting_id {
 	SETTING_SESSION_DIR,
 	SETTING_EVENT,
@@ -39,6 +51,8 @@ enum setting_id {
 	SETTING_CPU_BUFFER_SIZE,
 	SETTING_BUFFER_SIZE,
 	SETTING_BUFFER_WATERSHED,
+	SETTING_CONTEXT,
+	SETTING_RESOLUTION,
 	SETTING_COUNT,
 };
 
@@ -50,7 +64,8 @@ struct settings {
 	bool default_event; /* was asked for by name */
 	bool no_vmlinux;
 	bool unwind_by_fp;
-	unsigned separate;
+	bool has_context; /* if not, that is chosen for the run */
+	unsigned separate, context;
 	char *session_dir;
 	struct strlist images; /* empty for all */
 	struct strlist labels; /* each KEY=VALUE */
@@ -62,7 +77,8 @@ struct settings {
 	uint64_t frequency;
 	uint64_t callgraph;
 	uint64_t flush_interval_ms;
-	uint64_t max_size; /* 0 for the default */
+	uint64_t resolution_ms; /* 0 to have it chosen for the run */
+	uint64_t max_size;	/* 0 for the default */
 	uint64_t kernel_start, kernel_end;
 	uint64_t cpu_buffer_size, buffer_size, buffer_watershed;
 	struct eventspec events[EVENTSPEC_MAX];

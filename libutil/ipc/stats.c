@@ -42,8 +42,12 @@ uint64_t stats_rate(const struct stats *stats)
 
 void stats_encode(const struct stats *stats, struct buf *out)
 {
-	buf_add_varint(out, STAT_COUNT);
-	for (size_t i = 0; i < STAT_COUNT; i++)
+	size_t count = STAT_COUNT;
+
+	while (count && !stats->n[count - 1])
+		count--;
+	buf_add_varint(out, count);
+	for (size_t i = 0; i < count; i++)
 		buf_add_varint(out, stats->n[i]);
 }
 

@@ -35,6 +35,7 @@ enum stat_id {
 	STAT_UNSEEN_US,		/* CPU time that a command used out of the sampler's sight */
 	STAT_MOVED_MAPPINGS,	/* times that code was found to have been moved over other code */
 	STAT_STACKS_CUT_IN_JVM, /* of those cut short: in Java code with no frame pointers */
+	STAT_FOLDED, /* recorded samples with an attribute whose value was too rare to keep */
 	STAT_COUNT,
 };
 

@@ -13,13 +13,14 @@ static const struct {
 	  " -l --symbols --details -g --debug-info --inline --total -c --callgraph --top-down "
 	  "--bottom-up --calls --timeline --interval -w --show-address --accumulated --sort -r "
 	  "--reverse-sort -% --global-percent -f --long-filenames -n --no-header --output-file "
-	  "--by --format -X --xml --label --top --list-sessions --verify --archive " },
+	  "--by --format -X --xml --label --top --list-sessions --verify --archive "
+	  "--diff --fail-over " },
 	{ "tallyannotate", " --source --assembly --output-dir -b --base-dirs --include-file "
 			   "--exclude-file --objdump-params --color " },
 	{ "tallyctl",
 	  " --report --setup --start --start-daemon --dump --stop --shutdown --reset --save "
 	  "--status --run --pid --check --list-events --init --deinit --no-vmlinux "
-	  "--duration --append --replay " },
+	  "--duration --append --replay --process --cgroup --children --repeat " },
 };
 
 static const char *owner_of(const char *option)

@@ -149,8 +149,8 @@ static int annotate(struct annotate_options *r, struct errmsg *err)
 	if (find_conflict(r))
 		return errmsg_set(err, -EINVAL, "%s", find_conflict(r));
 	r->query.load.merge |= MERGE_LIB;
-	result = query_load(&r->query, RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES,
-			    &profile, err);
+	result = header_load(&r->query, RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES,
+			     &profile, err);
 	if (result == 0 && profile.baseline)
 		result = errmsg_set(err, -EINVAL,
 				    "a differential cannot be annotated; use tallyreport for it");

@@ -7,6 +7,7 @@
 #include "report/base/memory.h"
 #include "report/base/output.h"
 #include "report/cli/cmdline.h"
+#include "report/commands/gate.h"
 #include "report/commands/request.h"
 
 enum {
@@ -31,6 +32,8 @@ enum {
 	VERIFY,
 	STEP,
 	BY,
+	DIFF,
+	FAIL_OVER,
 	LABEL,
 	SEARCH_DIRS,
 	LIST_FILES,
@@ -58,7 +61,10 @@ static const struct poptOption view_options[] = {
 		     "the samples and the top function of each interval"),
 	OPTIONS_VALUE("interval", 0, STEP, "DURATION", "of a timeline, if not that of the flushes"),
 	OPTIONS_VALUE("by", 0, BY, "ATTRIBUTES",
-		      "a row for each value of these, such as thread or cpu"),
+		      "a row for each value of these, such as process, thread or cgroup"),
+	OPTIONS_VALUE("diff", 0, DIFF, "KIND", "what a differential compares: share or time"),
+	OPTIONS_VALUE("fail-over", 0, FAIL_OVER, "PERCENT",
+		      "exit with 3 if anything large is surely slower by more than this"),
 	OPTIONS_FLAG("show-address", 'w', ADDRESSES, "show each function's address"),
 	OPTIONS_FLAG("accumulated", 'a', ACCUMULATED, "show running totals"),
 	OPTIONS_VALUE("sort", 's', SORT, "KEYS", "by: sample, image, app-name, symbol, debug, vma"),
@@ -112,10 +118,32 @@ static void take_sort_key(void *context, int index)
 	order->keys[order->key_count++] = (enum sort_key)index;
 }
 
+static void take_diff(void *context, int index)
+{
+	struct request *r = context;
+
+	r->query.compares_time = index || r->has_gate;
+}
+
+static int take_gate(struct request *r, const char *text, struct errmsg *err)
+{
+	char *end;
+
+	r->has_gate = r->query.compares_time = true;
+	r->gate_percent = strtod(text, &end);
+	if (end != text && (!*end || strcmp(end, "%") == 0) && r->gate_percent >= 0 &&
+	    r->gate_percent <= 1e6)
+		return 0;
+	return errmsg_set(err, -EINVAL,
+			  "invalid percentage '%s'; give one of 0 or more, as in --fail-over=10",
+			  text);
+}
+
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
 	static const char *const sort_names[] = { "sample", "image", "app-name", "symbol",
 						  "debug",  "vma",   NULL };
+	static const char *const diff_names[] = { "share", "time", NULL };
 	struct request *r = state;
 	struct view *view = &r->view;
 	bool *const flags[] = {
@@ -154,6 +182,11 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return request_set_task(r, TASK_VERIFY, err);
 	case BY:
 		return request_set_by(r, argument, err);
+	case DIFF:
+		return cmdline_each_word("kind of differential", argument, diff_names, take_diff, r,
+					 err);
+	case FAIL_OVER:
+		return take_gate(r, argument, err);
 	case STEP:
 		return number_parse_duration("interval", argument, &view->step_ms, err) < 0
 			       ? -EINVAL
@@ -212,5 +245,5 @@ int main(int argc, char **argv)
 	if (result == 0)
 		result = request_carry_out(&r, &err);
 	request_free(&r);
-	return log_result(result, &err);
+	return r.has_failed ? GATE_EXIT_STATUS : log_result(result, &err);
 }

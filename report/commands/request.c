@@ -6,10 +6,12 @@
 #include "report/base/memory.h"
 #include "report/base/output.h"
 #include "report/commands/archive.h"
+#include "report/commands/gate.h"
 #include "report/commands/sessions.h"
 #include "report/commands/top/top.h"
 #include "report/commands/verify.h"
 #include "report/model/stack.h"
+#include "report/output/header.h"
 #include "report/output/layouts.h"
 #include "report/output/metadata.h"
 
@@ -21,7 +23,8 @@ static const char *const layout_options[] = { [LAYOUT_ROWS] = "--total",
 					      [LAYOUT_BOTTOM_UP] = "--bottom-up",
 					      [LAYOUT_CALLS] = "--calls",
 					      [LAYOUT_TIMELINE] = "--timeline",
-					      [LAYOUT_BY] = "--by" };
+					      [LAYOUT_BY] = "--by",
+					      [LAYOUT_TIME_DIFF] = "--diff=time" };
 
 static const char *const task_options[] = { [TASK_ARCHIVE] = "--archive",
 					    [TASK_TOP] = "--top",
@@ -52,7 +55,8 @@ int request_set_layout(struct request *r, enum layout layout, struct errmsg *err
 int request_set_by(struct request *r, const char *list, struct errmsg *err)
 {
 	struct strlist names = { 0 };
-	int result = request_set_layout(r, LAYOUT_BY, err);
+	struct grouping *by = &r->view.by;
+	int result = 0;
 
 	memory_need(strlist_split(&names, list) && (names.count || strlist_add(&names, "")));
 	for (size_t i = 0; result == 0 && i < names.count; i++) {
@@ -68,7 +72,7 @@ int request_set_by(struct request *r, const char *list, struct errmsg *err)
 		}
 		result = found == DB_ATTRIBUTE_COUNT ? -EINVAL : 0;
 		if (result == 0 && !(r->query.load.by >> found & 1))
-			r->query.load.by |= UINT64_C(1) << (r->view.by[r->view.by_count++] = found);
+			r->query.load.by |= UINT64_C(1) << (by->attributes[by->count++] = found);
 	}
 	strlist_free(&names);
 	return result;
@@ -80,16 +84,36 @@ static bool is_of_stacks(const struct view *view)
 	       (view->layout >= LAYOUT_CALLGRAPH && view->layout <= LAYOUT_BOTTOM_UP);
 }
 
+/* Where no other layout has a place for them, the attributes of --by make one of their own. */
+static int choose_layout(struct request *r, struct errmsg *err)
+{
+	struct view *view = &r->view;
+	bool is_tree = view->layout == LAYOUT_TOP_DOWN || view->layout == LAYOUT_BOTTOM_UP;
+
+	if (r->query.compares_time && !r->format->shows_time_change)
+		return errmsg_set(err, -EINVAL,
+				  "--format=%s cannot show --diff=time; try --format=html",
+				  r->format->name);
+	if (r->query.compares_time && !r->format->has_headings) {
+		view->symbols |= !view->by.count;
+		return request_set_layout(r, LAYOUT_TIME_DIFF, err);
+	}
+	if (!view->by.count || r->format->has_headings || is_tree || r->task == TASK_TOP)
+		return 0;
+	return request_set_layout(r, LAYOUT_BY, err);
+}
+
 static int check_view(const struct request *r, struct errmsg *err)
 {
 	const struct view *view = &r->view;
 	const char *option = layout_options[view->layout];
 
-	if ((view->layout && !(r->format->layouts >> view->layout & 1)) ||
+	if ((view->layout && view->layout != LAYOUT_TIME_DIFF &&
+	     !(r->format->layouts >> view->layout & 1)) ||
 	    (view->totals && !(r->format->layouts >> LAYOUT_CALLGRAPH & 1)))
 		return errmsg_set(err, -EINVAL, "--format=%s cannot show %s; leave out one of them",
 				  r->format->name, option);
-	if (view->totals && view->layout)
+	if (view->totals && view->layout && view->layout != LAYOUT_TIME_DIFF)
 		return refuse_both("--total", option, err);
 	if (r->task && view->layout)
 		return refuse_both(task_options[r->task], option, err);
@@ -154,7 +178,7 @@ static void complete_view(struct request *r)
 	r->query.names_inlined = r->inlined;
 	if (!r->query.has_unnamed)
 		r->query.search.splits_unnamed = r->task == TASK_TOP || r->format == &html_format;
-	view->symbols |= r->format->needs || (view->layout && view->layout != LAYOUT_BY) ||
+	view->symbols |= r->format->needs || (view->layout && view->layout < LAYOUT_BY) ||
 			 view->totals || r->inlined || view->addresses || view->accumulated ||
 			 view->locations || r->query.include.count || r->query.exclude.count;
 	view->threshold = r->query.threshold;
@@ -167,7 +191,7 @@ static void complete_view(struct request *r)
 	if (view->layout == LAYOUT_TOP_DOWN || view->layout == LAYOUT_BOTTOM_UP) {
 		view->threshold = r->query.has_threshold ? view->threshold : TREE_THRESHOLD;
 	} else if ((is_of_stacks(view) || view->layout == LAYOUT_CALLS) &&
-		   !(r->format->needs & RESOLVE_STACKS)) {
+		   !r->query.compares_time && !(r->format->needs & RESOLVE_STACKS)) {
 		r->query.keeps_excluded = true;
 		view->include = &r->query.include;
 		view->exclude = &r->query.exclude;
@@ -237,7 +261,8 @@ static int load(struct request *r, struct profile *p, struct errmsg *err)
 {
 	struct view *view = &r->view;
 	const char *option = layout_options[view->layout];
-	int result = query_load(&r->query, needs_of(r), p, err);
+	bool has_columns = r->format == &text_format && view->layout <= LAYOUT_CALLGRAPH;
+	int result = (has_columns ? header_load : query_load)(&r->query, needs_of(r), p, err);
 
 	if (result < 0 || (is_of_stacks(view) && query_need_stacks(p, option, err) < 0))
 		return -EINVAL;
@@ -249,14 +274,15 @@ static int load(struct request *r, struct profile *p, struct errmsg *err)
 		return errmsg_set(err, -EINVAL,
 				  "--format=%s has no place for a differential; try --format=html",
 				  r->format->name);
-	if (p->baseline && (view->layout || view->totals) && !(r->format->needs & RESOLVE_STACKS))
+	if (p->baseline && !p->compares_time && (view->layout || view->totals) &&
+	    !(r->format->needs & RESOLVE_STACKS))
 		return errmsg_set(err, -EINVAL, "%s cannot show a differential; try --format=html",
 				  option);
 	if (view->layout == LAYOUT_TIMELINE && format_check_one_event(p, view, err) < 0)
 		return -EINVAL;
 	if (by_check(p, view, err) < 0)
 		return -EINVAL;
-	view->symbols |= p->baseline != NULL;
+	view->symbols |= p->baseline && !p->compares_time;
 	if (view->layout == LAYOUT_CALLS)
 		add_samples_to_calls(p);
 	else if (view->include)
@@ -298,6 +324,8 @@ static int report(struct request *r, struct errmsg *err)
 		result = r->format->check(&profile, &r->view, err);
 	if (result == 0)
 		result = write_report(r, &profile, err);
+	r->has_failed = result == 0 && r->has_gate &&
+			gate_fails(&profile, r->gate_percent, r->view.demangle);
 	profile_free(&profile);
 	return result;
 }
@@ -339,7 +367,7 @@ static int inspect_sessions(struct request *r, struct errmsg *err)
 
 int request_carry_out(struct request *r, struct errmsg *err)
 {
-	if (check_view(r, err) < 0)
+	if (choose_layout(r, err) < 0 || check_view(r, err) < 0)
 		return -EINVAL;
 	warn_of_idle_options(r);
 	complete_view(r);
@@ -349,7 +377,7 @@ int request_carry_out(struct request *r, struct errmsg *err)
 	case TASK_ARCHIVE:
 		return make_archive(r, err);
 	case TASK_TOP:
-		return top_run(&r->query, &r->annotation, err);
+		return top_run(&r->query, &r->annotation, &r->view.by, err);
 	default:
 		return inspect_sessions(r, err);
 	}

@@ -25,6 +25,8 @@ struct request {
 	struct annotation annotation;
 	struct settings labels;
 	const char *archive;
+	bool has_gate, has_failed; /* of --fail-over */
+	double gate_percent;
 	bool list_files; /* of an archive, instead of making it */
 };
 

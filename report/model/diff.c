@@ -101,7 +101,7 @@ int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 	const char *app = NULL, *name = NULL;
 	struct intern_set pairings = { 0 };
 
-	if (check_sets(fresh, old, err) < 0)
+	if (!fresh->compares_time && check_sets(fresh, old, err) < 0)
 		return -EINVAL;
 	for (size_t i = 0; i < fresh->sample_count; i++)
 		pair(&pairings, &fresh->samples[i], fresh->samples[i].at->image->name);

@@ -7,7 +7,8 @@
 
 /*
  * Moves the old profile's samples into the new one, paired by application, image and name, and
- * makes it that one's baseline.  Both must be resolved, and have matching attribute sets.
+ * makes it that one's baseline.  Both must be resolved, and have matching attribute sets
+ * unless it compares time.
  */
 int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err);
 

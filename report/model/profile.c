@@ -174,6 +174,16 @@ void profile_add_sample(struct profile *p, const struct sample *sample)
 	}
 }
 
+uint64_t profile_period_ns(const struct event *event, uint64_t of_clock)
+{
+	if (event->spec.count)
+		return strstr(event->spec.name, "clock") ||
+				       strcmp(event->spec.name, DB_EVENT_TIMER) == 0
+			       ? event->spec.count
+			       : 0;
+	return of_clock;
+}
+
 bool profile_has_values(const struct profile *p)
 {
 	for (size_t i = 0; i < p->sample_count; i++)
@@ -360,6 +370,7 @@ void profile_free(struct profile *p)
 	free(p->sets);
 	free(p->samples);
 	free(p->intervals);
+	free(p->runs);
 	strlist_free(&p->meta.blind);
 	strlist_free(&p->meta.hosts);
 	*p = (struct profile){ 0 };

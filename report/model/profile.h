@@ -31,6 +31,9 @@ struct interval {
 	uint64_t start_ms, end_ms;
 	const struct origin *origin; /* NULL after damage */
 	uint64_t samples, lost;
+	uint64_t uptime_ms; /* at its end */
+	uint32_t run;	    /* its number in the profile, or 0 after damage */
+	bool goes_on;	    /* from the one before, in the same flush */
 };
 
 /* The attributes that are kept apart and not merged.  In text, each set is a group of columns. */
@@ -119,10 +122,14 @@ struct profile {
 	struct interval *intervals;
 	size_t interval_count;
 	struct origin *origins;
+	const struct origin *
+		*runs; /* by their numbers less 1; NULL for those that are not selected */
+	size_t run_count;
 	struct db_snapshot *sessions; /* that it was read from, still open */
 	size_t session_count;
 	/* In a differential, the old profile, which this owns and whose samples are among ours. */
 	struct profile *baseline;
+	bool compares_time; /* and not shares; see timediff.h */
 };
 
 /* These find the one that the profile has, or add it. */
@@ -155,6 +162,10 @@ const struct context *profile_context(struct context wanted);
 
 /* Adds to an equal sample if there is one.  Only until the profile is first folded. */
 void profile_add_sample(struct profile *p, const struct sample *sample);
+
+/* The nanoseconds that a sample stands for, given the period of its run's clock; 0 unless it is of
+ * time. */
+uint64_t profile_period_ns(const struct event *event, uint64_t of_clock);
 
 bool profile_has_values(const struct profile *p);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/resolve.h"
 
+#include <fnmatch.h>
+
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
@@ -9,6 +11,8 @@
 #include "report/symbols/dwarf.h"
 #include "report/symbols/folding.h"
 #include "report/symbols/loading.h"
+
+#define GLOB_CHARACTERS "*?[\\"
 
 static uint64_t location_key(const void *item, unsigned n)
 {
@@ -42,10 +46,29 @@ struct resolver {
 	struct symbol *latest;
 };
 
+/* False unless it is in code that a jitdump lists. */
+static bool resolve_generated(const struct resolver *r, struct location *location)
+{
+	const struct jitcode *j = &location->image->jit;
+	const struct jit_piece *piece = jitcode_piece(j, location->offset, &location->address);
+	struct source_line declared = { 0 };
+
+	if (piece && (r->what & RESOLVE_LINES)) {
+		declared = jitcode_line(j, piece, piece->start);
+		location->source = jitcode_line(j, piece, location->address);
+	}
+	if (piece)
+		location->symbol =
+			image_inlined(location->image, piece->name, declared, piece->start);
+	return piece;
+}
+
 static void resolve_location(struct resolver *r, struct location *location)
 {
 	struct symbol *symbol;
 
+	if (location->image->jit.count && resolve_generated(r, location))
+		return;
 	if (!image_address(location->image, location->offset, &location->address))
 		return;
 	symbol = symtab_find_again(&location->image->symbols, r->latest, location->address);
@@ -120,10 +143,57 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 	profile_fold(p);
 }
 
+static bool matches(const char *pattern, const char *name)
+{
+	return strcmp(pattern, name) == 0 ||
+	       (strpbrk(pattern, GLOB_CHARACTERS) && fnmatch(pattern, name, 0) == 0);
+}
+
+static bool is_called(const char *name, const char *pattern,
+		      bool (*test)(const char *pattern, const char *name))
+{
+	return test(pattern, name) || test(pattern, demangle(name, DEMANGLE_NORMAL)) ||
+	       test(pattern, demangle(name, DEMANGLE_SMART));
+}
+
 static bool has_name(const struct strlist *names, const char *name)
 {
-	return strlist_has(names, name) || strlist_has(names, demangle(name, DEMANGLE_NORMAL)) ||
-	       strlist_has(names, demangle(name, DEMANGLE_SMART));
+	for (size_t i = 0; i < names->count; i++)
+		if (is_called(name, names->items[i], matches))
+			return true;
+	return false;
+}
+
+static bool is_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static bool has_function(const struct profile *p, const char *name)
+{
+	const struct symbol *tried = NULL;
+
+	for (uint32_t i = 0; i < profile_location_count(p); i++)
+		for (const struct location *at = profile_location(p, i); at;
+		     tried = at->symbol, at = at->outer)
+			if (at->symbol && at->symbol != tried &&
+			    is_called(at->symbol->name, name, is_equal))
+				return true;
+	return false;
+}
+
+void resolve_quote_exact_names(const struct profile *p, struct strlist *names)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		struct buf quoted = { 0 };
+
+		if (!strpbrk(names->items[i], GLOB_CHARACTERS) || !has_function(p, names->items[i]))
+			continue;
+		for (const char *at = names->items[i]; *at; at++)
+			buf_printf(&quoted, "%s%c", strchr(GLOB_CHARACTERS, *at) ? "\\" : "", *at);
+		free(names->items[i]);
+		names->items[i] = memory_check(buf_take(&quoted));
+	}
 }
 
 bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbol)

@@ -16,6 +16,7 @@ enum {
 	RESOLVE_ORIGINS = 128,	  /* keep apart samples with different hosts or labels */
 	RESOLVE_INTERVALS = 256,
 	RESOLVE_NO_ADDRESSES = 512, /* add up all of a function, at its start; saves time */
+	RESOLVE_RUNS = 1024, /* one attribute set for each event, with the run in each context */
 };
 
 /* Also folds it. */
@@ -24,7 +25,7 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 /* Finds all of an image's symbols, for a caller that cannot wait until its addresses are known. */
 void resolve_load_image(struct image *image, const struct search *search, unsigned what);
 
-/* Whether the list has a symbol's name, mangled or not.  Takes NULL. */
+/* Whether the list has a glob for a symbol's name, mangled or not.  Takes NULL. */
 bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbol);
 
 /*
@@ -33,5 +34,8 @@ bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbo
  */
 void resolve_filter(struct profile *p, const struct strlist *include, const struct strlist *exclude,
 		    bool inlined);
+
+/* Names are globs.  This quotes each that is exactly the name of one of the profile's functions. */
+void resolve_quote_exact_names(const struct profile *p, struct strlist *names);
 
 #endif

@@ -12,7 +12,10 @@ static const char *name_of(const struct stack *s, const struct location *locatio
 	if (location->image->recorded.kind == DB_IMAGE_SCRIPT && location->symbol)
 		return memory_intern_printf("%s (%s)", location->symbol->name, image);
 	if (location->symbol)
-		return memory_intern(demangle(location->symbol->name, s->demangle));
+		return memory_intern(demangle(s->profile->compares_time
+						      ? demangle_original(location->symbol->name)
+						      : location->symbol->name,
+					      s->demangle));
 	if (*image == '[')
 		return image;
 	return memory_intern_printf("[%s]", *image == '/' ? path_base(image) : image);

@@ -30,7 +30,10 @@ int tree_check(const struct profile *p, struct errmsg *err)
 uint32_t tree_label(struct tree *t, const char *name, const struct function *function)
 {
 	struct label key = { name,
-			     function ? memory_intern(path_base(function->image->name)) : NULL,
+			     !function ? NULL
+			     : function->image->family
+				     ? function->image->family
+				     : memory_intern(path_base(function->image->name)),
 			     function };
 
 	return intern_number(UNIQUE(&t->labels, key, function));
@@ -39,6 +42,17 @@ uint32_t tree_label(struct tree *t, const char *name, const struct function *fun
 static void add_heading(struct tree *t, const char *name)
 {
 	buf_add_varint(&t->bytes, tree_label(t, memory_intern(name), NULL));
+}
+
+const char *tree_heading(const struct db_context *attributes, unsigned attribute)
+{
+	struct db_value value = db_context_get(attributes, attribute);
+
+	if (!value.is_present)
+		return memory_intern(DB_UNKNOWN);
+	return value.text ? memory_intern(value.text)
+			  : memory_intern_printf("%s:%" PRIu64, db_attributes[attribute].name,
+						 value.number);
 }
 
 static void add_steps(struct tree *t, bool down)
@@ -108,11 +122,12 @@ static int compare_paths(const void *left, const void *right, void *bytes)
 }
 
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
-		enum demangle_mode demangle)
+		enum demangle_mode demangle, const struct grouping *by)
 {
 	bool down = shape == TREE_TOP_DOWN, flat = !p->meta.has_stacks;
-	bool programs = down && (flat || has_several_programs(p));
-	bool threads = down && has_several_threads(p);
+	bool programs =
+		down && !p->compares_time && (flat || (!by->count && has_several_programs(p)));
+	bool threads = down && !by->count && has_several_threads(p);
 	size_t count = 0;
 
 	*t = (struct tree){ .root.name = memory_intern("all"),
@@ -129,13 +144,15 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 		t->stack.cut_short |= !flat && !sample->caller;
 		if (down && context->set->origin)
 			add_heading(t, context->set->origin->host);
+		for (size_t i = 0; i < by->count; i++)
+			add_heading(t, tree_heading(context->attributes, by->attributes[i]));
 		if (programs)
 			add_heading(t, rows_short_name(context->app));
 		if (threads)
 			add_heading(t,
 				    memory_intern_printf("%s-%" PRIu32, context->attributes->thread,
 							 context->attributes->tid));
-		if (down && flat && rows_is_dependent(sample))
+		if (programs && flat && rows_is_dependent(sample))
 			add_heading(t, rows_short_name(sample->at->image->name));
 		add_steps(t, down);
 		memory_need(!t->bytes.failed && t->bytes.size <= INT32_MAX);

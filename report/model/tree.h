@@ -28,6 +28,12 @@ enum tree_shape {
 	TREE_BOTTOM_UP,
 };
 
+/* The attributes of --by, in their order.  In a tree, their values come before the functions. */
+struct grouping {
+	unsigned attributes[DB_ATTRIBUTE_COUNT];
+	size_t count;
+};
+
 struct tree {
 	struct tree_node root;
 	struct tree_path *paths;
@@ -41,7 +47,10 @@ int tree_check(const struct profile *p, struct errmsg *err);
 
 /* With no stacks in the profile, a path is application, image if that is another, and function. */
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
-		enum demangle_mode demangle);
+		enum demangle_mode demangle, const struct grouping *by);
+
+/* An attribute's value as a heading; interned. */
+const char *tree_heading(const struct db_context *attributes, unsigned attribute);
 
 /* What tells a node from its siblings, as a number from 0 up.  The function may be NULL. */
 uint32_t tree_label(struct tree *t, const char *name, const struct function *function);

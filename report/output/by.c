@@ -6,18 +6,29 @@
 #define NUMBER_WIDTH 9
 #define TEXT_WIDTH 25
 
+static bool was_recorded(const struct profile *p, unsigned attribute)
+{
+	for (size_t i = 0; i < p->sample_count; i++)
+		if (db_context_get(p->samples[i].context->attributes, attribute).is_present)
+			return true;
+	return false;
+}
+
 int by_check(const struct profile *p, const struct view *view, struct errmsg *err)
 {
-	for (const unsigned *a = view->by; a < view->by + view->by_count; a++) {
-		size_t i = 0;
+	for (const unsigned *a = view->by.attributes; a < view->by.attributes + view->by.count;
+	     a++) {
+		const char *name = db_attributes[*a].name;
 
-		while (i < p->set_count && !db_context_get(p->sets[i]->attributes, *a).is_present)
-			i++;
-		if (i == p->set_count)
-			return errmsg_set(
-				err, -ENODATA, "the %s of these samples was not recorded%s",
-				db_attributes[*a].name,
-				*a <= DB_ATTR_cpu ? "; see --separate in tallyctl(1)" : "");
+		if (was_recorded(p, *a))
+			continue;
+		if (*a == DB_ATTR_thread || (*a >= DB_ATTR_process && *a <= DB_ATTR_user))
+			return errmsg_set(err, -ENODATA,
+					  "the %s of these samples was not recorded; record with "
+					  "--context=%s",
+					  name, name);
+		return errmsg_set(err, -ENODATA, "the %s of these samples was not recorded%s", name,
+				  *a <= DB_ATTR_cpu ? "; see --separate in tallyctl(1)" : "");
 	}
 	return 0;
 }
@@ -76,8 +87,8 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 			records_add_number(&r, "value", cell->value, true);
 		if (p->event_count > 1)
 			records_add_text(&r, "event", cell->set->event->label);
-		for (size_t a = 0; a < view->by_count; a++)
-			records_add_attribute(&r, cell->set->attributes, view->by[a]);
+		for (size_t a = 0; a < view->by.count; a++)
+			records_add_attribute(&r, cell->set->attributes, view->by.attributes[a]);
 		if (view->symbols) {
 			records_add_text(&r, "image", cell->function->members->at->image->name);
 			records_add_text(&r, "symbol", cell->function->name);

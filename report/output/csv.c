@@ -54,6 +54,7 @@ const struct format csv_format = { .name = "csv",
 				   .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_CALLS |
 					      1 << LAYOUT_TIMELINE | 1 << LAYOUT_BY,
 				   .shows_change = true,
+				   .shows_time_change = true,
 				   .record = write_record,
 				   .list_start = "",
 				   .list_end = "",

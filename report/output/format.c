@@ -35,7 +35,7 @@ int format_check_one_event(const struct profile *p, UNUSED const struct view *vi
 void format_tree(struct tree *tree, const struct profile *p, const struct view *view)
 {
 	tree_build(tree, p, view->layout == LAYOUT_BOTTOM_UP ? TREE_BOTTOM_UP : TREE_TOP_DOWN,
-		   view->demangle);
+		   view->demangle, &view->by);
 }
 
 void format_choose_by_total(struct rows *rows, const struct profile *p, const struct view *view)

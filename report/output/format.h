@@ -16,6 +16,7 @@ enum layout {
 	LAYOUT_CALLS,
 	LAYOUT_TIMELINE,
 	LAYOUT_BY,
+	LAYOUT_TIME_DIFF,
 };
 
 /* What to show of a profile. */
@@ -29,8 +30,7 @@ struct view {
 	double threshold;
 	struct order order;
 	enum demangle_mode demangle;
-	unsigned by[DB_ATTRIBUTE_COUNT]; /* the attributes that make the rows of LAYOUT_BY */
-	size_t by_count;
+	struct grouping by;
 	uint64_t step_ms;		     /* of a timeline; 0 for each window */
 	const char *labels;		     /* to add: a list of KEY=VALUE */
 	const char *output;		     /* the file, or NULL */
@@ -47,6 +47,8 @@ struct format {
 	unsigned layouts; /* a bit for each that it has, beside LAYOUT_ROWS */
 	bool is_binary;
 	bool shows_change; /* of a differential */
+	bool shows_time_change;
+	bool has_headings; /* for the values of --by, in any layout that it has */
 	bool has_notes;	   /* shows what the profile lacks, so that no warning has to */
 
 	/* Only for a table of records: its records_sink, and what goes around a bare list. */

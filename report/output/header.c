@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/base/output.h"
 #include "report/output/metadata.h"
@@ -52,6 +53,21 @@ int header_axis(const struct profile *p, struct errmsg *err)
 	if (tid && (other_thread || !tgid))
 		return AXIS_TID;
 	return tgid ? AXIS_TGID : cpu ? AXIS_CPU : AXIS_EVENT;
+}
+
+int header_load(struct query *q, unsigned what, struct profile *p, struct errmsg *err)
+{
+	int result = query_load(q, what, p, err);
+
+	if (result < 0 || p->baseline || header_axis(p, err) >= 0)
+		return result;
+	profile_free(p);
+	q->load.merge |= MERGE_CPU | MERGE_TID | MERGE_TGID;
+	result = query_load(q, what, p, err);
+	if (result == 0 && header_axis(p, err) >= 0)
+		log_line("threads and CPUs are added up, as columns can show only one kind; keep "
+			 "some apart with --by or --merge");
+	return result;
 }
 
 static const char *number_or_others(uint32_t number)

@@ -4,7 +4,7 @@
 #ifndef TALLY_REPORT_OUTPUT_HEADER_H
 #define TALLY_REPORT_OUTPUT_HEADER_H
 
-#include "report/model/profile.h"
+#include "report/model/select/query.h"
 
 /* What tells the attribute sets apart.  Columns can show only one. */
 enum axis {
@@ -33,5 +33,9 @@ struct percent_text {
 };
 
 struct percent_text header_percent(double percent);
+
+/* query_load(), for a report with columns.  If they could not show it, it merges threads and CPUs.
+ */
+int header_load(struct query *q, unsigned what, struct profile *p, struct errmsg *err);
 
 #endif

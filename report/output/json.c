@@ -15,11 +15,9 @@ static void write_member(FILE *out, const char *before, const char *name, const 
 		fputs("null", out);
 }
 
-static void write_record(FILE *out, const struct record *record, size_t number)
+static void write_object(FILE *out, const char *before, const struct record *record)
 {
-	if (!number)
-		return;
-	fputs(number > 1 ? ",\n  {" : "\n  {", out);
+	fprintf(out, "%s{", before);
 	for (size_t i = 0; i < record->count; i++) {
 		const struct field *field = &record->fields[i];
 
@@ -29,6 +27,12 @@ static void write_record(FILE *out, const struct record *record, size_t number)
 			write_member(out, i ? ", " : "", field->name, field->text);
 	}
 	putc('}', out);
+}
+
+static void write_record(FILE *out, const struct record *record, size_t number)
+{
+	if (number)
+		write_object(out, number > 1 ? ",\n  " : "\n  ", record);
 }
 
 static void write_events(FILE *out, const struct profile *p)
@@ -65,6 +69,12 @@ static void write_json(FILE *out, const struct profile *p, const struct view *vi
 		meta->frequency, stats_rate(&meta->stats));
 	stats_print_json(&meta->stats, out);
 	write_events(out, p);
+	if (p->compares_time) {
+		struct record whole;
+
+		changes_describe_whole(&whole, p);
+		write_object(out, ",\n \"whole\": ", &whole);
+	}
 	fputs(",\n \"notes\": [", out);
 	for (size_t i = 0; i < caveats.count; i++) {
 		fputs(i ? ", " : "", out);
@@ -80,6 +90,7 @@ const struct format json_format = { .name = "json",
 				    .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_CALLS |
 					       1 << LAYOUT_TIMELINE | 1 << LAYOUT_BY,
 				    .shows_change = true,
+				    .shows_time_change = true,
 				    .has_notes = true,
 				    .record = write_record,
 				    .list_start = "{\"rows\": [",

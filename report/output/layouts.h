@@ -19,6 +19,11 @@ void calls_emit(FILE *out, const struct profile *p, const struct view *view, rec
 void timeline_print(FILE *out, const struct profile *p, const struct view *view);
 void timeline_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit);
 
+/* --diff=time: the seconds of each function before and after. */
+void changes_print(FILE *out, const struct profile *p, const struct view *view);
+void changes_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit);
+void changes_describe_whole(struct record *r, const struct profile *p);
+
 /* OProfile's call graph: each function between its callers and its callees. */
 void callgraph_print(FILE *out, const struct profile *p, const struct view *view);
 /* The top-down or bottom-up tree. */
@@ -34,6 +39,8 @@ static inline void records_emit(FILE *out, const struct profile *p, const struct
 		timeline_emit(out, p, view, emit);
 	else if (view->layout == LAYOUT_BY)
 		by_emit(out, p, view, emit);
+	else if (view->layout == LAYOUT_TIME_DIFF)
+		changes_emit(out, p, view, emit);
 	else
 		records_emit_rows(out, p, view, emit);
 }

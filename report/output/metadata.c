@@ -124,6 +124,13 @@ struct strlist metadata_caveats(const struct metadata *meta)
 					   cause->text));
 	add_stack_caveats(&list, meta);
 	add_coverage_caveats(&list, n);
+	if (n[STAT_FOLDED])
+		add(&list,
+		    memory_intern_printf(
+			    "%" PRIu64 " samples have " DB_OTHERS
+			    " for a name or a command line that was too rare to keep among so "
+			    "many; choose fewer with --context, or a shorter --flush-interval",
+			    n[STAT_FOLDED]));
 	if (meta->dropped_calls)
 		add(&list, memory_intern_printf("the callers of %" PRIu64
 						" calls were dropped, as they came too fast; "

@@ -166,17 +166,9 @@ static uint64_t cut_short(struct writer *w)
 	return id;
 }
 
-/* The nanoseconds that a sample stands for; 0 unless it is of time. */
-static uint64_t period_of(const struct event *event, uint64_t of_clock)
-{
-	if (event->spec.count)
-		return strstr(event->spec.name, "clock") ? event->spec.count : 0;
-	return of_clock;
-}
-
 static uint64_t first_period(const struct writer *w)
 {
-	return period_of(w->events[0], w->profile->meta.period_ns);
+	return profile_period_ns(w->events[0], w->profile->meta.period_ns);
 }
 
 /* Of those with one key, the first counts. */
@@ -203,7 +195,7 @@ static void put_labels(struct writer *w, struct buf *message, const struct sampl
 		put_label(w, message, &keys, key, value ? value : "");
 	}
 	context.app = w->profile->meta.by_app ? sample->context->app : "";
-	context.thread = context.tid != DB_NONE ? context.thread : "";
+	context.run = w->profile->run_count > 1 ? context.run : 0;
 	put_label(w, message, &keys, "host", context.host);
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
 		struct db_value value = db_context_get(&context, i);
@@ -227,7 +219,8 @@ static void put_sample(struct writer *w, const struct sample *sample, struct buf
 	const struct event *event =
 		w->profile->sets[sample->context->set->index % w->profile->set_count]->event;
 	uint64_t count = is_old ? -sample->count : sample->count;
-	uint64_t period = period_of(event, origin ? origin->period_ns : w->profile->meta.period_ns);
+	uint64_t period =
+		profile_period_ns(event, origin ? origin->period_ns : w->profile->meta.period_ns);
 
 	stack_expand(&w->stack, sample);
 	for (size_t i = 0; i < w->stack.depth; i++)
@@ -341,4 +334,5 @@ const struct format pprof_format = { .name = "pprof",
 				     .layouts = 1 << LAYOUT_CALLGRAPH,
 				     .is_binary = true,
 				     .shows_change = true,
+				     .has_headings = true,
 				     .write = write_pprof };

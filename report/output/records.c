@@ -38,6 +38,13 @@ void records_add_fraction(struct record *r, const char *name, double number, boo
 	snprintf(field->room, sizeof(field->room), "%.4f", number);
 }
 
+void records_add_seconds(struct record *r, const char *name, double seconds)
+{
+	struct field *field = records_add_number(r, name, 0, true);
+
+	snprintf(field->room, sizeof(field->room), "%.6f", seconds);
+}
+
 void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute)
 {
 	struct db_value value = db_context_get(context, attribute);

@@ -6,7 +6,7 @@
 
 #include "report/output/format.h"
 
-#define RECORDS_MAX_FIELDS (16 + DB_ATTRIBUTE_COUNT)
+#define RECORDS_MAX_FIELDS (24 + DB_ATTRIBUTE_COUNT)
 
 struct field {
 	const char *name;
@@ -25,6 +25,7 @@ struct record {
 struct field *records_add_text(struct record *r, const char *name, const char *text);
 struct field *records_add_number(struct record *r, const char *name, uint64_t number, bool present);
 void records_add_fraction(struct record *r, const char *name, double number, bool present);
+void records_add_seconds(struct record *r, const char *name, double seconds);
 
 void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute);
 

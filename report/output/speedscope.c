@@ -5,12 +5,17 @@
 #include "report/model/stack.h"
 #include "report/output/format.h"
 
-static const char *name_of(const struct sample *sample)
+static const char *name_of(const struct sample *sample, const struct grouping *by)
 {
 	const struct attribute_set *set = sample->context->set;
 	struct buf name = { 0 };
 
 	buf_add_text(&name, set->event->label);
+	for (size_t i = 0; i < by->count; i++)
+		buf_printf(&name, "%s%s", i ? ", " : " in ",
+			   tree_heading(set->attributes, by->attributes[i]));
+	if (by->count)
+		return memory_intern_taken(buf_take(&name));
 	if (set->origin)
 		buf_printf(&name, " on %s", set->origin->host);
 	if (set->attributes->tgid != DB_NONE)
@@ -43,14 +48,14 @@ static int compare_sets(const void *left, const void *right)
 
 /* Frame 0 is the mark for stacks that are cut short. */
 static void write_profile(FILE *out, struct stack *stack, const struct sample *const *members,
-			  size_t count)
+			  size_t count, const struct grouping *by)
 {
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < count; i++)
 		total += members[i]->count;
 	fputs("{\"type\": \"sampled\", \"unit\": \"none\", \"name\": ", out);
-	text_print_json(out, memory_harmless(name_of(members[0])));
+	text_print_json(out, memory_harmless(name_of(members[0], by)));
 	fprintf(out, ", \"startValue\": 0, \"endValue\": %" PRIu64 ",\n\"samples\": [", total);
 	for (size_t i = 0; i < count; i++) {
 		stack_expand(stack, members[i]);
@@ -94,7 +99,7 @@ static void write_speedscope(FILE *out, const struct profile *p, const struct vi
 		     end < p->sample_count && !compare_profiles(members[end], members[first]);)
 			end++;
 		fputs(first ? ",\n" : "", out);
-		write_profile(out, &stack, members + first, end - first);
+		write_profile(out, &stack, members + first, end - first, &view->by);
 	}
 	fputs("],\n\"shared\": {\"frames\": [{\"name\": \"" STACK_CUT_SHORT "\"}", out);
 	for (size_t i = 0; i < intern_count(&stack.functions); i++)
@@ -107,4 +112,5 @@ static void write_speedscope(FILE *out, const struct profile *p, const struct vi
 const struct format speedscope_format = { .name = "speedscope",
 					  .needs = RESOLVE_SYMBOLS | RESOLVE_STACKS,
 					  .layouts = 1 << LAYOUT_CALLGRAPH,
+					  .has_headings = true,
 					  .write = write_speedscope };

@@ -138,5 +138,6 @@ const struct format svg_format = { .name = "svg",
 				   .layouts = 1 << LAYOUT_CALLGRAPH | 1 << LAYOUT_TOP_DOWN |
 					      1 << LAYOUT_BOTTOM_UP,
 				   .shows_change = true,
+				   .has_headings = true,
 				   .check = format_check_one_event,
 				   .write = write_svg };

@@ -118,7 +118,7 @@ static bool has_columns(const struct view *view)
 static int check_text(const struct profile *p, const struct view *view, struct errmsg *err)
 {
 	int result = has_columns(view)		 ? header_axis(p, err)
-		     : view->layout == LAYOUT_BY ? 0
+		     : view->layout >= LAYOUT_BY ? 0
 						 : format_check_one_event(p, view, err);
 
 	if (has_columns(view) && p->set_count > MANY_COLUMNS && result > AXIS_EVENT)
@@ -142,6 +142,7 @@ static void write_text(FILE *out, const struct profile *p, const struct view *vi
 		[LAYOUT_CALLS] = calls_print,
 		[LAYOUT_TIMELINE] = timeline_print,
 		[LAYOUT_BY] = by_print,
+		[LAYOUT_TIME_DIFF] = changes_print,
 	};
 
 	if (!view->no_header && has_columns(view))
@@ -154,6 +155,7 @@ static void write_text(FILE *out, const struct profile *p, const struct view *vi
 const struct format text_format = { .name = "text",
 				    .layouts = ~0U,
 				    .shows_change = true,
+				    .shows_time_change = true,
 				    .has_notes = true,
 				    .check = check_text,
 				    .write = write_text };

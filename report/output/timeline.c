@@ -7,6 +7,8 @@
 #include "report/output/table.h"
 
 #define BAR_WIDTH 10
+#define MIN_RATE_MS 20
+#define FINE_STEP_MS 10000
 
 struct stretch {
 	uint64_t start_ms, end_ms, samples, lost;
@@ -19,6 +21,7 @@ struct stretch {
 struct timeline {
 	struct stretch *stretches;
 	size_t count;
+	uint64_t origin_ms; /* of its steps; 0 if they go by the clock */
 	struct rows functions;
 };
 
@@ -30,27 +33,54 @@ static int compare_intervals(const void *left, const void *right)
 	return a->end_ms != b->end_ms ? COMPARE(a->end_ms, b->end_ms) : COMPARE(a, b);
 }
 
-/* Returns the stretch of each of the profile's intervals. */
+static bool ends_flush(const struct profile *p, const struct interval *i)
+{
+	return i + 1 == p->intervals + p->interval_count || !i[1].goes_on;
+}
+
+/* Long steps go by the clock.  Short ones go by the windows, which begin with their run. */
+static bool is_fine(const struct profile *p, uint64_t step_ms)
+{
+	for (size_t i = 0; step_ms && step_ms < FINE_STEP_MS && i < p->interval_count; i++)
+		if (p->intervals[i].goes_on)
+			return true;
+	return false;
+}
+
+static uint64_t step_of(const struct timeline *t, uint64_t end_ms, uint64_t step_ms)
+{
+	return (end_ms - MIN(t->origin_ms + 1, end_ms)) / step_ms;
+}
+
+/* Returns the stretch of each of the profile's intervals.  With no step, each flush is one. */
 static size_t *make_stretches(struct timeline *t, const struct profile *p, uint64_t step_ms)
 {
 	const struct interval **sorted =
 		memory_zeroed(p->interval_count, sizeof(struct interval *));
-	size_t *stretch_of = memory_zeroed(p->interval_count, sizeof(*stretch_of));
+	size_t *stretch_of = memory_zeroed(p->interval_count, sizeof(*stretch_of)), count = 0;
 	struct stretch *last = NULL;
 
-	for (size_t i = 0; i < p->interval_count; i++)
-		sorted[i] = &p->intervals[i];
-	array_sort(sorted, p->interval_count, sizeof(struct interval *), compare_intervals);
-	for (size_t i = 0; i < p->interval_count; i++) {
+	for (const struct interval *i = p->intervals; i < p->intervals + p->interval_count; i++)
+		if (step_ms || ends_flush(p, i))
+			sorted[count++] = i;
+	array_sort(sorted, count, sizeof(struct interval *), compare_intervals);
+	t->origin_ms = is_fine(p, step_ms) ? p->meta.all_start_ms + DB_WINDOW_SLACK_MS : 0;
+	for (size_t n = 0; n < count; n++) {
+		const struct interval *i = sorted[n];
+
 		if (!last || !step_ms ||
-		    (sorted[i]->end_ms - 1) / step_ms != (last->end_ms - 1) / step_ms) {
+		    step_of(t, i->end_ms, step_ms) != step_of(t, last->end_ms, step_ms)) {
 			last = APPEND(t->stretches, t->count);
-			*last = (struct stretch){ .start_ms = sorted[i]->start_ms };
+			*last = (struct stretch){ .start_ms = i->start_ms };
 		}
-		last->start_ms = MIN(last->start_ms, sorted[i]->start_ms);
-		last->end_ms = sorted[i]->end_ms;
-		last->lost += sorted[i]->lost;
-		stretch_of[sorted[i] - p->intervals] = t->count - 1;
+		last->end_ms = i->end_ms;
+		for (;; i--) {
+			last->start_ms = MIN(last->start_ms, i->start_ms);
+			last->lost += i->lost;
+			stretch_of[i - p->intervals] = t->count - 1;
+			if (step_ms || !i->goes_on)
+				break;
+		}
 	}
 	free(sorted);
 	return stretch_of;
@@ -66,7 +96,7 @@ static void warn_if_too_fine(const struct profile *p, uint64_t step_ms)
 	if (step_ms && longest > step_ms + step_ms / 4)
 		log_line("warning: --interval is finer than the samples, whose windows last up to "
 			 "%s; "
-			 "record with a shorter --flush-interval",
+			 "record with a finer --resolution",
 			 when_length(longest));
 }
 
@@ -103,21 +133,34 @@ static struct timeline make_timeline(const struct profile *p, const struct view 
 
 static double rate_of(const struct stretch *s)
 {
-	return 1000.0 * (double)s->samples / (double)MAX(s->end_ms - s->start_ms, 1);
+	/* The last may be too brief to have a rate. */
+	return 1000.0 * (double)s->samples / (double)MAX(s->end_ms - s->start_ms, MIN_RATE_MS);
+}
+
+/* To the precision of the windows, as --since takes it. */
+static double offset_of(const struct profile *p, const struct stretch *s)
+{
+	return (double)((s->start_ms - MIN(p->meta.all_start_ms, s->start_ms) +
+			 DB_WINDOW_SLACK_MS) /
+			10) /
+	       100;
 }
 
 void timeline_print(FILE *out, const struct profile *p, const struct view *view)
 {
 	struct timeline t = make_timeline(p, view);
+	int width = t.origin_ms ? 10 : 19;
 	double highest = 0;
 
 	for (size_t i = 0; i < t.count; i++)
 		highest = MAX(highest, rate_of(&t.stretches[i]));
 	if (!view->no_header)
-		fprintf(out, "%-19s %7s %9s %-*s %4s top function\n", "from", "for", "samples",
-			BAR_WIDTH, "activity", "%");
+		fprintf(out, "%-*s %7s %9s %-*s %4s top function\n", width, "from", "for",
+			"samples", BAR_WIDTH, "activity", "%");
 	for (const struct stretch *s = t.stretches; s < t.stretches + t.count; s++) {
-		fprintf(out, "%s %7s %9" PRIu64 " %-*.*s", when_local(s->start_ms),
+		fprintf(out, "%-*s %7s %9" PRIu64 " %-*.*s", width,
+			t.origin_ms ? memory_intern_printf("+%.2fs", offset_of(p, s))
+				    : when_local(s->start_ms),
 			when_length(s->end_ms - s->start_ms), s->samples, BAR_WIDTH,
 			s->samples ? (int)(0.999 + BAR_WIDTH * rate_of(s) / highest) : 0,
 			"##########");
@@ -153,6 +196,8 @@ void timeline_emit(FILE *out, const struct profile *p, const struct view *view, 
 		records_add_text(&r, "image", s->top ? s->top->members->at->image->name : NULL);
 		records_add_text(&r, "symbol", s->top ? s->top->name : NULL);
 		records_add_number(&r, "symbol_samples", s->top_samples, s->top);
+		if (t.origin_ms)
+			records_add_fraction(&r, "offset", offset_of(p, s), true);
 		emit(out, &r, i);
 	}
 	free(t.stretches);

@@ -125,3 +125,18 @@ const char *demangle(const char *name, enum demangle_mode mode)
 	*known = (struct known){ name, memory_intern_taken(plain), mode };
 	return known->plain;
 }
+
+const char *demangle_original(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.",   ".constprop.",   ".part.",
+						".cold.",   ".lto_priv.",    ".llvm.",
+						".__uniq.", ".specialized.", ".localalias." };
+	const char *whole = memory_intern_printf("%s.", name);
+
+	for (const char *dot = whole; (dot = strchr(dot + 1, '.'));)
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+			if (text_starts_with(dot, suffixes[i]) &&
+			    !isalpha((unsigned char)dot[strlen(suffixes[i])]))
+				return memory_intern_printf("%.*s", (int)(dot - whole), name);
+	return memory_intern(name);
+}

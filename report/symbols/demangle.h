@@ -15,4 +15,7 @@ const char *demangle(const char *name, enum demangle_mode mode);
 /* Whether the name is mangled, by C++ or by Rust. */
 bool demangle_applies(const char *name);
 
+/* A mangled name without the suffixes of a compiler's clones, such as ".isra.0"; interned. */
+const char *demangle_original(const char *name);
+
 #endif

@@ -76,6 +76,7 @@ void image_unload(struct image *image)
 {
 	image->is_folding_marked = false;
 	symtab_free(&image->symbols);
+	jitcode_free(&image->jit);
 	object_close(image->object);
 	object_close(image->debug);
 	object_close(image->mini);

@@ -6,6 +6,7 @@
 #include "libdb/cache/kept.h"
 #include "libdb/format/record.h"
 #include "libutil/base/intern.h"
+#include "report/symbols/jitcode.h"
 #include "report/symbols/object.h"
 #include "report/symbols/symtab.h"
 
@@ -36,6 +37,8 @@ struct image {
 	size_t location_count; /* in its profile */
 	bool loaded, is_folding_marked;
 	struct symtab symbols;
+	struct jitcode jit;
+	const char *family; /* in a differential of time, what its functions are paired within */
 	/* Any of these may be NULL. */
 	struct object *object; /* holds its code */
 	struct object *debug;

@@ -6,17 +6,106 @@
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
 
-/* "START SIZE NAME", the numbers in hex. */
-static bool parse_line(char *line, struct symbol *symbol)
+/* "START SIZE NAME", the numbers in hex.  From a jitdump, more follows the size. */
+struct map_line {
+	struct symbol symbol;
+	bool is_piece, is_source;
+	uint64_t loaded_ms, moved_from, source_line;
+};
+
+static bool parse_line(char *line, struct map_line *out)
 {
 	char *size, *name;
 
-	symbol->start = strtoull(line, &size, 16);
-	symbol->end = symbol->start + strtoull(size, &name, 16);
-	if (size == line || name == size || (*name != ' ' && *name != '\t'))
+	*out = (struct map_line){ .symbol = { .sized = true, .start = strtoull(line, &size, 16) } };
+	out->symbol.end = out->symbol.start + strtoull(size, &name, 16);
+	if (size == line || name == size)
 		return false;
-	symbol->name = text_trim(name);
+	if ((out->is_source = *name == ':'))
+		out->source_line = strtoull(name + 1, &name, 10);
+	if ((out->is_piece = *name == '@'))
+		out->loaded_ms = strtoull(name + 1, &name, 10);
+	if (out->is_piece && *name == '<')
+		out->moved_from = strtoull(name + 1, &name, 16);
+	if (*name != ' ' && *name != '\t')
+		return false;
+	out->symbol.name = text_trim(name);
 	return true;
+}
+
+struct map_reader {
+	struct image *image;
+	const char *file;
+	size_t taken_lines;    /* those after them are for the next piece */
+	struct intmap latest;  /* from an address to a place in "pieces", plus 1 */
+	size_t *pieces, count; /* the last that started at each */
+};
+
+static void take_source(struct map_reader *r, const struct map_line *line)
+{
+	struct jitcode *j = &r->image->jit;
+
+	r->file = *line->symbol.name ? memory_intern(line->symbol.name) : r->file;
+	*APPEND(j->lines, j->line_count) =
+		(struct jit_line){ line->symbol.start, { r->file, (unsigned)line->source_line } };
+}
+
+/* V8 ends a function's name with " FILE:LINE:COLUMN", which gives a file whose length is known. */
+static const char *recover_file(const char *file, const char *function)
+{
+	const char *end = function + strlen(function);
+	size_t length;
+
+	if (!file || *file != '?')
+		return file;
+	length = strtoul(file + 1, NULL, 10);
+	for (int field = 0; field < 2 && end; field++)
+		end = memrchr(function, ':', (size_t)(end - function));
+	return end && (size_t)(end - function) > length && *(end - length - 1) == ' '
+		       ? memory_intern_printf("%.*s", (int)length, end - length)
+		       : NULL;
+}
+
+/* Gives a piece that has moved the name that it had. */
+static void take_piece(struct map_reader *r, struct map_line *line)
+{
+	struct jitcode *j = &r->image->jit;
+	struct jit_piece piece = { .name = line->symbol.name,
+				   .first_line = r->taken_lines,
+				   .line_count = j->line_count - r->taken_lines,
+				   .lines_start = line->symbol.start };
+	uint32_t place = line->moved_from ? intmap_find(&r->latest, line->moved_from, 0) : 0;
+
+	for (; r->taken_lines < j->line_count; r->taken_lines++)
+		j->lines[r->taken_lines].source.file =
+			recover_file(j->lines[r->taken_lines].source.file, piece.name);
+	if (line->moved_from)
+		piece = place ? j->pieces[r->pieces[place - 1]] : (struct jit_piece){ .name = "" };
+	line->symbol.name = piece.name;
+	if (!*piece.name || line->symbol.end - line->symbol.start > UINT32_MAX)
+		return;
+	piece.start = line->symbol.start;
+	piece.end = line->symbol.end;
+	piece.loaded_ms = line->loaded_ms;
+	memory_need((place = intmap_number(&r->latest, piece.start, 0, (uint32_t)r->count + 1)));
+	*(place > r->count ? APPEND(r->pieces, r->count) : &r->pieces[place - 1]) = j->count;
+	*APPEND(j->pieces, j->count) = piece;
+}
+
+static void take_line(struct map_reader *r, struct map_line *line)
+{
+	if (line->is_source) {
+		take_source(r, line);
+	} else if (line->symbol.start < r->image->region_end &&
+		   line->symbol.end > r->image->region_start) {
+		line->symbol.name = memory_intern(line->symbol.name);
+		if (line->is_piece)
+			take_piece(r, line);
+		if (*line->symbol.name)
+			symtab_add(&r->image->symbols, line->symbol);
+	} else {
+		r->image->jit.line_count = r->taken_lines;
+	}
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -43,7 +132,7 @@ static void drop_repeats(struct symtab *table)
 	table->count = kept;
 }
 
-/* The map has no times.  Where memory was used twice, nobody can tell which code a sample saw. */
+/* A perf map has no times, so where memory was used twice a sample may have seen either. */
 static void mark_rivals(struct symtab *table)
 {
 	const char **rivals = memory_zeroed(table->count, sizeof(*rivals));
@@ -70,7 +159,8 @@ static void mark_rivals(struct symtab *table)
 void jit_load(struct image *image)
 {
 	const char *path = image_kept_path(image, KEPT_TEXT_MAP);
-	struct symbol symbol = { .sized = true };
+	struct map_reader reader = { .image = image };
+	struct map_line parsed;
 	unsigned long first_bad = 0;
 	bool is_behind = false;
 	struct lines lines;
@@ -84,15 +174,15 @@ void jit_load(struct image *image)
 		is_behind = strcmp(line, KEPT_MAP_ANEW) == 0;
 		if (is_behind)
 			continue;
-		if (!parse_line(line, &symbol)) {
+		if (parse_line(line, &parsed))
+			take_line(&reader, &parsed);
+		else
 			first_bad = first_bad || !*text_trim(line) ? first_bad : lines.number;
-		} else if (symbol.start < image->region_end && symbol.end > image->region_start &&
-			   *symbol.name) {
-			symbol.name = memory_intern(symbol.name);
-			symtab_add(&image->symbols, symbol);
-		}
 	}
 	lines_close(&lines);
+	intmap_free(&reader.latest);
+	free(reader.pieces);
+	jitcode_finish(&image->jit);
 	if (first_bad)
 		log_line("warning: %s:%lu: expected START SIZE NAME, as in a perf map; such lines "
 			 "are "

@@ -59,7 +59,8 @@ static void count(uint32_t pid, int image, int address, double expected)
 	store_stats(store)->n[STAT_TAKEN] += samples;
 	if (samples)
 		store_count(store, images[image],
-			    batch_tag((uint32_t)store_context(store, &context), 0, DB_NONE),
+			    batch_tag(&store->live, (uint32_t)store_context(store, &context), 0,
+				      DB_NONE),
 			    hash_mix((uint64_t)address) % 50000 * 4, samples, 0);
 }
 

@@ -64,6 +64,50 @@ one_process()
 	wait
 }
 
+# A service that has a child already, another that starts later, and a process of another name.
+by_name()
+{
+	sh -c '/opt/one 1000; :' &
+	parent=$!
+	/opt/two 1000 &
+	tallyctl --start --sampler="$1" --pid=$parent --children
+	wait
+	tallyctl --shutdown --save=children
+	tallyctl --start --sampler="$1" --process='tw?' --context=all
+	/opt/one 300
+	/opt/two 500
+}
+
+# in_cgroup PATH COMMAND...
+in_cgroup()
+{
+	mkdir -p "$1"
+	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$@"
+}
+
+# cgroups SAMPLER.TYPE: a unit with a group below it, beside one whose name starts alike.
+cgroups()
+{
+	root=/tmp/${1#*.}
+	mkdir -p "$root"
+	case $1 in
+	*2) mount -t cgroup2 none "$root" ;;
+	*) mount -t cgroup -o cpu none "$root" ;;
+	esac
+	in_cgroup "$root/system.slice/db.service" /opt/one 1500 &
+	until grep -q . "$root/system.slice/db.service/cgroup.procs"; do sleep 0.1; done
+	tallyctl --start --sampler="${1%.*}" --cgroup="$root/system.slice/db.service/"
+	in_cgroup "$root/system.slice/db.service2" /opt/split 300
+	in_cgroup "$root/system.slice/db.service/worker" /opt/two 800
+	wait
+	tallyctl --shutdown --save=unit
+	tallyctl --start
+	in_cgroup "$root/system.slice/db.service2" /opt/split 300
+	in_cgroup "$root/system.slice/db.service/worker" /opt/two 300
+	tallyctl --shutdown
+	umount "$root"
+}
+
 on_the_board()
 {
 	tallyctl --sampler=module --run -- /opt/named 1000

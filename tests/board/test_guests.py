@@ -32,6 +32,13 @@ class Profiles:
             self.assertNear(images["/opt/two"], 0.3 * self.rate, 0.3)
         self.assertSplit(self.symbols("/opt/split"), points=3)
 
+    def test_processes_by_descent_and_by_name(self):
+        self.use(f"by_name-{self.sampler}")
+        images = by(self.rows("session:children", "/opt/*"), "image")
+        self.assertEqual(list(images), ["/opt/one"])
+        self.assertEqual(list(by(self.rows("/opt/*"), "image")), ["/opt/two"])
+        self.assertNear(total(self.rows("/opt/two", "command:/opt/two 500")), self.rate / 2, 0.3)
+
 
 class Drivers:
     shortfall = 0.1  # of a module's samples, which may fall while it cannot be told from another
@@ -61,7 +68,7 @@ class Module(Profiles, Drivers, Guest):
     kernel, sampler, rate = "arm-6.1", "module", 997
     steps = ("check-before supply-tally check-after whole one_command-module one_process-module "
              "brief awkward-periodic awkward-contended overflow drivers-module old_driver-module "
-             "killed idle clock boot_script bare_root-tally overlay_on_flash")
+             "by_name-module killed idle clock boot_script bare_root-tally overlay_on_flash")
 
     def test_check_gives_the_next_step(self):
         self.assertRegex(self.use("check-before"), r"perf .*no perf_events\nmodule .*make -C")
@@ -215,7 +222,7 @@ class NoDriver(Ptrace, Guest):
 class Legacy(Profiles, Drivers, Guest):
     kernel, sampler, rate, shortfall = "arm-5.10", "oprofile", HZ, 0.45
     steps = ("supply-oprofile whole one_command-oprofile drivers-oprofile old_driver-oprofile "
-             "complete deinit bare_root-oprofile")
+             "by_name-oprofile complete deinit bare_root-oprofile")
     complaints = "BUG:|Oops"  # the driver itself upsets lockdep
 
     def test_a_dump_is_complete(self):
@@ -293,6 +300,27 @@ class Perf(Drivers, Guest):
         self.use("kernel_work-perf")
         top = self.rows("-d", "vmlinux")[0]
         self.assertRegex(top["symbol"], "clear_user")
+
+
+class Cgroups(Guest):
+    kernel, burn_steps = "amd64-6.1", 400000
+    steps = "cgroups-perf.cgroup cgroups-perf.cgroup2 cgroups-ptrace.cgroup2"
+
+    def test_a_unit_with_what_is_below_it(self):
+        for step in self.steps.split():
+            self.use(step)
+            unit = "/system.slice/db.service"
+            rows = self.rows("-l", "--by=cgroup", "session:unit", "/opt/*")
+            self.assertEqual({(row["image"], row["cgroup"]) for row in rows},
+                             {("/opt/one", unit), ("/opt/two", f"{unit}/worker")}, step)
+            self.assertBetween(total(rows, image="/opt/two"), 400, 900, step)
+
+    def test_the_whole_system_by_cgroup(self):
+        for step in self.steps.split():
+            self.use(step)
+            self.assertEqual(set(by(self.rows("cgroup:*/db.service2", "/opt/*"), "image")),
+                             {"/opt/split"})
+            self.assertNear(total(self.rows("cgroup:*/worker", "/opt/two")), 300, 0.3)
 
 
 class PerfOnTwoCpus(Hotplug, Guest):

@@ -69,7 +69,7 @@ class Readers(Replayed):
         raw = pprof("-raw", path)
         build_id = re.search(r"Build ID: (\w+)", output("readelf", "-n", self.program))[1]
         self.assertRegex(raw, rf"Mappings\n1: 0x\w+/0x\w+/0x\w+ {self.program} {build_id}")
-        self.assertRegex(raw, r"firmware:\[1.4\] host:\[kitchen\] site:\[a,b\]")
+        self.assertRegex(raw, r"firmware:\[1.4\] host:\[kitchen\] .*site:\[a,b\]")
         self.assertRegex(raw, r"Period: 1003009\nTime: 20\d\d-.*\nDuration: ")
         self.assertEqual(pprof_top(path, "-tagfocus=cpu=^1$")["spin"], (10, 10))
         line = int(re.search(r" spin \S+stacks.c:(\d+)", pprof("-raw", "-focus=leaf", path))[1])

@@ -35,7 +35,8 @@ class Attributes(Case):
     def test_one_that_was_not_recorded(self):
         self.ctl("--shutdown", "--reset")
         self.replay([], "--separate=none")
-        self.assertRefused(self.report("--by=thread", status=1), "--separate")
+        self.assertRefused(self.report("--by=thread", status=1), "--context=thread")
+        self.assertRefused(self.report("--by=tid", status=1), "--separate")
 
     def test_many_columns_point_to_by(self):
         self.assertNotIn("--by", self.report("-m", "cpu").stderr)

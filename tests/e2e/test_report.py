@@ -63,7 +63,7 @@ class Separation(Replayed):
         self.assertEqual(total(self.rows("tgid:10", "cpu:0")), 1350)
         self.assertEqual(list(self.rows("--merge=all")[0])[:3], ["samples", "percent", "image"])
         self.assertEqual(total(self.rows("--merge=all"), image=self.lib), 400)
-        self.assertRefused(self.report(status=1), "CPU and thread", "--merge=cpu")
+        self.assertEqual(self.report().stdout, self.report("--merge=cpu,tid,tgid").stdout)
 
     def test_the_filter_brings_along_what_is_filed_under_it(self):
         for separate, recorded in ("none", 1510), ("lib", 1810), ("kernel", 1850):

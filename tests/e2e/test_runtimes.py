@@ -9,7 +9,7 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from harness import PROGRAMS, SCRATCH, UNNAMED, Case, compiled, need, output, total
+from harness import PROGRAMS, RATE, SCRATCH, UNNAMED, Case, by, compiled, need, output, total
 from stackcheck import CUT, having, whole_share
 
 DEEP = ["--callgraph=127", "--frequency=2000"]
@@ -103,6 +103,24 @@ class Generated(Case):
         for dump in self.dir.glob("jit-*.dump"):
             dump.unlink()
         self.assertIn("hotLoop", self.symbols().most_common(1)[0][0])
+
+    def test_lines_from_the_jitdump_of_node(self):
+        need("node")
+        (self.dir / "hot.js").write_text(
+            "function hotLoop() {\n let s = 0;\n for (let i = 0; i < 1e7; i++)\n"
+            "  s = (s + i) | 0;\n return s;\n}\n"
+            "for (const end = Date.now() + 600; Date.now() < end;) hotLoop();\n")
+        self.profile("node", "--perf-prof", "--no-turbo-inlining", "hot.js")
+        rows = [row for row in self.rows("-d", "-g") if "hotLoop" in row["symbol"]]
+        in_loop = [row for row in rows
+                   if row["file"].endswith("hot.js") and row["line"] in ("3", "4")]
+        self.assertAbove(total(in_loop), max(100, 0.8 * total(rows)), by(rows, "line"))
+
+    def test_code_that_replaces_code_or_moves(self):
+        self.profile(compiled("jitdump.c"))
+        rows = self.rows("-d", "-g")
+        self.assertNear(total(rows, symbol="earlier", file="script.x", line=11), 0.6 * RATE, 0.25)
+        self.assertNear(total(rows, symbol="later", file="script.x", line=22), RATE, 0.25)
 
 
 class Java(Case):

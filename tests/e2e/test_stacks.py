@@ -155,7 +155,8 @@ class Unwinding(Case):
 
     def test_no_stack_memory_reaches_the_disk(self):
         secret = "the-secret-on-the-stack"
-        self.profile(stacks_program(), 100, "recursion", secret, settings=DEEP)
+        self.profile(stacks_program(), 100, "recursion", secret,
+                     settings=[*DEEP, "--context=process"])
         files = [path for path in self.session.rglob("*") if path.is_file()]
         self.assertFalse([path for path in files if secret.encode() in path.read_bytes()])
         self.assertLess((self.session / "samples/current/0000000000000001.0").stat().st_size, 4000)

@@ -81,6 +81,18 @@ class Live(Terminal):
         self.feed([*hits(1, split, {"hot_ten": 70}, event=1), *hits(1, split, {"hot_sixty": 30})])
         self.expect(r" 30 samples.*\n.*\n +30 100.0  split +hot_sixty")
 
+    def test_callers_callees_and_attributes(self):
+        program = compiled("stacks.c", "-pthread")
+        self.need_perf()
+        child = self.spawn(program, 60000, "recursion")
+        self.ctl("--start", f"--pid={child.pid}", "--callgraph=32")
+        self.watch("--by=command")
+        self.expect(r"by command\n.*\n +\d+ 100.0 .*stacks 60000 recursion")
+        self.expect(r"by cgroup", "b")
+        self.expect(r"by functions", "f", "/", "leaf", "Enter")
+        self.expect(r"100.0 +caller +spin\n.*itself +leaf", "c")
+        self.expect("by functions", "q")
+
     def test_hostile_names(self):
         hostile_session(self)
         self.watch()

@@ -92,7 +92,7 @@ static void samples(const uint8_t *data, size_t size)
 		commit_free(&commit);
 	}
 	CHECK(history_finish(&history));
-	history_plan(&history, &(struct coarseness){ 0, DB_WINDOW_REDUCED, 4 });
+	history_plan(&history, &(struct coarseness){ 0, DB_WINDOW_REDUCED, 4, 0 });
 	history_encode(&history, &out);
 	history_free(&history);
 	buf_free(&file);
@@ -272,6 +272,7 @@ static void runtimes(const uint8_t *data, size_t size)
 	int fd = as_file(data, size);
 	struct buf lines = { 0 };
 	struct file_slice member;
+	struct jitdump dump;
 	struct go_function f;
 	char text[32];
 
@@ -284,8 +285,8 @@ static void runtimes(const uint8_t *data, size_t size)
 	}
 	if (zip_find_member(fd, size, size / 2, &member, &lines))
 		CHECK(member.start <= size / 2 && member.start + member.size <= size);
-	for (uint64_t at = jitdump_first_record(fd), next; at; at = next) {
-		next = jitdump_read_record(fd, at, size, &lines);
+	for (uint64_t at = jitdump_open(&dump, fd) ? dump.first_record : 0, next; at; at = next) {
+		next = jitdump_read_record(&dump, at, size, &lines);
 		CHECK(!next || (next > at && next <= size));
 	}
 	buf_free(&lines);

@@ -16,7 +16,8 @@ void rig_open(struct rig *rig, const char *separate, const char *filter, size_t 
 	CHECK(settings_set(&rig->settings, SETTING_SEPARATE, separate, &err) == 0);
 	CHECK(settings_set(&rig->settings, SETTING_IMAGE, filter ? filter : "", &err) == 0);
 	CHECK(session_open(&rig->session, ".", false, &err) == 0);
-	collector_init(&rig->collector, (struct store_clock){ clock_wall_ms, clock_uptime_ms });
+	collector_init(&rig->collector,
+		       (struct store_clock){ clock_wall_ms, clock_uptime_ms, clock_ns });
 	CHECK(collector_configure(&rig->collector, &rig->settings, false, &err) == 0);
 	CHECK(store_open(&rig->collector.store, &rig->session, &rig->run,
 			 (struct store_limits){ memory, 8 }, &err) == 0);

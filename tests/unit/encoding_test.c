@@ -23,7 +23,7 @@ static struct db_group describe(UNUSED const void *state, uint32_t context)
 {
 	static const uint8_t no_fields = 0;
 
-	return (struct db_group){ cursor_over(&no_fields, 1), context, DB_NONE };
+	return (struct db_group){ cursor_over(&no_fields, 1), context, DB_NONE, 0 };
 }
 
 struct row {

@@ -39,6 +39,16 @@ static void on_sideband(void *context, const struct sideband *r)
 		unseen_check_exit(&p->unseen, s, r->tgid);
 }
 
+static void scan_selected(struct sampler *s)
+{
+	size_t count;
+	uint32_t *tgids = selection_list(s->target.selection, &count);
+
+	for (size_t i = 0; i < count; i++)
+		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN, .tgid = tgids[i]);
+	free(tgids);
+}
+
 static int open_perf(struct sampler *s, struct errmsg *err)
 {
 	struct perf *p = s->state = calloc(1, sizeof(*p));
@@ -83,9 +93,34 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 		s->run->stack_limit = r->plan.callers.memory_size;
 	}
 	/* The sideband is already flowing, so nothing can slip between it and the scan of /proc. */
-	if (s->target.scope != DB_SCOPE_COMMAND)
-		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN, .tgid = s->target.pid);
+	if (s->target.scope == DB_SCOPE_SYSTEM)
+		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN);
+	else if (s->target.scope == DB_SCOPE_PROCESS && s->target.pid)
+		scan_selected(s);
 	return 0;
+}
+
+static int attach_perf(struct sampler *s, uint32_t tgid)
+{
+	struct perf *p = s->state;
+	bool is_followed = false;
+	uint32_t *tids;
+	size_t count;
+	int result = procfs_live_process(tgid) ? procfs_list(tgid, &tids, &count) : -ESRCH;
+
+	if (result < 0)
+		return -ESRCH;
+	for (size_t i = 0; i < count; i++)
+		is_followed |= sink_exit_time(s->sink, tgid, tids[i]) == UINT64_MAX;
+	if (!is_followed)
+		perf_rings_prune(&p->rings);
+	for (size_t i = 0; !is_followed && (result == 0 || result == -ESRCH) && i < count; i++)
+		result = perf_rings_attach(&p->rings, tids[i], p->sampling);
+	/* Also after a failure, so that no thread gets its events twice. */
+	if (!is_followed)
+		SINK_SIDEBAND(s->sink, SIDEBAND_SCAN, .tgid = tgid);
+	free(tids);
+	return result;
 }
 
 /* Enters a ring's time and losses in the statistics.  False if its event has stood still. */
@@ -100,24 +135,16 @@ static bool read_counters(struct sampler *s, size_t index)
 	 */
 	bool keeps_time = r->plan.by_cpu ? ring->event == PERF_STREAM_SIDEBAND && p->sampling
 					 : ring->event == 0;
-	uint64_t lost = 0, from, to;
+	struct perf_reading reading;
+	uint64_t from, to;
 
 	if (!channel->count)
 		return false;
-	channel->enabled_ns = channel->running_ns = 0;
-	for (size_t i = 0; i < channel->count; i++) {
-		struct {
-			uint64_t value, enabled, running, lost;
-		} counter = { 0 };
-
-		if (read(channel->fds[i], &counter, sizeof(counter)) < 0)
-			continue;
-		channel->enabled_ns += counter.enabled;
-		channel->running_ns += counter.running;
-		lost += counter.lost;
-	}
+	reading = perf_rings_read(channel);
+	channel->enabled_ns = reading.enabled_ns;
+	channel->running_ns = reading.running_ns;
 	if (ring->event != PERF_STREAM_SIDEBAND)
-		perf_stream_note_lost(&r->stream, ring, lost);
+		perf_stream_note_lost(&r->stream, ring, reading.lost);
 	/* A task's event is enabled on every CPU at once, but runs only where the task does. */
 	from = s->target.scope == DB_SCOPE_SYSTEM ? before.enabled_ns : before.running_ns;
 	to = s->target.scope == DB_SCOPE_SYSTEM ? channel->enabled_ns : channel->running_ns;
@@ -300,5 +327,6 @@ const struct sampler_ops perf_sampler = {
 	.open = open_perf,
 	.enable = enable_perf,
 	.drain = drain_perf,
+	.attach = attach_perf,
 	.close = close_perf,
 };

@@ -61,12 +61,14 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 	return 0;
 }
 
-static int open_ring(struct perf_rings *p, size_t index)
+/* The descriptor; 0 if the ring's kind of core lacks its event; or -errno. */
+static int add_to_ring(struct perf_rings *p, size_t index, uint32_t tid)
 {
 	size_t slot = index % p->per_cpu;
 	unsigned cpu = (unsigned)(index / p->per_cpu);
 	struct perf_event_attr attr = p->plan.sideband;
 	struct perf_channel *channel = &p->channels[index];
+	int fd, result;
 
 	if (slot && !perf_plan_fit(&p->plan, slot - 1, cpu, &attr)) {
 		p->skips_cpus = true;
@@ -74,25 +76,77 @@ static int open_ring(struct perf_rings *p, size_t index)
 	}
 	attr.watermark = 1;
 	attr.wakeup_watermark = (uint32_t)(size_of_ring(p, index) / 8 * (slot ? 3 : 2));
-	for (size_t i = 0; i < p->tid_count; i++) {
-		int fd, result = 0;
+	if (!ARRAY_RESERVE(channel->fds, channel->count))
+		return -ENOMEM;
+	fd = perf_open(&attr, slot && p->plan.by_cpu ? -1 : (pid_t)tid, (int)cpu);
+	if (fd < 0)
+		return fd;
+	channel->fds[channel->count++] = fd;
+	if (channel->count == 1)
+		result = map_ring(p, index, fd);
+	else
+		result = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds[0]) < 0 ? -errno : 0;
+	return result < 0 ? result : fd;
+}
 
-		if (!ARRAY_RESERVE(channel->fds, channel->count))
-			return -ENOMEM;
-		fd = perf_open(&attr, slot && p->plan.by_cpu ? -1 : (pid_t)p->tids[i], (int)cpu);
-		if (fd == -ESRCH)
-			continue;
+static int open_ring(struct perf_rings *p, size_t index)
+{
+	for (size_t i = 0; i < p->tid_count; i++) {
+		int fd = add_to_ring(p, index, p->tids[i]);
+
+		if (fd <= 0 && fd != -ESRCH)
+			return fd;
+	}
+	return p->channels[index].count ? 0 : -ESRCH;
+}
+
+int perf_rings_attach(struct perf_rings *p, uint32_t tid, bool on)
+{
+	for (size_t index = 0; index < p->stream.ring_count; index++) {
+		int fd = p->channels[index].count ? add_to_ring(p, index, tid) : 0;
+
 		if (fd < 0)
 			return fd;
-		channel->fds[channel->count++] = fd;
-		if (channel->count == 1)
-			result = map_ring(p, index, fd);
-		else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds[0]) < 0)
-			result = -errno;
-		if (result < 0)
-			return result;
+		if (fd && on && index % p->per_cpu)
+			ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
-	return channel->count ? 0 : -ESRCH;
+	return 0;
+}
+
+static void add_reading(struct perf_reading *sum, int fd)
+{
+	struct perf_reading one = { 0 };
+
+	if (read(fd, &one, sizeof(one)) < 0)
+		return;
+	sum->enabled_ns += one.enabled_ns;
+	sum->running_ns += one.running_ns;
+	sum->lost += one.lost;
+}
+
+struct perf_reading perf_rings_read(const struct perf_channel *channel)
+{
+	struct perf_reading sum = channel->closed;
+
+	for (size_t i = 0; i < channel->count; i++)
+		add_reading(&sum, channel->fds[i]);
+	return sum;
+}
+
+/* The first descriptor has the ring, and so stays. */
+void perf_rings_prune(struct perf_rings *p)
+{
+	for (struct perf_channel *c = p->channels; c < p->channels + p->stream.ring_count; c++) {
+		for (size_t i = c->count; i-- > 1;) {
+			struct pollfd state = { .fd = c->fds[i] };
+
+			if (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP))
+				continue;
+			add_reading(&c->closed, state.fd);
+			close(state.fd);
+			c->fds[i] = c->fds[--c->count];
+		}
+	}
 }
 
 int perf_rings_open_cpu(struct perf_rings *p, size_t cpu, size_t *slot)
@@ -144,13 +198,30 @@ static int open_cpus(struct perf_rings *p, const struct sampler *s, struct errms
 	return 0;
 }
 
-/* Whether the process has a thread that we did not attach to. */
-static bool has_new_thread(const struct perf_rings *p, uint32_t tgid)
+/* Of all the processes that are selected.  The caller frees *tids. */
+static void list_threads(const struct selection *selection, uint32_t **tids, size_t *count)
+{
+	size_t process_count, own_count;
+	uint32_t *tgids = selection_list(selection, &process_count), *own;
+
+	*tids = NULL;
+	*count = 0;
+	for (size_t i = 0; i < process_count; i++) {
+		procfs_list(tgids[i], &own, &own_count);
+		for (size_t j = 0; j < own_count && ARRAY_RESERVE(*tids, *count); j++)
+			(*tids)[(*count)++] = own[j];
+		free(own);
+	}
+	free(tgids);
+}
+
+/* Whether there is a thread that we did not attach to. */
+static bool has_new_thread(const struct perf_rings *p, const struct selection *selection)
 {
 	size_t count, known = 0;
 	uint32_t *tids;
 
-	procfs_list(tgid, &tids, &count);
+	list_threads(selection, &tids, &count);
 	for (size_t i = 0; known < count && i < p->tid_count; i++)
 		known += tids[known] == p->tids[i];
 	free(tids);
@@ -163,7 +234,8 @@ static bool has_new_thread(const struct perf_rings *p, uint32_t tgid)
  */
 static int attach(struct perf_rings *p, const struct sampler *s, struct errmsg *err)
 {
-	if (s->target.scope != DB_SCOPE_PROCESS) {
+	/* Until a process is found by name, the rings belong to our own thread. */
+	if (s->target.scope != DB_SCOPE_PROCESS || !s->target.pid) {
 		if (!ARRAY_RESERVE(p->tids, 0))
 			return errmsg_nomem(err);
 		p->tids[0] = s->target.scope == DB_SCOPE_SYSTEM ? UINT32_MAX : s->target.pid;
@@ -174,9 +246,9 @@ static int attach(struct perf_rings *p, const struct sampler *s, struct errmsg *
 		int result;
 
 		free(p->tids);
-		procfs_list(s->target.pid, &p->tids, &p->tid_count);
+		list_threads(s->target.selection, &p->tids, &p->tid_count);
 		result = open_cpus(p, s, err);
-		if (result < 0 || !has_new_thread(p, s->target.pid))
+		if (result < 0 || !has_new_thread(p, s->target.selection))
 			return result;
 		if (attempt == ATTACH_ATTEMPTS) {
 			log_line(

@@ -316,6 +316,36 @@ static void ask_to_run_promptly(void)
 	setpriority(PRIO_PROCESS, 0, -10);
 }
 
+static int attach_tracer(struct sampler *s, uint32_t tgid)
+{
+	return tracees_attach(&((struct tracer *)s->state)->tracees, tgid);
+}
+
+/* One that we trace through its parent may not have reported its birth yet. */
+static int attach_target(struct sampler *s, struct errmsg *err)
+{
+	uint32_t tgid = s->target.pid, *tgids = NULL;
+	int result = attach_tracer(s, tgid);
+	size_t count = 0;
+
+	if (s->target.selection)
+		tgids = selection_list(s->target.selection, &count);
+	for (size_t i = 0; result == 0 && i < count; i++) {
+		tracees_serve(&((struct tracer *)s->state)->tracees);
+		result = attach_tracer(s, tgid = tgids[i]);
+		result = procfs_live_process(tgid) ? result : 0;
+	}
+	free(tgids);
+	if (result == -EPERM)
+		return errmsg_set(err, -EACCES,
+				  "permission denied to trace process %" PRIu32
+				  "; run as %s, and end any debugger that has it",
+				  tgid,
+				  yama_scope() ? "root or lower kernel.yama.ptrace_scope"
+					       : "its owner");
+	return result < 0 ? errmsg_file(err, result, "cannot trace process %" PRIu32, tgid) : 0;
+}
+
 static int open_tracer(struct sampler *s, struct errmsg *err)
 {
 	int result = check_tracer(s, err);
@@ -339,18 +369,10 @@ static int open_tracer(struct sampler *s, struct errmsg *err)
 	/* Some kernels keep the file at zero.  Others enter our time in it once we sleep. */
 	clock_sleep_ms(1);
 	tr->has_schedstat = file_read_number("/proc/self/schedstat", &own_time) == 0 && own_time;
-	result = tr->children.fd;
-	if (result >= 0)
-		result = tracees_attach(&tr->tracees, s->target.pid);
-	if (result == -EPERM)
-		return errmsg_set(err, -EACCES,
-				  "permission denied to trace process %" PRIu32
-				  "; run as %s, and end any debugger that has it",
-				  s->target.pid,
-				  yama_scope() ? "root or lower kernel.yama.ptrace_scope"
-					       : "its owner");
-	if (result < 0)
-		return errmsg_file(err, result, "cannot trace process %" PRIu32, s->target.pid);
+	if (tr->children.fd < 0)
+		return errmsg_file(err, tr->children.fd, "cannot start tracing");
+	if (s->target.pid && (result = attach_target(s, err)) < 0)
+		return result;
 	ask_to_run_promptly();
 	s->wakers = &tr->children;
 	s->waker_count = 1;
@@ -377,5 +399,6 @@ const struct sampler_ops ptrace_sampler = {
 	.open = open_tracer,
 	.enable = enable_tracer,
 	.drain = drain_tracer,
+	.attach = attach_tracer,
 	.close = close_tracer,
 };

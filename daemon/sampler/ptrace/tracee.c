@@ -138,8 +138,9 @@ int tracees_try(void)
 int tracees_attach(struct tracees *set, uint32_t tgid)
 {
 	int failure = -ESRCH;
+	bool has_any = false;
 
-	set->seized = true;
+	set->seized |= !set->table.count;
 	/* A thread that we have not reached yet may start another. */
 	for (bool again = true; again;) {
 		uint32_t *tids;
@@ -152,6 +153,7 @@ int tracees_attach(struct tracees *set, uint32_t tgid)
 								: attach_thread(set, tids[i], tgid);
 
 			again |= result == 0;
+			has_any |= result == 0 || result == -EEXIST;
 			failure = result < 0 ? result : failure;
 		}
 		free(tids);
@@ -159,7 +161,7 @@ int tracees_attach(struct tracees *set, uint32_t tgid)
 		if (!set->seized && again)
 			settle(set);
 	}
-	return set->table.count ? 0 : failure;
+	return has_any ? 0 : failure;
 }
 
 void tracee_interrupt(struct tracees *set, struct tracee *t)

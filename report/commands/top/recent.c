@@ -13,7 +13,7 @@
 #define MAX_MESSAGES 256 /* at a time, so that keys are still heard */
 #define JIT_REFRESH_MS 10000
 
-int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
+int recent_open(struct recent *r, struct query *query, struct errmsg *err)
 {
 	static const struct db_event any = { .spec.name = "any", .description = "" };
 	struct spec specs[2] = { 0 };
@@ -23,10 +23,10 @@ int recent_open(struct recent *r, const struct query *query, struct errmsg *err)
 	spec_free(&specs[1]);
 	if (sides < 0 || !(r->session_dir = query_locate(query, &r->spec, err)))
 		return -EINVAL;
-	if (sides > 1 || !spec_is_of_images(&r->spec) || query->through.count)
-		return errmsg_set(
-			err, -EINVAL,
-			"--top shows what is running now; select only images and processes");
+	if (sides > 1 || !spec_is_of_present(&r->spec))
+		return errmsg_set(err, -EINVAL,
+				  "--top shows what is running now; select only images, processes "
+				  "and other attributes");
 	r->set = profile_set(
 		&r->profile,
 		&(struct attribute_set){ .event = profile_add_event(&r->profile, &any, 0),
@@ -44,14 +44,6 @@ void recent_close(struct recent *r)
 	free(r->samples);
 }
 
-static const char *process_of(const struct db_context *context)
-{
-	return memory_intern_printf("%-8" PRIu32 "%s", context->tgid,
-				    *context->app   ? path_base(context->app)
-				    : context->tgid ? "[kernel]"
-						    : "[idle]");
-}
-
 static void take_message(struct recent *r, const void *message, size_t size)
 {
 	struct loader loader = { .profile = &r->profile, .session_dir = r->session_dir };
@@ -64,14 +56,21 @@ static void take_message(struct recent *r, const void *message, size_t size)
 		/* The name points into the message, so it is the same until a new record comes. */
 		if (in.image.name != record || in.is_new_context) {
 			record = in.image.name;
-			sample.context = profile_context(
-				(struct context){ .app = process_of(&in.context), .set = r->set });
-			sample.image = loader_image(&loader, &in.image, &in.context);
+			sample.image = loader_image(
+				&loader, &in.image,
+				in.image.kind == DB_IMAGE_ANON ? &in.context : &DB_NO_CONTEXT);
+		}
+		if (in.count && (in.is_new_context || !sample.context))
+			sample.context = profile_context((struct context){
+				.app = memory_intern(""),
+				.set = r->set,
+				.attributes = profile_attributes(
+					&in.context, ~db_attributes_with(DB_ATTR_OF_FRAME)) });
+		if (in.count)
 			selected = spec_takes_context(&r->spec, &in.context) &&
 				   spec_takes_image(&r->spec,
 						    *in.context.app ? in.context.app : record,
 						    &in.image, sample.image->name);
-		}
 		sample.offset = in.offset;
 		sample.count = in.count;
 		if (selected)
@@ -123,18 +122,51 @@ static void reload_what_grows(struct recent *r)
 	}
 }
 
+/* The node of the callers from "first" up to "end". */
+static uint32_t add_callers(struct profile *p, const struct recent_sample *first,
+			    const struct recent_sample *end)
+{
+	uint32_t node = stack_tree_child(&p->frames, 0, DB_STACK_WHOLE);
+
+	while (node && end > first) {
+		end--;
+		node = stack_tree_child(&p->frames, node,
+					profile_add_location(p, end->image, end->offset));
+	}
+	memory_need(node);
+	return node;
+}
+
 void recent_look(struct recent *r)
 {
+	const struct recent_sample *end = r->samples + r->count;
 	struct profile *p = &r->profile;
 
 	profile_clear_samples(p);
-	for (const struct recent_sample *s = r->samples; s < r->samples + r->count; s++)
-		profile_add_sample(
-			p, &(struct sample){ profile_location(p, profile_add_location(p, s->image,
-										      s->offset)),
-					     s->context, .count = s->count });
+	stack_tree_free(&p->frames);
+	p->meta.has_stacks = false;
+	for (const struct recent_sample *s = r->samples, *next; s < end; s = next) {
+		struct sample sample = {
+			profile_location(p, profile_add_location(p, s->image, s->offset)),
+			s->context,
+			0,
+			0,
+			0,
+			0
+		};
+
+		for (next = s + 1; next < end && !next->count;)
+			next++;
+		if (next > s + 1) {
+			profile_add_sample(p, &sample); /* a location's first has no callers */
+			sample.caller = add_callers(p, s + 1, next);
+			p->meta.has_stacks = true;
+		}
+		sample.count = s->count;
+		profile_add_sample(p, &sample);
+	}
 	reload_what_grows(r);
 	resolve_profile(p, &r->query->search,
 			RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_DEBUG_FILES);
-	resolve_filter(p, &r->query->include, &r->query->exclude, false);
+	query_filter(r->query, p);
 }

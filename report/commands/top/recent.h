@@ -7,15 +7,16 @@
 
 #define RECENT_SECONDS 5
 
+/* One with a count of 0 is the next caller of the one before. */
 struct recent_sample {
 	struct image *image;
-	const struct context *context; /* its application is the process */
+	const struct context *context;
 	uint64_t offset, count, arrived_ms;
 };
 
 struct recent {
 	int fd; /* -1 once the collector has ended */
-	const struct query *query;
+	struct query *query;
 	struct spec spec;
 	struct profile profile; /* keeps the images and their symbols from one look to the next */
 	struct attribute_set *set;
@@ -26,13 +27,13 @@ struct recent {
 };
 
 /* recent_close() is needed whatever the result. */
-int recent_open(struct recent *r, const struct query *query, struct errmsg *err);
+int recent_open(struct recent *r, struct query *query, struct errmsg *err);
 void recent_close(struct recent *r);
 
 /* Takes the messages that are waiting, and forgets samples that have grown old. */
 void recent_receive(struct recent *r);
 
-/* Makes the profile's leaves those of the samples now held.  Their applications are processes. */
+/* Makes the profile's samples those now held.  Their contexts have every attribute. */
 void recent_look(struct recent *r);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "libutil/os/clock.h"
 #include "report/base/memory.h"
+#include "report/commands/top/calls.h"
 #include "report/commands/top/recent.h"
 #include "report/commands/top/terminal.h"
 #include "report/output/annotate/excerpt.h"
@@ -10,10 +11,17 @@
 #define REFRESH_MS 1000
 #define FRAME_ROWS 4 /* two above the list, and two below */
 
-enum grouping {
+enum list_kind {
 	BY_FUNCTIONS,
 	BY_IMAGES,
 	BY_PROCESSES,
+	BY_ATTRIBUTES,
+};
+
+enum listing {
+	SOURCE,
+	ASSEMBLY,
+	CALLS,
 };
 
 /* A list that scrolls. */
@@ -24,7 +32,8 @@ struct pane {
 struct top {
 	struct recent recent;
 	const struct annotation *annotation;
-	enum grouping by;
+	enum list_kind by;
+	struct grouping attributes;
 	bool paused, typing, done;
 	char filter[64];
 	uint64_t looked_ms;
@@ -35,7 +44,9 @@ struct top {
 	struct pane list;
 
 	/* While a function is open, the list stands still. */
-	bool open, assembly;
+	bool open;
+	enum listing listing;
+	uint64_t whole; /* of which its lines are shares */
 	struct excerpt excerpt;
 	struct pane code;
 };
@@ -52,16 +63,51 @@ static const char *image_of(const struct row *row)
 
 static const char *name_of(const struct top *t, const struct row *row)
 {
-	if (t->by == BY_PROCESSES)
+	if (t->by >= BY_PROCESSES)
 		return row->members->context->app;
 	return t->by == BY_IMAGES ? row->members->at->image->name : row->name;
 }
 
+/* What stands for a sample's application, so that rows are split by it. */
+static const char *group_of(const struct top *t, const struct sample *sample)
+{
+	const struct db_context *a = sample->context->attributes;
+	struct buf text = { 0 };
+
+	if (t->by == BY_PROCESSES)
+		return memory_intern_printf("%-8" PRIu32 "%s", a->tgid,
+					    *a->app   ? path_base(a->app)
+					    : a->tgid ? "[kernel]"
+						      : "[idle]");
+	if (t->by != BY_ATTRIBUTES)
+		return sample->at->image->name;
+	for (size_t i = 0; i < t->attributes.count; i++)
+		buf_printf(&text, i + 1 < t->attributes.count ? "%-16s " : "%s",
+			   tree_heading(a, t->attributes.attributes[i]));
+	return memory_intern_taken(buf_take(&text));
+}
+
+/* The next after the one that is shown, of those that the samples have. */
+static void choose_next_attribute(struct top *t)
+{
+	const struct profile *p = &t->recent.profile;
+	unsigned a = t->by == BY_ATTRIBUTES ? t->attributes.attributes[0] : DB_ATTR_process - 1;
+
+	for (unsigned tries = 0; tries < DB_ATTRIBUTE_COUNT; tries++) {
+		a = (a + 1) % DB_ATTRIBUTE_COUNT;
+		if (p->sample_count &&
+		    db_context_get(p->samples->context->attributes, a).is_present)
+			break;
+	}
+	t->attributes = (struct grouping){ { p->sample_count ? a : DB_ATTR_process }, 1 };
+}
+
 static void group(struct top *t)
 {
-	static const enum level levels[] = {
-		[BY_FUNCTIONS] = LEVEL_SYMBOL, [BY_IMAGES] = LEVEL_IMAGE, [BY_PROCESSES] = LEVEL_APP
-	};
+	static const enum level levels[] = { [BY_FUNCTIONS] = LEVEL_SYMBOL,
+					     [BY_IMAGES] = LEVEL_IMAGE,
+					     [BY_PROCESSES] = LEVEL_APP,
+					     [BY_ATTRIBUTES] = LEVEL_APP };
 	const struct profile *p = &t->recent.profile;
 	size_t kept = 0;
 
@@ -72,9 +118,8 @@ static void group(struct top *t)
 	for (size_t i = 0; i < p->sample_count; i++) {
 		t->members[i] = p->samples[i];
 		t->samples += p->samples[i].count;
-		if (t->by != BY_PROCESSES)
-			t->members[i].context = profile_context((struct context){
-				.app = p->samples[i].at->image->name, .set = t->recent.set });
+		t->members[i].context = profile_context((struct context){
+			.app = group_of(t, &p->samples[i]), .set = t->recent.set });
 	}
 	array_sort(t->members, p->sample_count, sizeof(*t->members), profile_compare_samples);
 	t->rows = rows_split(t->members, p->sample_count, levels[t->by], t->recent.query->demangle);
@@ -101,24 +146,30 @@ static void look(struct top *t)
 	t->looked_ms = clock_ms();
 }
 
-static void open_function(struct top *t, bool assembly, bool or_other)
+static void open_function(struct top *t, enum listing listing, bool or_assembly)
 {
 	const struct row *row = &t->rows.items[t->list.selected];
-	struct dwarf *dwarf = assembly ? NULL : dwarf_open(row->members->at->image);
+	struct dwarf *dwarf = listing == SOURCE ? dwarf_open(row->members->at->image) : NULL;
 
 	free(t->excerpt.lines);
-	t->excerpt = assembly ? excerpt_assembly(row->members, row->count)
-			      : excerpt_source(t->annotation, row->members, row->count, dwarf);
+	t->whole = row->all_samples;
+	if (listing == CALLS)
+		t->excerpt = top_list_calls(&t->recent.profile, row->members->at,
+					    t->recent.query->demangle, &t->whole);
+	else if (listing == ASSEMBLY)
+		t->excerpt = excerpt_assembly(row->members, row->count);
+	else
+		t->excerpt = excerpt_source(t->annotation, row->members, row->count, dwarf);
 	dwarf_close(dwarf);
 	t->open = true;
-	t->assembly = assembly;
+	t->listing = listing;
 	t->code = (struct pane){ .count = t->excerpt.count };
 	for (size_t i = 0; i < t->excerpt.count; i++)
 		if (t->excerpt.lines[i].samples > t->excerpt.lines[t->code.selected].samples)
 			t->code.selected = i;
 	t->code.first = t->code.selected - MIN(t->code.selected, page_size() / 2);
-	if (!t->excerpt.count && or_other)
-		open_function(t, !assembly, false);
+	if (!t->excerpt.count && or_assembly)
+		open_function(t, ASSEMBLY, false);
 }
 
 static void scroll_pane(struct pane *pane, int key)
@@ -157,7 +208,7 @@ static void take_typing(struct top *t, int key)
 static void take_key(struct top *t, int key)
 {
 	static const char views[] = {
-		[BY_FUNCTIONS] = 'f', [BY_IMAGES] = 'i', [BY_PROCESSES] = 'p'
+		[BY_FUNCTIONS] = 'f', [BY_IMAGES] = 'i', [BY_PROCESSES] = 'p', [BY_ATTRIBUTES] = 'b'
 	};
 	const char *view = key < TERMINAL_UP ? memchr(views, key, sizeof(views)) : NULL;
 
@@ -168,13 +219,16 @@ static void take_key(struct top *t, int key)
 	} else if (t->open && (key == 'q' || key == TERMINAL_ESCAPE)) {
 		t->open = false;
 	} else if (view || key == '\t') {
-		t->by = view ? (enum grouping)(view - views) : (t->by + 1) % sizeof(views);
+		if (key == 'b')
+			choose_next_attribute(t);
+		t->by = view ? (enum list_kind)(view - views)
+			     : (MIN(t->by, BY_PROCESSES) + 1) % BY_ATTRIBUTES;
 		t->open = false;
 		t->list = (struct pane){ 0 };
 		group(t);
-	} else if ((key == 's' || key == 'a' || key == '\n') && t->by == BY_FUNCTIONS &&
-		   t->rows.count) {
-		open_function(t, key == 'a', key == '\n');
+	} else if ((key == 's' || key == 'a' || key == 'c' || key == '\n') &&
+		   t->by == BY_FUNCTIONS && t->rows.count) {
+		open_function(t, key == 'a' ? ASSEMBLY : key == 'c' ? CALLS : SOURCE, key == '\n');
 	} else {
 		t->paused ^= key == ' ';
 		t->typing = key == '/' && !t->open;
@@ -184,11 +238,9 @@ static void take_key(struct top *t, int key)
 
 static void format_code(const struct top *t, const struct excerpt_line *code, struct buf *line)
 {
-	uint64_t all = t->rows.items[t->list.selected].all_samples;
-
 	if (code->samples)
 		buf_printf(line, "%7" PRIu64 " %5.1f  ", code->samples,
-			   rows_percent(code->samples, all));
+			   rows_percent(code->samples, t->whole));
 	buf_printf(line, "%*s%8s %s", code->samples ? 0 : 15, "", code->place, code->text);
 }
 
@@ -201,16 +253,27 @@ static void format_row(const struct top *t, const struct row *row, struct buf *l
 	buf_add_text(line, name_of(t, row));
 }
 
+static const char *attribute_names(const struct top *t, int width)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < t->attributes.count; i++)
+		buf_printf(&text, "%-*s ", width, db_attributes[t->attributes.attributes[i]].name);
+	return memory_intern_taken(buf_take(&text));
+}
+
 static void format_heading(const struct top *t, struct buf *line)
 {
 	static const char *const views[] = { "functions", "images", "processes" };
+	static const char *const listings[] = { "Source", "Assembly", "Callers and callees" };
 
 	if (t->open)
-		buf_printf(line, "%s of %s", t->assembly ? "Assembly" : "Source",
+		buf_printf(line, "%s of %s", listings[t->listing],
 			   t->rows.items[t->list.selected].name);
 	else
 		buf_printf(line, "Tally: %" PRIu64 " samples in the last %d s, by %s", t->samples,
-			   RECENT_SECONDS, views[t->by]);
+			   RECENT_SECONDS,
+			   t->by == BY_ATTRIBUTES ? attribute_names(t, 0) : views[t->by]);
 	if (*t->filter && !t->open)
 		buf_printf(line, ", matching '%s'", t->filter);
 	if (t->recent.missed)
@@ -226,10 +289,14 @@ static const char *titles_of(const struct top *t)
 	static const char *const titles[] = { "samples     %  image                function",
 					      "samples     %  image",
 					      "samples     %  pid     program" };
+	static const char *const listing_titles[] = { "samples     %      line",
+						      "samples     %   address", "samples     %" };
 
-	if (!t->open)
-		return titles[t->by];
-	return t->assembly ? "samples     %   address" : "samples     %      line";
+	if (t->open)
+		return listing_titles[t->listing];
+	return t->by == BY_ATTRIBUTES
+		       ? memory_intern_printf("samples     %%  %s", attribute_names(t, 16))
+		       : titles[t->by];
 }
 
 /* The last line. */
@@ -238,10 +305,10 @@ static void format_keys(const struct top *t, struct buf *line)
 	if (t->typing)
 		buf_printf(line, "Filter: %s_", t->filter);
 	else if (t->open)
-		buf_add_text(line, "s source  a assembly  arrows move  q back");
+		buf_add_text(line, "s source  a assembly  c calls  arrows move  q back");
 	else
-		buf_add_text(line, "f functions i images p processes / filter space pause s source "
-				   "a asm q quit");
+		buf_add_text(line, "f func i image p proc b by / filter space pause s source a asm "
+				   "c calls q quit");
 }
 
 static void draw(struct top *t)
@@ -274,9 +341,13 @@ static void draw(struct top *t)
 	buf_free(&line);
 }
 
-int top_run(const struct query *query, const struct annotation *annotation, struct errmsg *err)
+int top_run(struct query *query, const struct annotation *annotation, const struct grouping *by,
+	    struct errmsg *err)
 {
-	struct top t = { .annotation = annotation, .looked_ms = clock_ms() - REFRESH_MS / 2 };
+	struct top t = { .annotation = annotation,
+			 .by = by->count ? BY_ATTRIBUTES : BY_FUNCTIONS,
+			 .attributes = *by,
+			 .looked_ms = clock_ms() - REFRESH_MS / 2 };
 	int result = recent_open(&t.recent, query, err), key = 0;
 
 	if (result == 0)

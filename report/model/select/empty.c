@@ -56,16 +56,27 @@ static int explain_unwritten(const char *dir, struct errmsg *err)
 						 : "there is no such directory");
 }
 
+static const char *first_named_attribute(const struct spec *spec)
+{
+	for (unsigned a = 0; a < DB_ATTRIBUTE_COUNT; a++)
+		if (spec->values[SPEC_ATTRIBUTE + a].count && db_attributes[a].type == DB_TYPE_text)
+			return db_attributes[a].name;
+	return NULL;
+}
+
 static int explain_unselected(const struct metadata *meta, const struct spec *spec, const char *dir,
 			      struct errmsg *err)
 {
 	const struct strlist *v = spec->values;
-	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL;
+	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL,
+		   *a;
 
 	if ((v[SPEC_TGID].count || v[SPEC_TID].count) && !(meta->separate & SEPARATE_THREAD))
 		hint = "to select threads, record with --separate=thread";
 	else if (v[SPEC_CPU].count && !(meta->separate & SEPARATE_CPU))
 		hint = "to select CPUs, record with --separate=cpu";
+	else if (!hint && (a = first_named_attribute(spec)))
+		hint = memory_intern_printf("tallyreport --by=%s lists those that it has", a);
 	else if (!hint)
 		hint = "run tallyreport with no selection to see what it holds";
 	return errmsg_set(err, -ENODATA, "no samples match '%.*s' among the %" PRIu64 " in %s; %s",

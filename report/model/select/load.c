@@ -87,8 +87,6 @@ static const struct origin *origin_for_set(const struct loader *l, const struct 
 	return oldest;
 }
 
-#define BIT(name) (UINT64_C(1) << DB_ATTR_##name)
-
 const struct context *loader_select(struct loader *l, const struct db_image *image,
 				    uint32_t event_key, struct db_context recorded)
 {
@@ -97,8 +95,8 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	const struct load_options *o = l->options;
 	const struct event *event = find_event(l, event_key);
 	const char *name = image_name(l, image, &recorded);
-	uint64_t merged = (o->merge & MERGE_CPU ? BIT(cpu) : 0) |
-			  (o->merge & MERGE_TID ? BIT(tid) : 0) |
+	uint64_t merged = (o->merge & MERGE_CPU ? DB_ATTR_BIT(cpu) : 0) |
+			  (o->merge & MERGE_TID ? DB_ATTR_BIT(tid) : 0) |
 			  (o->merge & MERGE_TGID ? db_attributes_with(DB_ATTR_OF_THREAD) : 0);
 	uint64_t apart = o->by ? o->by : db_attributes_with(DB_ATTR_SEPARATES) & ~merged, kept;
 	struct attribute_set set = { merged_event(l, event), origin_for_set(l, origin), NULL, 0,
@@ -106,22 +104,35 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 
 	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
 	recorded.host = origin ? origin->host : "";
+	recorded.run = l->interval != DB_NONE ? l->profile->intervals[l->interval].run : 0;
 	if (!spec_takes_event(l->spec, &event->spec) || !spec_takes_context(l->spec, &recorded) ||
 	    !spec_takes_image(l->spec, recorded.app, image, name) ||
 	    (o->exclude_dependent && recorded.app != name))
 		return NULL;
-	apart |= set.origin ? BIT(host) : 0;
+	apart = o->what & RESOLVE_RUNS ? 0 : apart | (set.origin ? DB_ATTR_BIT(host) : 0);
 	set.attributes = profile_attributes(&recorded, apart);
-	/* Trees name their threads, and pprof has a label for every attribute. */
-	kept = o->what & RESOLVE_ORIGINS  ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | BIT(app))
-	       : o->what & RESOLVE_STACKS ? BIT(thread)
-					  : 0;
+	/* Trees name the threads that are apart, and pprof has a label for every attribute. */
+	kept = o->what & RESOLVE_ORIGINS
+		       ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | DB_ATTR_BIT(app))
+	       : (o->what & RESOLVE_STACKS) && recorded.tgid != DB_NONE ? DB_ATTR_BIT(thread)
+									: 0;
+	kept = o->what & RESOLVE_RUNS ? o->by | DB_ATTR_BIT(run) : kept & ~merged;
 	return profile_context((struct context){
 		.app = (o->merge & MERGE_LIB) || o->by ? name : recorded.app,
 		.set = profile_set(l->profile, &set),
-		.attributes = kept ? profile_attributes(&recorded, apart | (kept & ~merged)) : NULL,
+		.attributes = kept ? profile_attributes(&recorded, apart | kept) : NULL,
 		.interval = o->what & RESOLVE_INTERVALS ? l->interval : 0,
 	});
+}
+
+static uint64_t offset_in_time(const struct loader *l, struct image *image, uint64_t address)
+{
+	const struct interval *i =
+		l->interval != DB_NONE ? &l->profile->intervals[l->interval] : NULL;
+
+	return jitcode_offset(&image->jit, address,
+			      i ? i->uptime_ms - MIN(i->end_ms - i->start_ms, i->uptime_ms) : 0,
+			      i ? i->uptime_ms : UINT64_MAX);
 }
 
 uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset)
@@ -133,6 +144,10 @@ uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset)
 
 	if (!l->options->what)
 		return profile_add_location(p, image, count < MOST_EXACT_LOCATIONS ? offset : 0);
+	if (image->recorded.kind == DB_IMAGE_ANON)
+		resolve_load_image(image, l->options->search, l->options->what);
+	if (image->jit.count)
+		return profile_add_location(p, image, offset_in_time(l, image, offset));
 	if (!(l->options->what & RESOLVE_NO_ADDRESSES) ||
 	    (image->location_count < MOST_EXACT_IN_IMAGE && count < MOST_EXACT_LOCATIONS &&
 	     p->frames.last < MOST_EXACT_FRAMES))
@@ -162,11 +177,12 @@ static int take_counts(struct loader *l, const struct db_image *recorded, struct
 	struct profile *p = l->profile;
 
 	while (db_counts_next_group(&counts)) {
-		struct sample sample = { .context = loader_select(l, recorded, counts.event,
-								  counts.context) };
-		struct image *image =
-			sample.context ? loader_image(l, recorded, &counts.context) : NULL;
+		struct sample sample = { 0 };
+		struct image *image = NULL;
 
+		if (loader_enter_window(l, counts.window) &&
+		    (sample.context = loader_select(l, recorded, counts.event, counts.context)))
+			image = loader_image(l, recorded, &counts.context);
 		while (image && db_counts_next_row(&counts)) {
 			/* For a report of whole images, a group's first address stands for the
 			 * rest. */

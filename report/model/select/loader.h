@@ -44,14 +44,18 @@ struct loader {
 	uint32_t *interval_of; /* likewise: its index in the profile, or DB_NONE if it is not
 				  selected */
 	size_t window_count;
+	uint64_t first_window; /* of the block being read */
 	uint32_t window_flags;
-	uint32_t interval; /* of the block being read; DB_NONE if it has no window */
+	uint32_t interval; /* of the samples being read; DB_NONE if they have no window */
 };
 
 void loader_choose_windows(struct loader *l, const struct db_snapshot *snapshot);
 
-/* Sets "interval" and "window_flags" for a block.  False if it is not selected. */
+/* Sets "first_window" and "window_flags" for a block.  False if none of its windows is selected. */
 bool loader_enter_block(void *loader, const struct db_stamp *stamp);
+
+/* Sets "interval" for one of the block's windows, counted from 0.  False if it is not selected. */
+bool loader_enter_window(struct loader *l, uint64_t window);
 
 /* The region is for anonymous code. */
 struct image *loader_image(struct loader *l, const struct db_image *image,
@@ -62,7 +66,7 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 				    struct db_context recorded);
 
 /* The number of the offset's location; or of one that stands for it, if the report will not tell
- * them apart. */
+ * them apart.  In generated code it depends on the window. */
 uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset);
 
 /* Moves samples that are read with the counts to ones that have their callers.  0 or -errno. */

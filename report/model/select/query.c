@@ -6,7 +6,7 @@
 #include "report/base/memory.h"
 #include "report/model/diff.h"
 #include "report/model/select/saved.h"
-#include "report/model/stack.h"
+#include "report/model/timediff.h"
 
 void query_note_option(struct query *q, const char *name, const char *value)
 {
@@ -73,8 +73,19 @@ static void drop_emptied(struct profile *p)
 	profile_fold(p);
 }
 
-static int load_spec(const struct query *q, struct spec *spec, unsigned what,
-		     struct profile *profile, struct errmsg *err)
+void query_filter(struct query *q, struct profile *p)
+{
+	resolve_quote_exact_names(p, &q->include);
+	resolve_quote_exact_names(p, &q->exclude);
+	resolve_quote_exact_names(p, &q->through);
+	if (q->through.count)
+		stack_filter(p, &q->through);
+	if (!q->keeps_excluded)
+		resolve_filter(p, &q->include, &q->exclude, q->names_inlined);
+}
+
+static int load_spec(struct query *q, struct spec *spec, unsigned what, struct profile *profile,
+		     struct errmsg *err)
 {
 	struct load_options load = q->load;
 	struct search search = q->search;
@@ -100,10 +111,7 @@ static int load_spec(const struct query *q, struct spec *spec, unsigned what,
 		drop_emptied(profile);
 	if (q->through.count && query_need_stacks(profile, "--through", err) < 0)
 		return -ENODATA;
-	if (q->through.count)
-		stack_filter(profile, &q->through);
-	if (!q->keeps_excluded)
-		resolve_filter(profile, &q->include, &q->exclude, q->names_inlined);
+	query_filter(q, profile);
 	if (!profile->sample_count && !(what & RESOLVE_CALLS))
 		return errmsg_set(err, -ENODATA,
 				  "no samples are in the chosen symbols; tallyreport %s lists "
@@ -137,6 +145,14 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 	if (q->through.count)
 		what |= RESOLVE_SYMBOLS | RESOLVE_STACKS;
 	result = sides = query_parse(q, specs, err);
+	if (sides == 1 && q->compares_time)
+		result = errmsg_set(err, -EINVAL,
+				    "--diff=time and --fail-over compare two profiles; name them, "
+				    "as in '{' session:base '}' '{}'");
+	if (q->compares_time) {
+		what |= RESOLVE_RUNS | RESOLVE_STACKS;
+		q->load.merge |= MERGE_LIB;
+	}
 	if (sides == 2) {
 		what = (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS;
 		old = memory_zeroed(1, sizeof(*old));
@@ -148,6 +164,8 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 		log_line("to keep a binary's names, run tallyreport --archive=DIR before "
 			 "rebuilding it, "
 			 "and then read archive:DIR");
+	if (result == 0 && old && q->compares_time)
+		result = timediff_prepare(profile, old, err);
 	if (result == 0 && old)
 		result = diff_join(profile, old, err);
 	if (specs[0].values[SPEC_SESSION].count)

@@ -19,6 +19,7 @@ struct query {
 	bool has_threshold, has_unnamed; /* were given */
 	enum demangle_mode demangle;
 	bool merged_lib_by_name;
+	bool compares_time;
 	bool as_oprofile;     /* started under one of OProfile's names */
 	struct strlist words; /* of the specification */
 
@@ -43,6 +44,9 @@ int query_parse(const struct query *q, struct spec specs[2], struct errmsg *err)
  * resolves the names of its sessions.  Interned, or NULL on failure.
  */
 const char *query_locate(const struct query *q, struct spec *spec, struct errmsg *err);
+
+/* Its last: keeps the samples of the chosen functions, in a profile that has been resolved. */
+void query_filter(struct query *q, struct profile *p);
 
 /* Refuses a profile that has none, in the name of an option. */
 int query_need_stacks(const struct profile *p, const char *option, struct errmsg *err);

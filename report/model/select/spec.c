@@ -147,7 +147,7 @@ static int order_range(struct spec *spec, struct errmsg *err)
 	struct when *since = &spec->since, *until = &spec->until;
 	int64_t now = when_now_ms(), start = since->is_age ? now - since->ms : since->ms;
 
-	if (!since->given || !until->given)
+	if (!since->given || !until->given || since->is_offset != until->is_offset)
 		return 0;
 	if (until->ms <= start && until->day_end_ms > start)
 		until->ms = until->day_end_ms;
@@ -355,20 +355,22 @@ bool spec_takes_context(const struct spec *spec, const struct db_context *contex
 	return true;
 }
 
-bool spec_takes_host(const struct spec *spec, const char *host)
+bool spec_takes_run(const struct spec *spec, const char *host, uint64_t number)
 {
-	return takes_text(&spec->values[SPEC_HOST], host);
+	return takes_text(&spec->values[SPEC_HOST], host) &&
+	       takes_number(&spec->values[SPEC_RUN], number, number);
 }
 
 bool spec_limits_windows(const struct spec *spec)
 {
-	return spec->since.given || spec->until.given || spec->values[SPEC_HOST].count;
+	return spec->since.given || spec->until.given || spec->values[SPEC_HOST].count ||
+	       spec->values[SPEC_RUN].count;
 }
 
-bool spec_is_of_images(const struct spec *spec)
+bool spec_is_of_present(const struct spec *spec)
 {
-	for (enum spec_tag tag = 0; tag < SPEC_PLAIN; tag++)
-		if (spec->values[tag].count && tags[tag].kind != PATHS && tag != SPEC_TGID)
+	for (enum spec_tag tag = 0; tag < SPEC_ATTRIBUTE; tag++)
+		if (spec->values[tag].count && tags[tag].kind != PATHS)
 			return false;
 	return !spec_limits_windows(spec);
 }

@@ -25,6 +25,7 @@ enum spec_tag {
 	SPEC_TID = SPEC_ATTRIBUTE + DB_ATTR_tid,
 	SPEC_CPU = SPEC_ATTRIBUTE + DB_ATTR_cpu,
 	SPEC_HOST = SPEC_ATTRIBUTE + DB_ATTR_host,
+	SPEC_RUN = SPEC_ATTRIBUTE + DB_ATTR_run,
 	SPEC_PLAIN = SPEC_ATTRIBUTE + DB_ATTRIBUTE_COUNT, /* the words with no tag */
 	SPEC_TAGS,
 };
@@ -55,12 +56,12 @@ bool spec_takes_image(const struct spec *spec, const char *app, const struct db_
 		      const char *name);
 bool spec_takes_event(const struct spec *spec, const struct eventspec *event);
 bool spec_takes_context(const struct spec *spec, const struct db_context *context);
-bool spec_takes_host(const struct spec *spec, const char *host);
+bool spec_takes_run(const struct spec *spec, const char *host, uint64_t number);
 
-/* Whether it leaves out whole windows, by time or host. */
+/* Whether it leaves out whole windows, by time, host or run. */
 bool spec_limits_windows(const struct spec *spec);
 
-/* Whether it goes only by images and processes. */
-bool spec_is_of_images(const struct spec *spec);
+/* Whether it goes only by what a live sample has: its image and its attributes. */
+bool spec_is_of_present(const struct spec *spec);
 
 #endif

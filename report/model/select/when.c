@@ -352,6 +352,9 @@ int when_parse(const char *text, int64_t now_ms, struct when *when, struct errms
 {
 	const char *at = text + strspn(text, SEPARATORS);
 
+	*when = (struct when){ .given = true, .is_offset = true };
+	if (*at == '+' && parse_age(at + 1, &when->ms))
+		return 0;
 	*when = (struct when){ .given = true, .is_age = true };
 	if (strcasecmp(at, "now") == 0 || parse_age(at, &when->ms))
 		return 0;
@@ -367,7 +370,8 @@ int when_parse(const char *text, int64_t now_ms, struct when *when, struct errms
 	    *at)
 		return 0;
 	return errmsg_set(err, -EINVAL,
-			  "cannot tell what time '%s' is; give an age such as 90s or 2h30m, or a "
+			  "cannot tell what time '%s' is; give an age such as 90s or 2h30m, a time "
+			  "from the start such as +2.5s, or a "
 			  "date such as 03:10, 'yesterday 18:00' or '2026-12-25 03:10'",
 			  text);
 }

@@ -5,7 +5,8 @@
 
 struct when {
 	bool given;
-	bool is_age; /* "ms" is then before now, and otherwise after 1970 */
+	bool is_age;	/* "ms" is then before now, and otherwise after 1970 */
+	bool is_offset; /* ...or after the start of the session */
 	int64_t ms;
 
 	/* For the end of a range that would be empty.  They are 0 where they do not apply. */

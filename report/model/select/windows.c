@@ -75,6 +75,13 @@ static void take_run(struct metadata *meta, const struct db_run *run, const stru
 		memory_need(strlist_add(&meta->hosts, origin->host));
 }
 
+static int64_t time_of(const struct loader *l, const struct when *when, int64_t now)
+{
+	if (when->is_offset)
+		return (int64_t)l->spans->stamp.start_ms + when->ms + DB_WINDOW_SLACK_MS;
+	return when->is_age ? now - when->ms : when->ms;
+}
+
 /* Where the session's clock was not ours, ages count back from its end. */
 static struct range range_for(const struct loader *l)
 {
@@ -85,12 +92,8 @@ static struct range range_for(const struct loader *l)
 	if ((last->flags & DB_WINDOW_GUESSED) || end > now ||
 	    (last->stamp.end_ms < DB_PLAUSIBLE_MS && (uint64_t)now >= DB_PLAUSIBLE_MS))
 		now = end;
-	return (struct range){ !since->given   ? INT64_MIN
-			       : since->is_age ? now - since->ms
-					       : since->ms,
-			       !until->given   ? INT64_MAX
-			       : until->is_age ? now - until->ms
-					       : until->ms };
+	return (struct range){ since->given ? time_of(l, since, now) : INT64_MIN,
+			       until->given ? time_of(l, until, now) : INT64_MAX };
 }
 
 /*
@@ -103,7 +106,7 @@ static bool is_in(struct range range, const struct db_stamp *stamp, bool around)
 }
 
 static void add_interval(struct loader *l, const struct db_window *window, size_t index,
-			 const struct origin *origin)
+			 const struct origin *origin, uint32_t run)
 {
 	const struct db_span *span = &l->spans[index];
 	struct profile *p = l->profile;
@@ -114,7 +117,11 @@ static void add_interval(struct loader *l, const struct db_window *window, size_
 		(struct interval){ .start_ms = span->stamp.start_ms,
 				   .end_ms = span->stamp.end_ms,
 				   .origin = origin,
-				   .lost = stats_lost(&window->stats) };
+				   .lost = stats_lost(&window->stats),
+				   .uptime_ms = span->uptime_ms,
+				   .run = run,
+				   .goes_on = index && (span[-1].flags & DB_WINDOW_CONTINUED) &&
+					      l->interval_of[index - 1] != DB_NONE };
 	meta->start_ms =
 		meta->end_ms ? MIN(meta->start_ms, span->stamp.start_ms) : span->stamp.start_ms;
 	meta->end_ms = MAX(meta->end_ms, span->stamp.end_ms);
@@ -128,21 +135,25 @@ static void add_interval(struct loader *l, const struct db_window *window, size_
 static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
 {
 	struct range range = range_for(l);
+	size_t runs_before = l->profile->run_count - s->run_count;
 	const struct origin *origin = NULL;
 	const struct db_run *taken = NULL;
 
 	for (size_t i = 0; i < s->window_count; i++) {
 		const struct db_run *run =
 			s->windows[i].run < s->run_count ? &s->runs[s->windows[i].run] : NULL;
+		uint32_t number = run ? (uint32_t)runs_before + s->windows[i].run + 1 : 0;
 
 		if (!i || s->windows[i].run != s->windows[i - 1].run)
 			origin = run ? origin_of(l->profile, run) : NULL;
 		if (!is_in(range, &l->spans[i].stamp, around) ||
-		    !spec_takes_host(l->spec, origin ? origin->host : ""))
+		    !spec_takes_run(l->spec, origin ? origin->host : "", number))
 			continue;
 		if (run && origin && run != taken)
 			take_run(&l->profile->meta, taken = run, origin);
-		add_interval(l, &s->windows[i], i, origin);
+		if (run)
+			l->profile->runs[number - 1] = origin;
+		add_interval(l, &s->windows[i], i, origin, number);
 	}
 	return taken;
 }
@@ -155,6 +166,8 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 		for (size_t i = 0; i < run->event_count; i++)
 			profile_add_event(l->profile, &run->events[i],
 					  db_event_key(&run->events[i].spec));
+	for (size_t i = 0; i < s->run_count; i++)
+		*APPEND(l->profile->runs, l->profile->run_count) = NULL;
 	if (!spec_limits_windows(l->spec))
 		stats_add(&meta->stats, &s->totals);
 	l->window_count = s->window_count;
@@ -170,13 +183,25 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 		choose(l, s, true);
 }
 
+bool loader_enter_window(struct loader *l, uint64_t window)
+{
+	size_t index = db_spans_find(l->spans, l->window_count, l->first_window + window);
+
+	l->interval = index < l->window_count ? l->interval_of[index] : DB_NONE;
+	/* Damage may have taken the window of a block that is whole. */
+	return index < l->window_count ? l->interval != DB_NONE : !spec_limits_windows(l->spec);
+}
+
 bool loader_enter_block(void *loader, const struct db_stamp *stamp)
 {
 	struct loader *l = loader;
-	size_t window = db_spans_find(l->spans, l->window_count, stamp->first_window);
+	size_t index = db_spans_find(l->spans, l->window_count, stamp->first_window);
 
-	l->interval = window < l->window_count ? l->interval_of[window] : DB_NONE;
-	l->window_flags = window < l->window_count ? l->spans[window].flags : 0;
-	/* Damage may have taken the window of a block that is whole. */
-	return window < l->window_count ? l->interval != DB_NONE : !spec_limits_windows(l->spec);
+	l->first_window = stamp->first_window;
+	l->window_flags = index < l->window_count ? l->spans[index].flags : 0;
+	for (; index < l->window_count && l->spans[index].stamp.first_window <= stamp->last_window;
+	     index++)
+		if (l->interval_of[index] != DB_NONE)
+			return true;
+	return !spec_limits_windows(l->spec);
 }

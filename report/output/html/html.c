@@ -3,7 +3,7 @@
 
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
-#include "report/model/tree.h"
+#include "report/model/timediff.h"
 #include "report/output/annotate/excerpt.h"
 #include "report/output/format.h"
 #include "report/output/metadata.h"
@@ -99,6 +99,37 @@ static void write_functions(const struct writer *w)
 		fprintf(w->out, ",%d]", f && image_is_kernel(f->image));
 	}
 	fputs("],\n", w->out);
+}
+
+static void write_estimate(FILE *out, const struct estimate *e)
+{
+	fprintf(out, "[%.6f,%.6f,%.6f,%d]", e->before.seconds, e->after.seconds, estimate_margin(e),
+		estimate_is_significant(e));
+}
+
+/* For each function, its own time and its total; a heading has only the whole's. */
+static void write_times(const struct writer *w, const struct view *view)
+{
+	struct timediff d;
+
+	timediff_make(&d, w->profile,
+		      (struct timediff_options){ .by_function = true, .demangle = view->demangle });
+	fprintf(w->out, "\"times\": {\"scale\": %.9g, \"oldScale\": %.9g, \"whole\": ",
+		timediff_scale(&d, TREE_NEW), timediff_scale(&d, TREE_OLD));
+	write_estimate(w->out, &d.whole.own);
+	fputs(", \"functions\": [", w->out);
+	for (size_t i = 0; i < w->entry_count; i++) {
+		const struct time_row *row =
+			w->entries[i]->function ? timediff_find(&d, w->entries[i]->function) : NULL;
+
+		fputs(i ? ",\n[" : "[", w->out);
+		write_estimate(w->out, row ? &row->own : &d.whole.own);
+		putc(',', w->out);
+		write_estimate(w->out, row ? &row->total : &d.whole.own);
+		putc(']', w->out);
+	}
+	fputs("]},\n", w->out);
+	timediff_free(&d);
 }
 
 static void write_excerpt(FILE *out, const char *key, struct excerpt e)
@@ -199,7 +230,7 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 {
 	struct writer w = { .out = out, .profile = p };
 
-	tree_build(&w.tree, p, TREE_TOP_DOWN, view->demangle);
+	tree_build(&w.tree, p, TREE_TOP_DOWN, view->demangle, &view->by);
 	fprintf(out, "{\"differential\": %s, \"event\": ", p->baseline ? "true" : "false");
 	write_string(out, p->sets[0]->event->label);
 	fputs(",\n", out);
@@ -218,6 +249,8 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 	write_nodes(&w, &w.tree.root);
 	fputs("],\n", out);
 	write_functions(&w);
+	if (p->compares_time)
+		write_times(&w, view);
 	write_listings(&w, view->annotation);
 	putc('}', out);
 	for (size_t i = 0; i < w.entry_count; i++)
@@ -241,5 +274,7 @@ const struct format html_format = { .name = "html",
 					     RESOLVE_DEBUG_FILES | RESOLVE_STACKS,
 				    .layouts = 1 << LAYOUT_CALLGRAPH,
 				    .shows_change = true,
+				    .shows_time_change = true,
+				    .has_headings = true,
 				    .check = format_check_one_event,
 				    .write = write_html };

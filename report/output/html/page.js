@@ -10,7 +10,7 @@ const ROOT = 0;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const state = { zoom: ROOT, cursor: ROOT, hover: -1, chosen: -1, matches: null,
-  listing: "source", preferred: "source", sort: "self", descending: true, shown: TABLE_STEP };
+  listing: "source", preferred: "source", sort: data.times ? "change" : "self", descending: true, shown: TABLE_STEP };
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -55,6 +55,13 @@ const percent = (samples) => 100 * samples / (tree.total[ROOT] || 1);
 const oldPercent = (samples) => 100 * samples / (tree.oldTotal[ROOT] || 1);
 const signed = (points) => (points > 0 ? "+" : "") + points.toFixed(2);
 
+/* In a differential of time.  Noise sorts below any change that is sure. */
+const readEstimate = ([before, after, margin, sure]) => ({ before, after, margin, sure });
+const weightOf = (e) => Math.abs(e.after - e.before) * (e.sure ? 1 : 1e-9);
+const changeOf = (e) => `${e.after > e.before ? "+" : ""}${(e.after - e.before).toFixed(3)} ` +
+  (e.sure ? `± ${e.margin.toFixed(3)}` : "noise");
+const secondsAt = (n) => [tree.oldTotal[n] * data.times.oldScale, tree.total[n] * data.times.scale];
+
 function readFunctions() {
   const list = data.functions.map(([name, path, kernel], index) => ({ index, name, path, kernel,
     image: baseName(path), self: 0, oldSelf: 0, total: 0, countedUntil: 0, change: 0 }));
@@ -69,8 +76,14 @@ function readFunctions() {
       f.countedUntil = tree.end[n];
     }
   }
-  for (const f of list)
+  for (const f of list) {
     f.change = percent(f.self) - oldPercent(f.oldSelf);
+    if (data.times) {
+      [f.ownTime, f.totalTime] = data.times.functions[f.index].map(readEstimate);
+      Object.assign(f, { before: f.ownTime.before, after: f.ownTime.after,
+        change: weightOf(f.ownTime), totalChange: weightOf(f.totalTime) });
+    }
+  }
   return list;
 }
 
@@ -109,9 +122,8 @@ function layOut(width) {
 
 function colourOf(n, lightness) {
   const f = functions[tree.fn[n]];
-  const now = percent(tree.total[n]);
-  const before = oldPercent(tree.oldTotal[n]);
-  const change = Math.abs(now - before) / Math.max(now, before);
+  const [before, now] = data.times ? secondsAt(n) : [oldPercent(tree.oldTotal[n]), percent(tree.total[n])];
+  const change = data.times && !f.totalTime.sure ? 0 : Math.abs(now - before) / Math.max(now, before);
 
   if (state.matches)
     return `hsl(290 ${state.matches[f.index] ? 80 : 0}% ${lightness}%)`;
@@ -161,7 +173,8 @@ function drawFlame() {
 function describe() {
   const n = state.hover >= 0 ? state.hover : state.cursor;
   const f = functions[tree.fn[n]];
-  const was = data.differential ? `, was ${oldPercent(tree.oldTotal[n]).toFixed(2)}%` : "";
+  const was = data.times ? `, ${secondsAt(n).map((s) => s.toFixed(3)).join(" s before and ")} s after` :
+    data.differential ? `, was ${oldPercent(tree.oldTotal[n]).toFixed(2)}%` : "";
 
   byId("detail").textContent =
     `${count(tree.total[n])} samples, ${percent(tree.total[n]).toFixed(2)}%${was}: ${f.name}` +
@@ -238,11 +251,20 @@ function setUpFlame() {
 
 /* ---- The table of functions */
 
-const columns = [
+const timeColumns = [
+  { key: "before", title: "Before, s", text: (f) => f.before.toFixed(3) },
+  { key: "after", title: "After, s", text: (f) => f.after.toFixed(3) },
+  { key: "change", title: "Change", text: (f) => changeOf(f.ownTime), className: "number wide" },
+  { key: "totalChange", title: "With callees", text: (f) => changeOf(f.totalTime), className: "number wide" },
+];
+const shareColumns = [
   { key: "self", title: "Samples", text: (f) => count(f.self) },
   { key: "share", field: "self", title: "Self %", text: (f) => percent(f.self).toFixed(2) },
   { key: "total", title: "Total %", text: (f) => percent(f.total).toFixed(2) },
   ...data.differential ? [{ key: "change", title: "Change", text: (f) => signed(f.change) }] : [],
+];
+const columns = [
+  ...data.times ? timeColumns : shareColumns,
   { key: "name", title: "Function", text: (f) => f.name, className: "name" },
   { key: "image", title: "Image", text: (f) => f.image, className: "image" },
 ].map((column) => ({ field: column.key, className: "number", ...column }));
@@ -289,7 +311,7 @@ function setUpTable() {
     column.cell = element("th", "", column.className);
     column.cell.append(element("button", column.title));
     column.cell.addEventListener("click", () => {
-      state.descending = state.sort === column.key ? !state.descending : column.className === "number";
+      state.descending = state.sort === column.key ? !state.descending : column.className.startsWith("number");
       state.sort = column.key;
       drawTable();
     });
@@ -430,6 +452,7 @@ function drawFacts() {
   add(data.oldNotes, "Note, before: ", "note");
   byId("summary").textContent = `${count(tree.total[ROOT])} samples of ${data.event}` +
     (data.differential ? `, against ${count(tree.oldTotal[ROOT])} before` : "") +
+    (data.times ? `; seconds in each run: ${changeOf(readEstimate(data.times.whole))}` : "") +
     (data.notes.length ? "; see the notes under Session" : "");
 }
 

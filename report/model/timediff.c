@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/model/timediff.h"
+
+#include <math.h>
+
+#include "libutil/os/clock.h"
+#include "report/base/memory.h"
+#include "report/model/rows.h"
+
+/* In seconds; 0 if the run is not selected, or not of time. */
+static double period_in(const struct profile *p, uint64_t run)
+{
+	const struct origin *origin = run - 1 < p->run_count ? p->runs[run - 1] : NULL;
+
+	return origin ? (double)profile_period_ns(p->sets[0]->event, origin->period_ns) / NS_PER_SEC
+		      : 0;
+}
+
+static int check_side(const struct profile *p, struct errmsg *err)
+{
+	if (tree_check(p, err) < 0)
+		return -EINVAL;
+	for (size_t i = 0; i < p->sample_count; i++)
+		if (period_in(p, p->samples[i].context->attributes->run) <= 0)
+			return errmsg_set(err, -EINVAL,
+					  "the time that a sample of %s stands for is not known; "
+					  "record with --event=default, or give --diff=share",
+					  p->sets[0]->event->label);
+	return 0;
+}
+
+static const char *base_name(const struct image *image)
+{
+	return memory_intern(rows_short_name(image->recorded.name));
+}
+
+static void find_families(struct profile *p, const struct profile *other)
+{
+	struct intern_set names = { 0 };
+
+	htable_for_each(node, &other->images) {
+		const char *name = base_name(container_of(node, struct image, node));
+
+		memory_check(intern_add(&names, &name, sizeof(name), sizeof(name)));
+	}
+	htable_for_each(node, &p->images) {
+		struct image *image = container_of(node, struct image, node);
+		const char *name = base_name(image);
+
+		image->family = intern_find(&names, &name, sizeof(name)) ? name : memory_intern("");
+	}
+	intern_clear(&names);
+}
+
+int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *err)
+{
+	if (check_side(fresh, err) < 0 || check_side(old, err) < 0)
+		return -EINVAL;
+	find_families(fresh, old);
+	find_families(old, fresh);
+	fresh->compares_time = true;
+	return 0;
+}
+
+static struct time_row key_for(const struct function *f, const struct db_context *attributes)
+{
+	return (struct time_row){ .name = !f	      ? NULL
+					  : f->symbol ? f->name
+						      : memory_intern(ROWS_UNNAMED),
+				  .family = f ? f->image->family : NULL,
+				  .attributes = attributes };
+}
+
+static struct time_row *row_for(struct timediff *d, const struct function *f,
+				const struct db_context *attributes)
+{
+	struct time_row key = key_for(f, attributes), *row = UNIQUE(&d->table, key, image);
+
+	if (intern_count(&d->table) > d->count)
+		*APPEND(d->rows, d->count) = row;
+	row->image = row->image || !f ? row->image : f->image;
+	return row;
+}
+
+const struct time_row *timediff_find(const struct timediff *d, const struct function *function)
+{
+	struct time_row key = key_for(function, profile_attributes(&DB_NO_CONTEXT, 0));
+
+	return intern_find(&d->table, &key, offsetof(struct time_row, image));
+}
+
+/* The new side first, and run by run. */
+static int compare_runs(const void *left, const void *right)
+{
+	const struct context *a = (*(const struct sample *const *)left)->context,
+			     *b = (*(const struct sample *const *)right)->context;
+
+	return a->set != b->set ? COMPARE(a->set->index, b->set->index)
+				: COMPARE(a->attributes->run, b->attributes->run);
+}
+
+static void add_sample(struct timediff *d, struct stack *stack, const struct sample *sample,
+		       struct timediff_options options)
+{
+	const struct profile *p = stack->profile;
+	const struct db_context *attributes =
+		profile_attributes(sample->context->attributes, options.by);
+	unsigned side = profile_is_old(p, sample) ? TREE_OLD : TREE_NEW;
+	uint64_t run = sample->context->attributes->run;
+	double period = period_in(side == TREE_OLD ? p->baseline : p, run);
+
+	series_add(&d->whole.own_series[side], run, sample->count, period);
+	series_add(&d->whole.total_series[side], run, sample->count, period);
+	stack_expand(stack, sample);
+	for (size_t i = 0; i < (options.by_function ? stack->depth : 1); i++) {
+		struct time_row *row = row_for(
+			d, options.by_function ? stack->steps[i].function : NULL, attributes);
+
+		if (!i)
+			series_add(&row->own_series[side], run, sample->count, period);
+		if (row->seen_in != stack->expansions)
+			series_add(&row->total_series[side], run, sample->count, period);
+		row->seen_in = stack->expansions;
+	}
+}
+
+double timediff_scale(const struct timediff *d, unsigned side)
+{
+	const struct series *whole = &d->whole.own_series[side];
+
+	return whole->sum / (double)MAX(whole->samples, 1) / (double)MAX(d->runs[side], 1);
+}
+
+static struct estimate estimate_of(const struct timediff *d, const struct series series[TREE_SIDES])
+{
+	struct mean means[TREE_SIDES];
+
+	for (unsigned side = 0; side < TREE_SIDES; side++)
+		means[side] = series_mean(&series[side], d->runs[side],
+					  timediff_scale(d, side) * (double)d->runs[side]);
+	return (struct estimate){ means[TREE_OLD], means[TREE_NEW] };
+}
+
+static int compare_changes(const struct estimate *a, const struct estimate *b)
+{
+	int order = COMPARE(estimate_is_significant(b), estimate_is_significant(a));
+
+	return order ? order : COMPARE(fabs(estimate_change(b)), fabs(estimate_change(a)));
+}
+
+static int compare_rows(const void *left, const void *right, void *by_total)
+{
+	const struct time_row *a = *(struct time_row *const *)left,
+			      *b = *(struct time_row *const *)right;
+	int own = compare_changes(&a->own, &b->own), total = compare_changes(&a->total, &b->total);
+
+	if (own && !(total && *(bool *)by_total))
+		return own;
+	return total ? total : COMPARE(intern_number(a), intern_number(b));
+}
+
+static size_t count_runs(const struct profile *p)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < p->run_count; i++)
+		count += p->runs[i] != NULL;
+	return count;
+}
+
+void timediff_make(struct timediff *d, const struct profile *p, struct timediff_options options)
+{
+	const struct sample **samples = memory_zeroed(p->sample_count, sizeof(struct sample *));
+	struct stack stack = { .profile = p, .demangle = options.demangle };
+
+	*d = (struct timediff){
+		.runs = { [TREE_NEW] = count_runs(p), [TREE_OLD] = count_runs(p->baseline) }
+	};
+	for (size_t i = 0; i < p->sample_count; i++)
+		samples[i] = &p->samples[i];
+	array_sort(samples, p->sample_count, sizeof(struct sample *), compare_runs);
+	for (size_t i = 0; i < p->sample_count; i++)
+		add_sample(d, &stack, samples[i], options);
+	d->whole.own = d->whole.total = estimate_of(d, d->whole.own_series);
+	for (size_t i = 0; i < d->count; i++) {
+		d->rows[i]->own = estimate_of(d, d->rows[i]->own_series);
+		d->rows[i]->total = estimate_of(d, d->rows[i]->total_series);
+	}
+	qsort_r(d->rows, d->count, sizeof(struct time_row *), compare_rows,
+		&options.sorts_by_total);
+	stack_free(&stack);
+	free(samples);
+}
+
+void timediff_free(struct timediff *d)
+{
+	free(d->rows);
+	intern_clear(&d->table);
+}
+
+double timediff_share(const struct timediff *d, const struct estimate *e)
+{
+	return 100 * MAX(e->before.seconds / d->whole.own.before.seconds,
+			 e->after.seconds / d->whole.own.after.seconds);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The differential of time: the seconds that each function takes in a run, before and after.
+ *
+ * Functions are paired by name, less the suffixes of a compiler's clones, within a family of
+ * images.  An image whose base name both profiles have is a family; all others together are one.
+ */
+#ifndef TALLY_REPORT_MODEL_TIMEDIFF_H
+#define TALLY_REPORT_MODEL_TIMEDIFF_H
+
+#include "report/model/estimate.h"
+#include "report/model/tree.h"
+
+/* A function below this share of the time never fails a gate. */
+#define TIMEDIFF_LEAST_PERCENT 5
+
+struct time_row {
+	/* Both NULL for all functions; otherwise interned. */
+	const char *name, *family;
+	const struct db_context *attributes; /* those that rows are grouped by */
+
+	const struct image *image; /* of the new profile, unless only the old has it */
+	struct estimate own, total;
+	struct series own_series[TREE_SIDES], total_series[TREE_SIDES];
+	size_t seen_in;
+};
+
+struct timediff {
+	struct time_row whole;
+	struct time_row **rows; /* by the time gained or lost, noise last */
+	size_t count;
+	size_t runs[TREE_SIDES];
+	struct intern_set table;
+};
+
+struct timediff_options {
+	uint64_t by; /* attributes */
+	bool by_function, sorts_by_total;
+	enum demangle_mode demangle;
+};
+
+/* For two profiles that were loaded with RESOLVE_RUNS, before they are joined. */
+int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *err);
+
+void timediff_make(struct timediff *d, const struct profile *p, struct timediff_options options);
+void timediff_free(struct timediff *d);
+
+/* The row of a function, where there is no other grouping; or NULL. */
+const struct time_row *timediff_find(const struct timediff *d, const struct function *function);
+
+/* The seconds in each run that a sample of one side stands for, on average. */
+double timediff_scale(const struct timediff *d, unsigned side);
+
+/* The larger of the two shares of the whole that it has had, in percent. */
+double timediff_share(const struct timediff *d, const struct estimate *e);
+
+#endif
