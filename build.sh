@@ -34,7 +34,8 @@ test_packages=(python3 g++ perl clang lld mold llvm debuginfod xz-utils gcc-arm-
 	libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	gcc-mips-linux-gnu libc6-dev-mips-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
-	dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 chromium chromium-driver python3-selenium fonts-dejavu-core)
+	dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 postgresql
+	chromium chromium-driver python3-selenium fonts-dejavu-core)
 install_packages=(python3 git build-essential debhelper dh-dkms systemd)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang clang-format clang-tidy shellcheck flake8 mandoc)

@@ -122,7 +122,8 @@ static void take_diff(void *context, int index)
 {
 	struct request *r = context;
 
-	r->query.compares_time = index || r->has_gate;
+	r->query.compares_time = index;
+	r->compares_shares = !index;
 }
 
 static int take_gate(struct request *r, const char *text, struct errmsg *err)

@@ -25,6 +25,7 @@ struct request {
 	struct annotation annotation;
 	struct settings labels;
 	const char *archive;
+	bool compares_shares;	   /* because it was asked to */
 	bool has_gate, has_failed; /* of --fail-over */
 	double gate_percent;
 	bool list_files; /* of an archive, instead of making it */

@@ -2,8 +2,9 @@
 """The manual says what the programs do."""
 import re
 import shutil
+from pathlib import Path
 
-from harness import SOURCE, Case, output
+from harness import SOURCE, Case, need, output
 
 PAGES = {"tallyctl": "tallyctl.1", "tallyreport": "tallyreport.1",
          "tallyannotate": "tallyannotate.1", "tallyd": "tallyd.8"}
@@ -52,17 +53,36 @@ class Pages(Case):
 
 
 class Tutorial(Case):
-    def test_as_an_ordinary_user(self):
-        self.need_perf()
-        text = (SOURCE / "doc/tutorial.md").read_text()
+    def follow(self, page, path):
+        """Runs its commands as an ordinary user, and prints a form feed at each heading."""
+        text = (SOURCE / "doc" / page).read_text()
+        text = re.sub("(?m)^## .*", "```sh\nprintf '\f'\n```", text)
         self.drop_privileges()
         del self.env["TALLY_SESSION_DIR"]
-        self.env["PATH"] = f"{self.bin}:{self.env['PATH']}"
+        self.env.update(PATH=f"{self.bin}:{path}", LC_ALL="C")
         script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.S))
-        printed = self.tool(shutil.which("sh"), "-ec", script).stdout
+        return self.tool(shutil.which("sh"), "-ec", script).stdout
+
+    def test_as_an_ordinary_user(self):
+        self.need_perf()
+        printed = self.follow("tutorial.md", self.env["PATH"])
         self.assertRegex(printed, r"\n\d+ +[89]\d\.\d+ .*is_prime\n")
         self.assertRegex(printed, r"\d+ +[\d.]+ +:.*n % divisor")
         self.assertRegex(printed, r"main .*\n.*count_primes .*\n.*is_prime ")
         self.assertNotIn("ptrace", printed)
         self.assertRegex(printed, r"--- .*is_prime\n(?s:.*)\+\+\+ .*sieve\n")
         self.assertIn("is_prime", (self.dir / "primes.html").read_text())
+
+    def test_the_jobs_on_a_server(self):
+        self.need_perf()
+        need("make", "g++")
+        if not list(Path("/usr/lib/postgresql").glob("*/bin/pgbench")):
+            self.skipTest("PostgreSQL is not installed")
+        printed = self.follow("servers.md", path="/usr/bin:/bin")
+        build, database, spike, gate = printed.split("\f")[1:]
+        self.assertRegex(build, r"process\n *\d+ +[\d.]+ +cc1plus\n")
+        self.assertRegex(build, r"command\n *\d+ .*cc1plus .*parser\.cc")
+        self.assertRegex(database, r"command\n *\d+ +[\d.]+ +postgres: \w+ postgres \[local\]")
+        self.assertBetween(len(re.findall(r"\+[12]\.\d+s .*crc32", spike)), 2, 4, spike)
+        self.assertBetween(gate.count("status 3"), 1, 1, gate)
+        self.assertRegex(gate, r"\[the whole\]\n.*crc32")
