@@ -94,6 +94,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/deliver.c \
 	daemon/collect/sideband.c \
 	daemon/collect/sink.h \
+	daemon/collect/site.c daemon/collect/site.h \
 	daemon/collect/store.c daemon/collect/store.h \
 	daemon/collect/watchers.c daemon/collect/watchers.h \
 	daemon/ftrace/counter.c daemon/ftrace/counter.h \
@@ -139,6 +140,10 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/perf/rings.c daemon/sampler/perf/rings.h \
 	daemon/sampler/perf/sideband.c daemon/sampler/perf/sideband.h \
 	daemon/sampler/perf/stream.c daemon/sampler/perf/stream.h \
+	daemon/sampler/perf/switches.c daemon/sampler/perf/switches.h \
+	daemon/sampler/waits/glance.c daemon/sampler/waits/glance.h \
+	daemon/sampler/waits/waiter.c daemon/sampler/waits/waiter.h \
+	daemon/sampler/waits/waits.c daemon/sampler/waits/waits.h \
 	daemon/sampler/perf/unclone.c daemon/sampler/perf/unclone.h \
 	daemon/sampler/perf/unseen.c daemon/sampler/perf/unseen.h \
 	daemon/sampler/ptrace/ptrace.c \
@@ -277,6 +282,7 @@ libreport_a_SOURCES = \
 	report/model/select/spec.c report/model/select/spec.h \
 	report/model/select/stacks.c \
 	report/model/select/when.c report/model/select/when.h \
+	report/model/select/waits.c \
 	report/model/select/windows.c \
 	report/output/by.c \
 	report/output/callgraph.c \

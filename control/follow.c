@@ -252,6 +252,8 @@ int follow_command(const struct config *config, struct strlist *arguments,
 		result = run == 2 && !strlist_add(arguments, "--append")
 				 ? errmsg_nomem(err)
 				 : run_once(config, arguments, command, run == runs, &last, err);
+		if (last && runs > 1)
+			log_line("warning: run %u has failed", run);
 		*status = *status && !WIFSIGNALED(last) ? *status : last;
 	}
 	if (result == 0)

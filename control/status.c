@@ -53,6 +53,7 @@ static void print_settings(const struct settings *s)
 		{ SETTING_CALLGRAPH, "Call-graph depth" },
 		{ SETTING_FREQUENCY, "Frequency" },
 		{ SETTING_UNWIND, "Unwinding" },
+		{ SETTING_OFF_CPU, "Off-CPU" },
 		{ SETTING_COUNT_CALLS, "Calls counted" },
 		{ SETTING_FLUSH_INTERVAL, "Flush interval" },
 		{ SETTING_RESOLUTION, "Resolution" },

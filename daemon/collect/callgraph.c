@@ -92,8 +92,8 @@ static enum db_stack_end add_script(struct callgraph *g, const struct callers *c
 	return DB_STACK_WHOLE;
 }
 
-void callgraph_count(struct callgraph *g, const struct sample *s, struct thread *thread,
-		     uint32_t tag, struct frame leaf)
+void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *thread,
+		    struct frame leaf, struct batch_stack *out)
 {
 	struct walk w = { .rules = &g->rules,
 			  .maps = &thread->process->maps,
@@ -109,16 +109,11 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 				     .tgid = thread->process->tgid,
 				     .weight = { s->count, s->value } };
 	uint64_t overflows = g->rules.overflows;
-	size_t in_kernel;
 
-	if (s->callers->dropped) {
-		store_stats(g->store)->n[STAT_STACKS_DROPPED] += s->count;
-		return;
-	}
 	w.frames[0] = leaf;
 	image_get(leaf.image);
 	stack.end = walk_kernel(g, s, &w);
-	in_kernel = w.count;
+	g->in_kernel = w.count;
 	if (stack.end == DB_STACK_WHOLE && s->callers->has_user_side)
 		stack.end = walk_user(s, &w);
 	if (w.missed && thread->process->app && thread->process->app->set->local)
@@ -131,10 +126,29 @@ void callgraph_count(struct callgraph *g, const struct sample *s, struct thread 
 		if (w.frames[i].region_end)
 			stack.jit_key = jitmaps_key(g->jitmaps, thread->process);
 	store_stats(g->store)->n[STAT_RULE_OVERFLOWS] += g->rules.overflows - overflows;
+	*out = stack;
+}
+
+void callgraph_release(const struct callgraph *g, const struct batch_stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (i < g->in_kernel || stack->frames[i].function)
+			image_put(stack->frames[i].image);
+}
+
+void callgraph_count(struct callgraph *g, const struct sample *s, struct thread *thread,
+		     uint32_t tag, struct frame leaf)
+{
+	struct batch_stack stack;
+
+	if (s->callers->dropped) {
+		store_stats(g->store)->n[STAT_STACKS_DROPPED] += s->count;
+		return;
+	}
+	callgraph_walk(g, s, thread, leaf, &stack);
 	store_count_stack(g->store, tag, &stack);
 	if (g->watchers->count && s->event == 0)
-		watchers_tell_callers(g->watchers, thread->process, w.frames + 1, w.count - 1);
-	for (size_t i = 0; i < w.count; i++)
-		if (i < in_kernel || w.frames[i].function)
-			image_put(w.frames[i].image);
+		watchers_tell_callers(g->watchers, thread->process, stack.frames + 1,
+				      stack.depth - 1);
+	callgraph_release(g, &stack);
 }

@@ -20,6 +20,7 @@ struct callgraph {
 	size_t depth; /* 0 if no stacks are recorded */
 	bool frame_pointers_only;
 	struct frame *frames;
+	size_t in_kernel; /* how many of those are the leaf and the kernel's */
 	struct rules rules;
 	struct holes holes;
 };
@@ -29,6 +30,11 @@ struct callgraph {
  */
 bool callgraph_init(struct callgraph *g, const struct settings *settings);
 void callgraph_free(struct callgraph *g);
+
+/* The stack lasts until callgraph_release(), which has to come before the next walk. */
+void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *thread,
+		    struct frame leaf, struct batch_stack *out);
+void callgraph_release(const struct callgraph *g, const struct batch_stack *stack);
 
 /* "leaf" is where the sample was counted, under that tag. */
 void callgraph_count(struct callgraph *g, const struct sample *s, struct thread *thread,

@@ -3,7 +3,7 @@
  * The half of the sink that takes samples.  Each gets its image at once, while its mapping is still
  * known; goes through --image; gets its context; and is counted.
  */
-#include "daemon/collect/collector.h"
+#include "daemon/collect/site.h"
 #include "daemon/tasks/scan.h"
 #include "libutil/os/clock.h"
 
@@ -25,6 +25,7 @@ struct delivery {
 	const struct sample *sample;
 	struct thread *thread;
 	struct fast_path fast;
+	struct wait_site *site; /* what becomes of a sample with a count of 0 */
 };
 
 void sink_count(struct sink *sink, enum stat_id id, uint64_t amount)
@@ -73,6 +74,12 @@ static ALWAYS_INLINE bool count(struct delivery *d, bool under_app, const struct
 	const struct cached_context *cached = &d->thread->contexts[under_app];
 	int context = (int)cached->number;
 
+	if (unlikely(!s->count)) {
+		d->site = image ? site_make(c, s, d->thread, under_app,
+					    maps_frame(region, image, offset))
+				: NULL;
+		return false;
+	}
 	if (unlikely(region || s->attributes || cached->epoch != c->store.epoch ||
 		     s->time >= cached->until))
 		context = contexts_find(&c->contexts, s, d->thread, under_app, region);
@@ -175,7 +182,7 @@ static inline struct mapping *find_mapping(const struct delivery *d)
 static inline bool begin(struct delivery *d, struct sink *sink, const struct sample *s,
 			 uint64_t times)
 {
-	assert(s->count && s->event < collector_of(sink)->store.run->event_count);
+	assert(s->event < collector_of(sink)->store.run->event_count);
 	d->c = collector_of(sink);
 	d->sample = s;
 	sink_count(sink, STAT_PACED, s->event ? 0 : times * s->count);
@@ -286,6 +293,17 @@ void sink_sample(struct sink *sink, const struct sample *sample)
 	struct sample copy = *sample;
 
 	sink_samples(sink, &copy, &sample->address, NULL, sizeof(sample->address), 1);
+}
+
+struct wait_site *sink_keep_site(struct sink *sink, const struct sample *sample)
+{
+	struct delivery d = { 0 };
+	struct sample copy = *sample;
+
+	copy.count = 0;
+	if (begin(&d, sink, &copy, 1))
+		deliver(&d);
+	return d.site;
 }
 
 void sink_sample_in(struct sink *sink, const struct sample *sample, struct mapping *m)

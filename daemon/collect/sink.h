@@ -19,6 +19,7 @@
 
 struct sink;
 struct mapping;
+struct wait_site;
 
 enum sample_mode {
 	SAMPLE_USER,
@@ -56,6 +57,25 @@ void sink_sample_in(struct sink *sink, const struct sample *sample, struct mappi
 
 /* For samplers that know only that the address is in no file. */
 void sink_sample_without_file(struct sink *sink, const struct sample *sample);
+
+/* These numbers index tables. */
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_SLEEPING,
+	THREAD_DISK, /* in an uninterruptible wait */
+};
+
+/*
+ * Attributes and unwinds a sample now, and keeps that as the site of a wait whose length is not
+ * known yet.  Its count and value are ignored.  NULL if it is filtered, or memory runs out.
+ */
+struct wait_site *sink_keep_site(struct sink *sink, const struct sample *sample);
+void sink_free_site(struct wait_site *site); /* takes NULL */
+
+/* Records the time between two moments, in each window that it covers. */
+void sink_wait(struct sink *sink, const struct wait_site *site, enum thread_state state,
+	       uint64_t from, uint64_t to);
 
 /* The cause is one of STAT_LOST_*, or STAT_FILTERED. */
 void sink_lost(struct sink *sink, enum stat_id cause, uint64_t samples);

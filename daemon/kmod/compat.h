@@ -34,6 +34,22 @@
 #define WRITE_ONCE(x, v) (ACCESS_ONCE(x) = (v))
 #endif
 
+#ifndef TASK_NOLOAD
+#define TASK_NOLOAD 0
+#endif
+
+#if SINCE(5, 14)
+#define compat_task_state(task) READ_ONCE((task)->__state)
+#else
+#define compat_task_state(task) READ_ONCE((task)->state)
+#endif
+
+#if SINCE(5, 8)
+#define compat_copy_from_kernel copy_from_kernel_nofault
+#else
+#define compat_copy_from_kernel probe_kernel_read
+#endif
+
 #ifndef __percpu
 #define __percpu
 #endif

@@ -67,6 +67,8 @@ static int obey(const struct tally_command *command)
 	case TALLY_FLUSH:
 		stream_flush();
 		return 0;
+	case TALLY_GLANCE:
+		return stream_glance(command->tgid);
 	default:
 		return -EINVAL;
 	}

@@ -21,7 +21,8 @@ enum tally_op {
 	TALLY_CONFIGURE = 1, /* once, before the others */
 	TALLY_START,
 	TALLY_STOP,
-	TALLY_FLUSH, /* when this returns, all earlier samples can be read */
+	TALLY_FLUSH,  /* when this returns, all earlier samples can be read */
+	TALLY_GLANCE, /* at the thread in "tgid": adds its record, or fails with ESRCH */
 };
 
 /* Another version gives EPROTO.  The fields after "op" are for TALLY_CONFIGURE. */
@@ -45,6 +46,7 @@ enum tally_type {
 	TALLY_MAPPINGS, /* only a header: those of the task's process follow, in TALLY_OF_TASK */
 	TALLY_STACK,
 	TALLY_MEMORY,
+	TALLY_THREAD,
 };
 
 /* Readers pass over types that they do not know. */
@@ -119,6 +121,23 @@ struct tally_stack {
 struct tally_memory {
 	struct tally_header header;
 	__u8 bytes[];
+};
+
+enum tally_thread_state {
+	TALLY_THREAD_READY, /* running or runnable */
+	TALLY_THREAD_SLEEPING,
+	TALLY_THREAD_UNINTERRUPTIBLE,
+};
+
+/* A thread as it is now.  It has registers if it is blocked, and not the kernel's own. */
+struct tally_thread {
+	struct tally_header header;
+	__u64 cpu_ns;
+	__u32 switches;
+	__u32 cpu;
+	__u16 state, machine, register_count;
+	__u16 reserved;
+	__u64 registers[TALLY_MAX_REGISTERS];
 };
 
 enum tally_module_state {

@@ -50,6 +50,9 @@ struct stack_ring {
 bool stack_capture(struct stack_ring *ring, struct entry *entry, struct pt_regs *regs,
 		   struct mm_struct *mm);
 
+/* Fills in all but the header.  False if there is no such thread. */
+bool stack_glance(u32 tid, struct tally_thread *out);
+
 /* Needs the address space's lock. */
 void timer_find_place(struct mm_struct *mm, unsigned long address, struct place *place);
 
@@ -74,6 +77,7 @@ int stream_create(const struct tally_command *config);
 void stream_destroy(void);
 void stream_set_sampling(bool on);
 void stream_flush(void);
+int stream_glance(u32 tid);
 ssize_t stream_read(char __user *to, size_t size);
 bool stream_is_pressing(void); /* at any time */
 void stream_hurry(void);       /* from an interrupt */

@@ -153,3 +153,46 @@ bool stack_capture(struct stack_ring *ring, struct entry *entry, struct pt_regs 
 	entry->stack_end = ring->head;
 	return ring->head - READ_ONCE(ring->tail) > ring->size / 4;
 }
+
+/*
+ * The thread may wake, or even exit and give up its kernel stack, while its registers are copied.
+ * So the copy may fault, and it counts only if the thread has not been switched meanwhile.
+ */
+static void describe_thread(struct task_struct *task, struct tally_thread *out)
+{
+	unsigned long state = compat_task_state(task);
+	struct pt_regs user;
+	unsigned int i;
+
+	out->cpu_ns = task->se.sum_exec_runtime;
+	out->switches = task->nvcsw + task->nivcsw;
+	out->cpu = task_cpu(task);
+	out->machine = ELF_ARCH;
+	out->state = state == TASK_RUNNING ? TALLY_THREAD_READY
+		     : (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE
+			     ? TALLY_THREAD_UNINTERRUPTIBLE
+			     : TALLY_THREAD_SLEEPING;
+	if (state == TASK_RUNNING || (task->flags & PF_KTHREAD) ||
+	    compat_copy_from_kernel(&user, task_pt_regs(task), sizeof(user)))
+		return;
+	smp_rmb(); /* the registers before the second look */
+	if (compat_task_state(task) != state || (u32)(task->nvcsw + task->nivcsw) != out->switches)
+		return;
+	out->register_count = min_t(size_t, sizeof(user) / sizeof(long), TALLY_MAX_REGISTERS);
+	for (i = 0; i < out->register_count; i++)
+		out->registers[i] = register_at(&user, i);
+}
+
+bool stack_glance(u32 tid, struct tally_thread *out)
+{
+	struct task_struct *task;
+	bool lives;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(tid), PIDTYPE_PID);
+	lives = task && !(task->flags & PF_EXITING);
+	if (lives)
+		describe_thread(task, out);
+	rcu_read_unlock();
+	return lives;
+}

@@ -307,6 +307,19 @@ void stream_flush(void)
 	flush_work(&now_work);
 }
 
+int stream_glance(u32 tid)
+{
+	struct tally_thread *record;
+	int result = -ENOBUFS;
+
+	mutex_lock(&lock);
+	record = add_record(TALLY_THREAD, sizeof(*record), TALLY_NO_SLOT);
+	if (record)
+		result = stack_glance(tid, record) ? 0 : -ESRCH;
+	mutex_unlock(&lock);
+	return result;
+}
+
 void stream_set_sampling(bool on)
 {
 	mutex_lock(&lock);

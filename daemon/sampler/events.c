@@ -5,6 +5,7 @@
 #include "daemon/sampler/perf/open.h"
 #include "daemon/sampler/perf/pfm.h"
 #include "libutil/base/number.h"
+#include "libutil/os/file.h"
 
 /* The kernel does not run its sampling timer any faster. */
 #define MIN_CLOCK_COUNT 10000
@@ -98,9 +99,10 @@ bool events_are_same(const char *name, const char *other)
 
 bool events_is_in_kernel(const struct event_code *code)
 {
-	return code->type == PERF_TYPE_SOFTWARE &&
-	       (code->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		code->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS);
+	return code->type == PERF_TYPE_TRACEPOINT ||
+	       (code->type == PERF_TYPE_SOFTWARE &&
+		(code->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		 code->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
 bool events_is_clock(const struct event_code *code)
@@ -124,6 +126,38 @@ static bool find_raw(const char *name, uint32_t type, struct event_code *code)
 	return true;
 }
 
+static int find_tracepoint(const char *name, struct event_code *code, struct errmsg *err)
+{
+	static const char *const roots[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+	const char *trouble =
+		"tracefs is not mounted; as root, mount -t tracefs none /sys/kernel/tracing";
+	char group[sizeof(((struct eventspec *)0)->name)], path[192];
+	int length = snprintf(group, sizeof(group), "%.*s", (int)strcspn(name, ":"), name);
+	long long id;
+
+	if (find_known(group, code))
+		return errmsg_set(
+			err, -EINVAL,
+			"invalid event '%s': COUNT must be a whole number; write it as in "
+			"%s:1000000",
+			name, group);
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		snprintf(path, sizeof(path), "%s/events/%s/%s/id", roots[i], group,
+			 name + length + 1);
+		if (file_read_number(path, &id) == 0) {
+			*code = (struct event_code){ PERF_TYPE_TRACEPOINT,
+						     { (uint64_t)id },
+						     "a tracepoint" };
+			return 0;
+		}
+		path[strlen(roots[i]) + strlen("/events")] = 0;
+		if (access(path, X_OK) == 0 && geteuid() == 0)
+			trouble = "there is none; available_events in tracefs lists them";
+	}
+	return errmsg_set(err, -EINVAL, "cannot use the tracepoint %s: %s", name,
+			  geteuid() ? "there is none that you may read; run as root" : trouble);
+}
+
 int events_look_up(const struct eventspec *spec, struct event_code *code, struct errmsg *err)
 {
 	/* On the Pentium 4, mask 1 is what makes its default event count cycles. */
@@ -132,6 +166,8 @@ int events_look_up(const struct eventspec *spec, struct event_code *code, struct
 		      (spec->mask == 1 && strcmp(spec->name, "GLOBAL_POWER_EVENTS") == 0));
 	bool is_known = find_known(spec->name, code);
 
+	if (eventspec_is_tracepoint(spec))
+		return find_tracepoint(spec->name, code, err);
 	if (is_known && plain) {
 		if (events_is_clock(code) && spec->count && spec->count < MIN_CLOCK_COUNT)
 			return errmsg_set(err, -EINVAL,

@@ -6,7 +6,7 @@
 #include "daemon/sampler/perf/open.h"
 #include "libutil/config/eventspec.h"
 
-/* Tries the generic names, OProfile's, rNNN and then libpfm4's.  Does not ask the kernel. */
+/* Tries tracepoints, the generic names, OProfile's, rNNN and then libpfm4's.  Opens no event. */
 int events_look_up(const struct eventspec *spec, struct event_code *code, struct errmsg *err);
 
 /* A raw or libpfm4 event, for one PMU of a hybrid processor.  False if that has none such. */
@@ -14,6 +14,11 @@ bool events_look_up_for(const struct eventspec *spec, uint32_t pmu_type, struct 
 
 /* Whether two names are generic or OProfile's names for one event. */
 bool events_are_same(const char *name, const char *other);
+
+static inline bool events_needs_counter(uint32_t type)
+{
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+}
 
 bool events_is_in_kernel(const struct event_code *code); /* and never in user code */
 bool events_is_clock(const struct event_code *code);

@@ -5,7 +5,7 @@
 #include "daemon/host/machine.h"
 #include "daemon/kmod/interface.h"
 #include "daemon/sampler/driver.h"
-#include "daemon/sampler/sampler.h"
+#include "daemon/sampler/waits/waits.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
@@ -30,6 +30,7 @@ struct reader {
 	struct pending_stack *stack; /* NULL unless stacks are recorded */
 	struct sample sample;	     /* of the current task */
 	struct tally_status seen;
+	struct glance *glance; /* that is awaited, or NULL */
 	struct mapping *slots[TALLY_SLOTS];
 	uint64_t records[READ_SIZE / 8];
 };
@@ -135,8 +136,25 @@ static void take_sample(struct sampler *s, const struct tally_sample *record, st
 		sink_sample(s->sink, &r->sample);
 	else
 		sink_sample_in(s->sink, &r->sample, slot);
+	waits_note_running(s->waits, &r->sample);
 	if (r->stack)
 		r->stack->callers = (struct callers){ .dropped = true };
+}
+
+static void take_thread(struct glance *out, const struct tally_thread *record)
+{
+	static const enum thread_state states[] = { [TALLY_THREAD_READY] = THREAD_RUNNING,
+						    [TALLY_THREAD_SLEEPING] = THREAD_SLEEPING,
+						    [TALLY_THREAD_UNINTERRUPTIBLE] = THREAD_DISK };
+
+	*out = (struct glance){ .state = states[record->state % ARRAY_SIZE(states)],
+				.cpu_ns = record->cpu_ns,
+				.switches = record->switches,
+				.cpu = record->cpu };
+	if (!arch_take_saved(&out->registers, arch_find(record->machine),
+			     (const void *)record->registers,
+			     MIN(record->register_count, TALLY_MAX_REGISTERS)))
+		out->registers.arch = NULL;
 }
 
 static void take_module(struct sampler *s, const struct tally_module *record)
@@ -156,13 +174,14 @@ static void take_module(struct sampler *s, const struct tally_module *record)
 
 static void take_record(struct sampler *s, const struct tally_header *header)
 {
-	static const uint8_t least_size[] = {
+	static const uint16_t least_size[] = {
 		[TALLY_STATUS] = sizeof(struct tally_status),
 		[TALLY_MAPPING] = sizeof(struct tally_mapping) + 1,
 		[TALLY_TASK] = sizeof(struct tally_task),
 		[TALLY_SAMPLE] = sizeof(struct tally_sample),
 		[TALLY_MODULE] = sizeof(struct tally_module),
 		[TALLY_STACK] = sizeof(struct tally_stack),
+		[TALLY_THREAD] = sizeof(struct tally_thread),
 	};
 	struct reader *r = s->state;
 	struct mapping **slot = header->slot < TALLY_SLOTS ? &r->slots[header->slot] : NULL;
@@ -196,6 +215,10 @@ static void take_record(struct sampler *s, const struct tally_header *header)
 		if (r->stack)
 			take_memory(r->stack, record);
 		break;
+	case TALLY_THREAD:
+		if (r->glance)
+			take_thread(r->glance, record);
+		break;
 	case TALLY_STATUS:
 		take_status(s, record);
 		break;
@@ -225,6 +248,18 @@ static void drain_module(struct sampler *s, bool all)
 			at += header->size;
 		}
 	} while (size > READ_SIZE - TALLY_MIN_READ);
+}
+
+/* A tally.ko that is older than this command refuses it. */
+static bool glance_by_module(struct sampler *s, uint32_t tid, struct glance *out)
+{
+	struct reader *r = s->state;
+	int result = command(r, (struct tally_command){ .op = TALLY_GLANCE, .tgid = tid });
+
+	r->glance = out;
+	drain_module(s, false);
+	r->glance = NULL;
+	return result == 0 || (result != -ESRCH && glance_in_proc(tid, out));
 }
 
 static int explain(int error, struct errmsg *err)
@@ -326,7 +361,7 @@ static int open_module(struct sampler *s, struct errmsg *err)
 	s->waker_count = 1;
 	s->run->blind =
 		"code that runs with interrupts off, whose time goes to where they come on again";
-	sink_configure(s->sink, false, 0);
+	sink_configure(s->sink, s->settings->off_cpu, 0);
 	SINK_SIDEBAND(s->sink, SIDEBAND_MODULES_REPORTED);
 	drain_module(s, false);
 	if (r->seen.tick_hz)
@@ -358,10 +393,12 @@ const struct sampler_ops module_sampler = {
 	.name = "module",
 	.sees = "everything, by a timer",
 	.automatic = true,
+	.waits = SAMPLER_WAITS_ALONE,
 	.check = check_module,
 	.load = load_module,
 	.open = open_module,
 	.enable = enable_module,
 	.drain = drain_module,
+	.glance = glance_by_module,
 	.close = close_module,
 };

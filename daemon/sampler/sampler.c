@@ -30,6 +30,9 @@ int sampler_check_settings(const struct settings *settings, struct errmsg *err)
 			errmsg_set(err, 0, "%s, %s", err->text, samplers[i]->name);
 		return -EINVAL;
 	}
+	if (settings->off_cpu && settings->event_count == EVENTSPEC_MAX)
+		return errmsg_set(err, -EINVAL,
+				  "--off-cpu is one event too many; leave out another");
 	for (size_t i = 0; i < settings->event_count; i++) {
 		struct eventspec plain = settings->events[i];
 
@@ -58,6 +61,10 @@ static int step_in_scope(struct sampler *s, int (*step)(struct sampler *, struct
 	struct target asked = s->target;
 	int result;
 
+	if (s->settings->off_cpu && !s->ops->waits)
+		return errmsg_set(err, -ENOTSUP,
+				  "the %s sampler cannot see waits; give --off-cpu=no",
+				  s->ops->name);
 	if (!selection ||
 	    !(selection_is_by_name(selection) ||
 	      (!s->ops->attach && (selection->pid_count > 1 || selection->has_children))))

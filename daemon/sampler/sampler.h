@@ -25,6 +25,8 @@ struct sampler {
 	struct sink *sink;
 	const struct session *session;
 
+	struct waits *waits; /* NULL unless those are recorded, and during open() */
+
 	/* Set by open().  It also fills in the run's source, any blind, frequency and events. */
 	struct db_run *run;
 	void *state;
@@ -36,13 +38,24 @@ struct sampler {
 	bool has_missed;
 };
 
-/* Only "attach" and "load" may be NULL. */
+/* Whether it can record waits, and what it tells waits/waits.h beside its samples. */
+enum sampler_waits {
+	SAMPLER_WAITS_NOT,
+	SAMPLER_WAITS_ALONE,
+	SAMPLER_WAITS_WITH_BIRTHS,   /* of threads, and their exits */
+	SAMPLER_WAITS_WITH_SIDEBAND, /* those, and the sink needs no help to know their mappings */
+};
+
+struct glance;
+
+/* Only "attach", "glance" and "load" may be NULL. */
 struct sampler_ops {
 	const char *name;
-	const char *sees;      /* for --check; completes "works, and sees ..." */
-	bool automatic;	       /* --sampler=auto may choose it */
-	bool foreign;	       /* its samples are not of this machine */
-	bool is_anonymous;     /* it does not say which process ran */
+	const char *sees;  /* for --check; completes "works, and sees ..." */
+	bool automatic;	   /* --sampler=auto may choose it */
+	bool foreign;	   /* its samples are not of this machine */
+	bool is_anonymous; /* it does not say which process ran */
+	enum sampler_waits waits;
 	uint32_t capabilities; /* that it needs once it is open, as 1 << CAP_NAME */
 
 	/*
@@ -66,6 +79,9 @@ struct sampler_ops {
 	 * gets one process, or else the whole system, of which the sink takes what is selected.
 	 */
 	int (*attach)(struct sampler *s, uint32_t tgid);
+
+	/* Knows more of a thread than /proc does; see waits/glance.h. */
+	bool (*glance)(struct sampler *s, uint32_t tid, struct glance *out);
 
 	/* Loads or unloads its driver.  NULL if it has none. */
 	int (*load)(bool wanted, struct errmsg *err);

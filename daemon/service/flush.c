@@ -140,7 +140,7 @@ static bool is_idle(const struct state *s)
 	uint64_t busy_ms = machine_busy_ms();
 
 	return s->run.scope == DB_SCOPE_SYSTEM && !*s->run.filter && !s->sampler.ops->foreign &&
-	       !s->collector.store.has_sealed &&
+	       !s->collector.store.has_sealed && !s->sampler.waits &&
 	       s->collector.store.live.grain.count < MAX_IDLE_WINDOWS && s->busy_at_flush_ms &&
 	       busy_ms && busy_ms - s->busy_at_flush_ms < s->flush_interval_ms / IDLE_SHARE &&
 	       clock_ms() - s->flushed_ms + s->flush_interval_ms < MAX_IDLE_MS;

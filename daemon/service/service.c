@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "daemon/host/process.h"
+#include "daemon/sampler/waits/waits.h"
 #include "daemon/service/flush.h"
 #include "daemon/service/privilege.h"
 #include "daemon/service/requests.h"
@@ -41,7 +42,7 @@ static void wait_for_work(struct state *s)
 	size_t count = 0;
 	uint64_t due_ms = s->calls_wait ? 0 : MIN(s->next_flush_ms, s->end_ms);
 	uint64_t ns =
-		MIN(MIN(s->sampler.interval_ns,
+		MIN(MIN(MIN(s->sampler.interval_ns, waits_interval_ns(s->sampler.waits)),
 			collector_drain_interval_ns(&s->collector, s->drained_ms * NS_PER_MS)),
 		    (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS);
 	struct timespec timeout = { (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
@@ -165,6 +166,7 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 	    (result = collector_configure(&s->collector, settings, !sampler_is_foreign(settings),
 					  err)) < 0 ||
 	    (result = sampler_open(&s->sampler, err)) < 0 ||
+	    (result = waits_open(&s->sampler, err)) < 0 ||
 	    (result = counter_open(&s->counter, settings, err)) < 0 ||
 	    (result = check_limits(err)) < 0 ||
 	    (s->options->fresh && (result = session_rotate(&s->session, err)) < 0) ||
@@ -255,6 +257,7 @@ int service_run(const struct config *config, const struct service_options *optio
 	}
 	counter_close(&s.counter);
 	sampler_close(&s.sampler);
+	waits_close(s.sampler.waits);
 	collector_free(&s.collector);
 	server_close(&s.server);
 	session_close(&s.session);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/service/state.h"
 
+#include "daemon/sampler/waits/waits.h"
 #include "libutil/os/clock.h"
 
 #define PAUSE_DRAIN_MS 10
@@ -9,6 +10,7 @@
 void state_drain(struct state *s, bool all)
 {
 	s->sampler.ops->drain(&s->sampler, all);
+	waits_poll(s->sampler.waits, all);
 	s->drained_ms = clock_ms();
 }
 
@@ -42,6 +44,9 @@ int state_set_sampling(struct state *s, bool on, struct errmsg *err)
 	if (result < 0 || on == s->sampling)
 		return result;
 	s->sampling = on;
+	if (!on)
+		s->sampler.ops->drain(&s->sampler, false);
+	waits_enable(s->sampler.waits, on);
 	if (on)
 		state_collect_calls(s);
 	return counter_enable(&s->counter, on, err);

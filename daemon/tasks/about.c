@@ -100,6 +100,7 @@ static void inherit(struct process_about *about, const struct process_about *par
 static bool read_proc(struct tasks *t, struct process *process, uint64_t now)
 {
 	struct process_about *about = &process->about;
+	struct proc_stat state;
 	struct stat st;
 	char *cgroup;
 
@@ -116,10 +117,16 @@ static bool read_proc(struct tasks *t, struct process *process, uint64_t now)
 	}
 	if (t->wanted & CONTEXT_COMMAND)
 		refresh_command(t, process, now);
-	if ((t->wanted & CONTEXT_CGROUP) && (cgroup = cgroup_of(process->tgid, t->wanted_cgroup))) {
-		free(about->cgroup);
-		about->cgroup = cgroup;
+	if (!(t->wanted & CONTEXT_CGROUP) || !(cgroup = cgroup_of(process->tgid, t->wanted_cgroup)))
+		return true;
+	/* Version 1 shows a process that is exiting at the root. */
+	if (!cgroup[1] && (!about->cgroup || about->cgroup[1]) &&
+	    (!procfs_read_stat(process->tgid, &state) || state.is_exiting)) {
+		free(cgroup);
+		return false;
 	}
+	free(about->cgroup);
+	about->cgroup = cgroup;
 	return true;
 }
 

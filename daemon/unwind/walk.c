@@ -16,7 +16,7 @@ struct state {
 	uint64_t memory_start;
 	bool exact;	   /* the pc was interrupted, and is no return address */
 	bool loose_sp;	   /* the stack pointer is only a lower bound */
-	bool doubtful_fp;  /* its saved value was below the stack pointer */
+	bool doubtful_fp;  /* it was not sampled, or its saved value was below the stack pointer */
 	bool was_guessed;  /* the pc came from a frame pointer that no table vouched for */
 	size_t chain_used; /* once this is not 0, the registers are stale but for the pc */
 	uint64_t missed;   /* the last address that the copy did not have */
@@ -142,8 +142,10 @@ static void recover_frame_pointer(struct walk *w, struct state *s, const struct 
 	rule = rules_find(w->rules, m, w->tid, returns_to, RULE_CALLEE);
 	if (returns_to + (uint64_t)rule->callee == start ||
 	    ((rule->flags & RULE_RETURNS_HERE) && !rule->callee &&
-	     values[arch->fp] - values[arch->sp] > MAX_STACK))
+	     values[arch->fp] - values[arch->sp] > MAX_STACK)) {
 		values[arch->fp] = record;
+		s->regs.known |= BIT(arch->fp);
+	}
 }
 
 /* ARM kernels lend user code a page of helpers, which is in no file.  They make no calls. */
@@ -258,6 +260,7 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 	struct state s = { .regs = *callers->registers, .callers = callers, .exact = true };
 
 	s.memory_start = s.regs.value[s.regs.arch->sp];
+	s.doubtful_fp = s.regs.arch->has_red_zone && !(s.regs.known & BIT(s.regs.arch->fp));
 	w->frame_pointers_only &= s.regs.arch->fp != SLOT_NONE;
 	for (;;) {
 		unsigned question = question_for(&s);

@@ -47,13 +47,16 @@ enum {
 	ROW(command, text, DB_ATTR_OF_THREAD) /* the process's arguments, with spaces between */ \
 	ROW(cgroup, text, 0) \
 	ROW(user, text, 0) /* the effective one's name, or else its number */ \
-	ROW(run, number, 0) /* reports count them from 1 */
+	ROW(run, number, 0) /* reports count them from 1 */ \
+	ROW(state, text, 0) /* of a wait; reports call that of other samples DB_RUNNING */
 
 #define DB_ATTR_BIT(name) (UINT64_C(1) << DB_ATTR_##name)
 
 /* Values of text that could not be found out, or that were too rare to keep. */
 #define DB_UNKNOWN "[unknown]"
 #define DB_OTHERS "[others]"
+
+#define DB_RUNNING "running"
 
 #define DB_ATTRIBUTE_FIELD(name, type, flags) db_##type name;
 #define DB_ATTRIBUTE_ABSENT(name, type, flags) .name = DB_NO_##type,

@@ -52,6 +52,9 @@ uint64_t db_image_key(const struct buf *record);
 #define DB_EVENT_TIMER "TIMER"
 #define DB_TIMER_CPU_NAME "CPU with timer interrupt" /* what OProfile's scripts then expect */
 
+/* The event of waits.  Their values are nanoseconds, and each has a state. */
+#define DB_EVENT_OFF_CPU "off-cpu"
+
 /* Whether two names are of one event.  Users know the timer as the CPU clock too. */
 static inline bool db_event_names_agree(const char *a, const char *b)
 {

@@ -26,16 +26,24 @@ static bool parse_flag(const char *text, bool *flag)
 	return !*text || !*flag || strcmp(text, "1") == 0;
 }
 
+/* Whether a field is the name of a tracepoint, after its group, and no count. */
+static bool is_word(const char *field)
+{
+	return isalpha((unsigned char)*field) || memchr(field, '_', strcspn(field, ":"));
+}
+
 /* Returns what is wrong, or NULL. */
 static const char *parse_fields(char *text, struct eventspec *spec)
 {
 	const char *field[FIELDS] = { text, "", "", "", "" };
 	char *unit = strstr(text, "::");
-	char *p = text;
+	char *p = text, *colon = strchr(text, ':');
 
 	/* libpfm4 writes UNIT::NAME. */
-	if (unit && unit == strchr(text, ':') && isalpha((unsigned char)unit[2]))
+	if (unit && unit == colon && isalpha((unsigned char)unit[2]))
 		p = unit + 2;
+	else if (colon && is_word(colon + 1))
+		p = colon + 1;
 	for (int i = COUNT; (p = strchr(p, ':')); i++) {
 		if (i == FIELDS)
 			return "it has too many fields";

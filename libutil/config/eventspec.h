@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Events as users name them: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]. */
+/* Events as users name them: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]].  A tracepoint's name is
+ * GROUP:NAME. */
 #ifndef TALLY_LIBUTIL_CONFIG_EVENTSPEC_H
 #define TALLY_LIBUTIL_CONFIG_EVENTSPEC_H
 
@@ -19,6 +20,13 @@ struct eventspec_text {
 
 /* Checks the form only.  Whether there is such an event is for a sampler to say. */
 int eventspec_parse(const char *text, struct eventspec *spec, struct errmsg *err);
+
+static inline bool eventspec_is_tracepoint(const struct eventspec *spec)
+{
+	const char *colon = strchr(spec->name, ':');
+
+	return colon && colon[1] != ':';
+}
 
 /* With all five fields. */
 struct eventspec_text eventspec_format(const struct eventspec *spec);

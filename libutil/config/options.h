@@ -55,6 +55,7 @@ static inline struct poptOption *options_for_settings(void)
 			s->option, s->letter, OPTION_SETTING + id, s->argument, s->help);
 	}
 	table[SETTING_COUNT_CALLS].argInfo |= POPT_ARGFLAG_OPTIONAL;
+	table[SETTING_OFF_CPU].argInfo |= POPT_ARGFLAG_OPTIONAL;
 	return table;
 }
 

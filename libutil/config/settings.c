@@ -55,6 +55,7 @@ const struct setting settings_table[SETTING_COUNT] = {
 			      "auto" },
 	[SETTING_RESOLUTION] = { "resolution", 0, "RESOLUTION", "DURATION",
 				 "the grain of time, or 'flush' or 'auto'" },
+	[SETTING_OFF_CPU] = { "off-cpu", 0, "OFF_CPU", "yes|no", "record where threads wait, too" },
 };
 
 /* In the order of their bits. */
@@ -251,7 +252,7 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 	const char *what = setting->option;
 	bool automatic = strcmp(text, "auto") == 0;
 
-	if (!*text && id != SETTING_IMAGE && id != SETTING_COUNT_CALLS)
+	if (!*text && id != SETTING_IMAGE && id != SETTING_COUNT_CALLS && id != SETTING_OFF_CPU)
 		return errmsg_set(err, -EINVAL, "--%s has no value; write --%s=%s", what, what,
 				  setting->argument);
 	s->given |= 1U << id;
@@ -317,6 +318,11 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 		return automatic || s->resolution_ms
 			       ? 0
 			       : number_parse_duration(what, text, &s->resolution_ms, err);
+	case SETTING_OFF_CPU:
+		s->off_cpu = !*text || strcmp(text, "yes") == 0 || strcmp(text, "1") == 0;
+		if (s->off_cpu || strcmp(text, "no") == 0 || strcmp(text, "0") == 0)
+			return 0;
+		return errmsg_set(err, -EINVAL, "invalid --off-cpu '%s'; give yes or no", text);
 	case SETTING_COUNT:
 		break;
 	}
@@ -415,6 +421,9 @@ void settings_format(const struct settings *s, enum setting_id id, struct buf *o
 		break;
 	case SETTING_RESOLUTION:
 		format_duration(s->resolution_ms, out);
+		break;
+	case SETTING_OFF_CPU:
+		buf_add_text(out, s->off_cpu ? "yes" : "no");
 		break;
 	case SETTING_CONTEXT:
 		format_context(s, out);

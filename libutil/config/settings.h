@@ -53,6 +53,7 @@ enum setting_id {
 	SETTING_BUFFER_WATERSHED,
 	SETTING_CONTEXT,
 	SETTING_RESOLUTION,
+	SETTING_OFF_CPU,
 	SETTING_COUNT,
 };
 
@@ -64,6 +65,7 @@ struct settings {
 	bool default_event; /* was asked for by name */
 	bool no_vmlinux;
 	bool unwind_by_fp;
+	bool off_cpu;
 	bool has_context; /* if not, that is chosen for the run */
 	unsigned separate, context;
 	char *session_dir;

@@ -35,7 +35,11 @@ enum stat_id {
 	STAT_UNSEEN_US,		/* CPU time that a command used out of the sampler's sight */
 	STAT_MOVED_MAPPINGS,	/* times that code was found to have been moved over other code */
 	STAT_STACKS_CUT_IN_JVM, /* of those cut short: in Java code with no frame pointers */
-	STAT_FOLDED, /* recorded samples with an attribute whose value was too rare to keep */
+	STAT_FOLDED,  /* recorded samples with an attribute whose value was too rare to keep */
+	STAT_WAITS,   /* recorded samples that are of time off the CPU */
+	STAT_GLANCES, /* at threads, to find their waits where no record told of them... */
+	STAT_GLANCES_UNTIMED, /* ...and those at which the kernel did not say how long they were
+				 runnable */
 	STAT_COUNT,
 };
 

@@ -20,6 +20,7 @@ enum {
 	THROUGH,
 	SINCE,
 	UNTIL,
+	TIME,
 	BY_HOST,
 	MERGE,
 	EXCLUDE_DEPENDENT,
@@ -44,6 +45,7 @@ const struct poptOption cmdline_place_options[] = {
 const struct poptOption cmdline_choice_options[] = {
 	OPTIONS_VALUE("since", 0, SINCE, "WHEN", "only samples after this age or date"),
 	OPTIONS_VALUE("until", 0, UNTIL, "WHEN", "only samples up to it"),
+	OPTIONS_VALUE("time", 0, TIME, "KIND", "what is added up: cpu, off-cpu or wall"),
 	OPTIONS_FLAG("by-host", 0, BY_HOST, "keep the samples of different machines apart"),
 	OPTIONS_VALUE("threshold", 't', THRESHOLD, "PERCENT",
 		      "leave out what has less than this share"),
@@ -100,6 +102,11 @@ static void take_merge(void *context, int index)
 static void take_demangle(void *context, int index)
 {
 	((struct query *)context)->demangle = (enum demangle_mode)index;
+}
+
+static void take_time(void *context, int index)
+{
+	((struct query *)context)->load.time = (enum time_kind)index;
 }
 
 static void take_unnamed(void *context, int index)
@@ -284,6 +291,10 @@ static int take_query_option(struct query *q, int option, const char *argument, 
 	case EXCLUDE_DEPENDENT:
 		q->load.exclude_dependent = true;
 		return 0;
+	case TIME:
+		return cmdline_each_word("kind of time", argument,
+					 (const char *const[]){ "cpu", "off-cpu", "wall", NULL },
+					 take_time, q, err);
 	case UNNAMED:
 		return cmdline_each_word("way to show unnamed code", argument, unnamed_names,
 					 take_unnamed, q, err);

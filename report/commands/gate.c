@@ -3,6 +3,7 @@
 
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
+#include "report/model/rows.h"
 #include "report/model/timediff.h"
 
 #define MAX_NAMED 20
@@ -28,8 +29,13 @@ bool gate_fails(const struct profile *p, double percent, enum demangle_mode dema
 		      (struct timediff_options){ .by_function = true, .demangle = demangle });
 	for (size_t i = 0; i < d.count && count < MAX_NAMED; i++) {
 		const struct time_row *row = d.rows[i];
-		bool is_own = has_regressed(&d, &row->own, percent);
+		bool is_own = has_regressed(&d, &row->own, percent) ||
+			      (timediff_share(&d, &row->own) >= TIMEDIFF_LEAST_PERCENT &&
+			       timediff_has_outgrown_rest(&d, row, percent));
 
+		/* Code that has only lost its names is no new function. */
+		if (strcmp(row->name, ROWS_UNNAMED) == 0 && !estimate_is_significant(&d.whole.own))
+			continue;
 		if (!is_own && !(has_totals && has_regressed(&d, &row->total, percent)))
 			continue;
 		say(row->name, is_own ? "" : ", with its callees,",

@@ -210,6 +210,7 @@ static int make_archive(struct request *r, struct errmsg *err)
 	if (!r->archive && !r->list_files)
 		return errmsg_set(err, -EINVAL,
 				  "the archive has no folder; give one, as in oparchive -o DIR");
+	r->query.load.time = TIME_ANY;
 	result = query_load(&r->query, RESOLVE_SYMBOLS | RESOLVE_LINES | RESOLVE_STACKS, &profile,
 			    err);
 	if (result == 0 && profile.baseline)
@@ -278,8 +279,8 @@ static int load(struct request *r, struct profile *p, struct errmsg *err)
 				  r->format->name);
 	if (p->baseline && !p->compares_time && (view->layout || view->totals) &&
 	    !(r->format->needs & RESOLVE_STACKS))
-		return errmsg_set(err, -EINVAL, "%s cannot show a differential; try --format=html",
-				  option);
+		return errmsg_set(err, -EINVAL, "%s cannot show a differential; try %s", option,
+				  view->layout == LAYOUT_BY ? "--diff=time" : "--format=html");
 	if (view->layout == LAYOUT_TIMELINE && format_check_one_event(p, view, err) < 0)
 		return -EINVAL;
 	if (by_check(p, view, err) < 0)
@@ -371,6 +372,9 @@ int request_carry_out(struct request *r, struct errmsg *err)
 {
 	if (choose_layout(r, err) < 0 || check_view(r, err) < 0)
 		return -EINVAL;
+	if (r->task == TASK_TOP && r->query.load.time)
+		return errmsg_set(err, -EINVAL,
+				  "--top shows only time on the CPU; dump, and leave it out");
 	warn_of_idle_options(r);
 	complete_view(r);
 	switch (r->task) {

@@ -3,17 +3,18 @@
 
 #include <math.h>
 
-void series_add(struct series *s, uint64_t run, uint64_t samples, double period)
+void series_add(struct series *s, struct observation o)
 {
-	if (run != s->run) {
+	if (o.run != s->run) {
 		s->squares += s->in_run * s->in_run;
 		s->in_run = 0;
-		s->run = run;
+		s->run = o.run;
 	}
-	s->samples += samples;
-	s->sum += (double)samples * period;
-	s->in_run += (double)samples * period;
-	s->sampling_variance += (double)samples * period * period;
+	s->count += o.count;
+	s->samples += o.samples;
+	s->sum += o.seconds;
+	s->in_run += o.seconds;
+	s->sampling_variance += o.seconds * o.period;
 }
 
 struct mean series_mean(const struct series *s, size_t runs, double period)

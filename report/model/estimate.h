@@ -13,14 +13,20 @@
 
 /* The seconds of one thing in each run.  Zeroed at first. */
 struct series {
-	uint64_t samples;
+	uint64_t count, samples; /* which differ where profile_is_timed() */
 	double sum, squares, sampling_variance;
 	uint64_t run;  /* the last that was added to... */
 	double in_run; /* ...and what that has, which "squares" lacks */
 };
 
+struct observation {
+	uint64_t run, count, samples;
+	double seconds;
+	double period; /* the seconds by which chance moves that, one sample at a time */
+};
+
 /* All of one run has to come together. */
-void series_add(struct series *s, uint64_t run, uint64_t samples, double period);
+void series_add(struct series *s, struct observation o);
 
 struct mean {
 	double seconds, variance;

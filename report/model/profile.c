@@ -176,6 +176,8 @@ void profile_add_sample(struct profile *p, const struct sample *sample)
 
 uint64_t profile_period_ns(const struct event *event, uint64_t of_clock)
 {
+	if (eventspec_is_tracepoint(&event->spec))
+		return 0;
 	if (event->spec.count)
 		return strstr(event->spec.name, "clock") ||
 				       strcmp(event->spec.name, DB_EVENT_TIMER) == 0
@@ -184,9 +186,25 @@ uint64_t profile_period_ns(const struct event *event, uint64_t of_clock)
 	return of_clock;
 }
 
+const char *profile_unit(const struct profile *p)
+{
+	return profile_is_timed(p) ? "seconds" : "samples";
+}
+
+struct amount_text profile_amount(const struct profile *p, uint64_t count)
+{
+	struct amount_text out;
+
+	if (profile_is_timed(p))
+		snprintf(out.text, sizeof(out.text), "%.3f", (double)count / PROFILE_US_PER_SEC);
+	else
+		snprintf(out.text, sizeof(out.text), "%" PRIu64, count);
+	return out;
+}
+
 bool profile_has_values(const struct profile *p)
 {
-	for (size_t i = 0; i < p->sample_count; i++)
+	for (size_t i = 0; !profile_is_timed(p) && i < p->sample_count; i++)
 		if (p->samples[i].value)
 			return true;
 	return false;

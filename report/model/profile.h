@@ -73,9 +73,17 @@ struct location {
 struct sample {
 	struct location *at;
 	const struct context *context;
-	uint64_t count, value;
-	uint64_t total;	 /* see stack_add_totals() */
+	uint64_t count, value; /* see profile_is_timed() */
+	uint64_t total;	       /* see stack_add_totals() */
 	uint32_t caller; /* a node of the profile's frames; 0 with no stack, or if none were read */
+};
+
+/* What a report adds up. */
+enum time_kind {
+	TIME_CPU,
+	TIME_OFF_CPU,
+	TIME_WALL,
+	TIME_ANY, /* every sample as it is stored, waits too */
 };
 
 /* How the samples came to be.  Where runs differ, this is the last.  Strings may be NULL. */
@@ -97,6 +105,8 @@ struct metadata {
 	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;
+	enum time_kind time;
+	bool has_waits; /* some run was to record them */
 };
 
 struct profile {
@@ -166,6 +176,26 @@ void profile_add_sample(struct profile *p, const struct sample *sample);
 /* The nanoseconds that a sample stands for, given the period of its run's clock; 0 unless it is of
  * time. */
 uint64_t profile_period_ns(const struct event *event, uint64_t of_clock);
+
+/*
+ * Waits differ in length, so a profile that has them is weighed by time.  Then a sample's count,
+ * which all sums and shares go by, is in microseconds; and its value is the number of samples.
+ */
+static inline bool profile_is_timed(const struct profile *p)
+{
+	return p->meta.time == TIME_OFF_CPU || p->meta.time == TIME_WALL;
+}
+
+#define PROFILE_US_PER_SEC 1e6
+
+/* "samples" or "seconds", and a sum of counts in that unit. */
+const char *profile_unit(const struct profile *p);
+
+struct amount_text {
+	char text[32];
+};
+
+struct amount_text profile_amount(const struct profile *p, uint64_t count);
 
 bool profile_has_values(const struct profile *p);
 

@@ -7,11 +7,16 @@
 #include "report/base/memory.h"
 #include "report/model/rows.h"
 
+#define LEAST_SECONDS 1e-9
+#define WAIT_PERIOD 0.001 /* in seconds: about the time between two glances at a thread */
+
 /* In seconds; 0 if the run is not selected, or not of time. */
 static double period_in(const struct profile *p, uint64_t run)
 {
 	const struct origin *origin = run - 1 < p->run_count ? p->runs[run - 1] : NULL;
 
+	if (profile_is_timed(p))
+		return WAIT_PERIOD;
 	return origin ? (double)profile_period_ns(p->sets[0]->event, origin->period_ns) / NS_PER_SEC
 		      : 0;
 }
@@ -99,27 +104,41 @@ static int compare_runs(const void *left, const void *right)
 				: COMPARE(a->attributes->run, b->attributes->run);
 }
 
-static void add_sample(struct timediff *d, struct stack *stack, const struct sample *sample,
-		       struct timediff_options options)
+static struct observation observe(const struct profile *p, const struct sample *sample)
 {
-	const struct profile *p = stack->profile;
+	uint64_t run = sample->context->attributes->run;
+	double period = period_in(profile_is_old(p, sample) ? p->baseline : p, run);
+
+	if (profile_is_timed(p))
+		return (struct observation){ run, sample->count, sample->value,
+					     (double)sample->count / PROFILE_US_PER_SEC, period };
+	return (struct observation){ run, sample->count, sample->count,
+				     (double)sample->count * period, period };
+}
+
+static void add_sample(struct timediff *d, struct stack *stack, const struct sample *sample,
+		       double run_seconds, struct timediff_options options)
+{
 	const struct db_context *attributes =
 		profile_attributes(sample->context->attributes, options.by);
-	unsigned side = profile_is_old(p, sample) ? TREE_OLD : TREE_NEW;
-	uint64_t run = sample->context->attributes->run;
-	double period = period_in(side == TREE_OLD ? p->baseline : p, run);
+	unsigned side = profile_is_old(stack->profile, sample) ? TREE_OLD : TREE_NEW;
+	struct observation o = observe(stack->profile, sample), share = o;
 
-	series_add(&d->whole.own_series[side], run, sample->count, period);
-	series_add(&d->whole.total_series[side], run, sample->count, period);
+	share.seconds /= run_seconds;
+	share.period /= run_seconds;
+	series_add(&d->whole.own_series[side], o);
+	series_add(&d->whole.total_series[side], o);
 	stack_expand(stack, sample);
 	for (size_t i = 0; i < (options.by_function ? stack->depth : 1); i++) {
 		struct time_row *row = row_for(
 			d, options.by_function ? stack->steps[i].function : NULL, attributes);
 
-		if (!i)
-			series_add(&row->own_series[side], run, sample->count, period);
+		if (!i) {
+			series_add(&row->own_series[side], o);
+			series_add(&row->share_series[side], share);
+		}
 		if (row->seen_in != stack->expansions)
-			series_add(&row->total_series[side], run, sample->count, period);
+			series_add(&row->total_series[side], o);
 		row->seen_in = stack->expansions;
 	}
 }
@@ -128,7 +147,7 @@ double timediff_scale(const struct timediff *d, unsigned side)
 {
 	const struct series *whole = &d->whole.own_series[side];
 
-	return whole->sum / (double)MAX(whole->samples, 1) / (double)MAX(d->runs[side], 1);
+	return whole->sum / (double)MAX(whole->count, 1) / (double)MAX(d->runs[side], 1);
 }
 
 static struct estimate estimate_of(const struct timediff *d, const struct series series[TREE_SIDES])
@@ -179,8 +198,16 @@ void timediff_make(struct timediff *d, const struct profile *p, struct timediff_
 	for (size_t i = 0; i < p->sample_count; i++)
 		samples[i] = &p->samples[i];
 	array_sort(samples, p->sample_count, sizeof(struct sample *), compare_runs);
-	for (size_t i = 0; i < p->sample_count; i++)
-		add_sample(d, &stack, samples[i], options);
+	for (size_t first = 0, end = 0; first < p->sample_count;) {
+		double run_seconds = 0;
+
+		for (; end < p->sample_count && !compare_runs(&samples[first], &samples[end]);
+		     end++)
+			run_seconds += observe(p, samples[end]).seconds;
+		for (; first < end; first++)
+			add_sample(d, &stack, samples[first], MAX(run_seconds, LEAST_SECONDS),
+				   options);
+	}
 	d->whole.own = d->whole.total = estimate_of(d, d->whole.own_series);
 	for (size_t i = 0; i < d->count; i++) {
 		d->rows[i]->own = estimate_of(d, d->rows[i]->own_series);
@@ -200,6 +227,20 @@ void timediff_free(struct timediff *d)
 
 double timediff_share(const struct timediff *d, const struct estimate *e)
 {
-	return 100 * MAX(e->before.seconds / d->whole.own.before.seconds,
-			 e->after.seconds / d->whole.own.after.seconds);
+	return 100 * MAX(e->before.seconds / MAX(d->whole.own.before.seconds, LEAST_SECONDS),
+			 e->after.seconds / MAX(d->whole.own.after.seconds, LEAST_SECONDS));
+}
+
+/* A function with the share s that alone grows by p has then (1 + p) / (1 + p s) times that share.
+ */
+bool timediff_has_outgrown_rest(const struct timediff *d, const struct time_row *row,
+				double percent)
+{
+	struct estimate share = { series_mean(&row->share_series[TREE_OLD], d->runs[TREE_OLD], 0),
+				  series_mean(&row->share_series[TREE_NEW], d->runs[TREE_NEW], 0) };
+	double p = percent / 100;
+
+	return d->runs[TREE_OLD] > 1 && d->runs[TREE_NEW] > 1 &&
+	       row->own.after.seconds > (1 + p) * row->own.before.seconds &&
+	       estimate_exceeds(&share, 100 * ((1 + p) / (1 + p * share.before.seconds) - 1));
 }

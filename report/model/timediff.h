@@ -22,6 +22,7 @@ struct time_row {
 	const struct image *image; /* of the new profile, unless only the old has it */
 	struct estimate own, total;
 	struct series own_series[TREE_SIDES], total_series[TREE_SIDES];
+	struct series share_series[TREE_SIDES]; /* its own time as a part of each run's */
 	size_t seen_in;
 };
 
@@ -48,8 +49,16 @@ void timediff_free(struct timediff *d);
 /* The row of a function, where there is no other grouping; or NULL. */
 const struct time_row *timediff_find(const struct timediff *d, const struct function *function);
 
-/* The seconds in each run that a sample of one side stands for, on average. */
+/* The seconds in each run that a count of 1 on one side stands for, on average. */
 double timediff_scale(const struct timediff *d, unsigned side);
+
+/*
+ * A machine whose speed varies widens the intervals of all functions, but leaves their shares
+ * alone. This says whether a function's mean has grown by a percentage, and surely so beside the
+ * rest of its runs.
+ */
+bool timediff_has_outgrown_rest(const struct timediff *d, const struct time_row *row,
+				double percent);
 
 /* The larger of the two shares of the whole that it has had, in percent. */
 double timediff_share(const struct timediff *d, const struct estimate *e);

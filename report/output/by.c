@@ -4,6 +4,7 @@
 #include "report/base/memory.h"
 
 #define NUMBER_WIDTH 9
+#define SECONDS_WIDTH 14
 #define TEXT_WIDTH 25
 
 static bool was_recorded(const struct profile *p, unsigned attribute)
@@ -81,8 +82,11 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 		struct record r;
 
 		r.count = 0;
-		records_add_number(&r, "samples", cell->samples, true);
+		records_add_number(&r, "samples", profile_is_timed(p) ? cell->value : cell->samples,
+				   true);
 		records_add_fraction(&r, "percent", percent, true);
+		if (profile_is_timed(p))
+			records_add_microseconds(&r, "seconds", cell->samples);
 		if (has_values)
 			records_add_number(&r, "value", cell->value, true);
 		if (p->event_count > 1)
@@ -105,8 +109,9 @@ static void print_record(FILE *out, const struct record *record, size_t number)
 {
 	for (const struct field *f = record->fields; f < record->fields + record->count; f++) {
 		const char *text = !number ? f->name : f->text ? f->text : "-";
-		size_t width =
-			f->is_number && strcmp(f->name, "value") != 0 ? NUMBER_WIDTH : TEXT_WIDTH;
+		size_t width = !f->is_number || strcmp(f->name, "value") == 0 ? TEXT_WIDTH
+			       : strcmp(f->name, "seconds") == 0	      ? SECONDS_WIDTH
+									      : NUMBER_WIDTH;
 		size_t written = text_print(
 			out, strcmp(f->name, "image") == 0 ? rows_short_name(text) : text);
 

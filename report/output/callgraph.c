@@ -73,9 +73,11 @@ static void print_children(FILE *out, const struct tree *tree, const struct tree
 
 		if (rows_percent(total, all) < view->threshold)
 			break;
-		fprintf(out, "%-9" PRIu64 "%6.2f  ", total, rows_percent(total, all));
+		fprintf(out, "%-9s%6.2f  ", profile_amount(tree->stack.profile, total).text,
+			rows_percent(total, all));
 		if (view->layout == LAYOUT_TOP_DOWN)
-			fprintf(out, "%-9" PRIu64 "%6.2f  ", self, rows_percent(self, all));
+			fprintf(out, "%-9s%6.2f  ", profile_amount(tree->stack.profile, self).text,
+				rows_percent(self, all));
 		fprintf(out, "%*s", 2 * (int)MIN(level, MAX_INDENT), "");
 		if (level > MAX_INDENT)
 			fprintf(out, "(%u) ", level);
@@ -100,7 +102,9 @@ void callgraph_print_tree(FILE *out, const struct profile *p, const struct view 
 	if (!view->no_header)
 		fputs(down ? "total         %  self          %  function, and under it those that "
 			     "it calls\n"
-			   : "samples       %  function, and under it those that call it\n",
+			   : memory_intern_printf(
+				     "%s       %%  function, and under it those that call it\n",
+				     profile_unit(p)),
 		      out);
 	print_children(out, &tree, &tree.root, view, 0);
 	tree_free(&tree);

@@ -102,6 +102,7 @@ static void write_header(const struct writer *w, const struct profile *p)
 		fputs(isalpha((unsigned char)*w->events[i]->label) ? " " : " e", w->out);
 		for (const char *at = w->events[i]->label; *at; at++)
 			putc(isalnum((unsigned char)*at) ? *at : '_', w->out);
+		fputs(profile_is_timed(p) ? "_us" : "", w->out);
 	}
 	putc('\n', w->out);
 	write_totals(w, "summary:");

@@ -110,8 +110,10 @@ static void describe(struct record *r, const struct timediff *d, const struct ti
 {
 	uint64_t samples = row->own_series[TREE_NEW].samples,
 		 old_samples = row->own_series[TREE_OLD].samples;
-	double share = rows_percent(samples, d->whole.own_series[TREE_NEW].samples);
-	double old_share = rows_percent(old_samples, d->whole.own_series[TREE_OLD].samples);
+	double share =
+		rows_percent(row->own_series[TREE_NEW].count, d->whole.own_series[TREE_NEW].count);
+	double old_share =
+		rows_percent(row->own_series[TREE_OLD].count, d->whole.own_series[TREE_OLD].count);
 
 	r->count = 0;
 	records_add_number(r, "samples", samples, true);

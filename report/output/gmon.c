@@ -31,6 +31,7 @@ struct gmon {
 	const struct image *image;
 	size_t word_size;
 	bool big_endian;
+	bool is_timed; /* then bins are of milliseconds */
 	uint64_t base; /* of a module's .text, which gprof takes to be at 0 */
 	struct bin *bins;
 	size_t bin_count;
@@ -93,11 +94,15 @@ static void fill_bins(struct gmon *g, const struct profile *p, double threshold)
 		else
 			g->bins[kept++] = g->bins[i];
 	g->bin_count = kept;
+	for (size_t i = 0; g->is_timed && i < kept; i++)
+		g->bins[i].count = (g->bins[i].count + 500) / 1000;
 }
 
 static struct gmon open_gmon(const struct profile *p, const struct view *view)
 {
-	struct gmon g = { .image = choose_image(p), .word_size = 8 };
+	struct gmon g = { .image = choose_image(p),
+			  .word_size = 8,
+			  .is_timed = profile_is_timed(p) };
 	const struct object *object = g.image ? g.image->object : NULL;
 	Elf_Scn *text;
 	GElf_Shdr header;
@@ -157,7 +162,7 @@ static void put(const struct gmon *g, uint64_t value, size_t size)
 
 static void write_histograms(const struct gmon *g, struct bin *first, const struct bin *end)
 {
-	static const char unit[15] = "samples";
+	static const char units[2][15] = { "samples", "seconds" };
 	uint64_t low = first->address, high = end[-1].address + BIN_SIZE;
 	bool more = true;
 
@@ -168,9 +173,9 @@ static void write_histograms(const struct gmon *g, struct bin *first, const stru
 		put(g, low, g->word_size);
 		put(g, high, g->word_size);
 		put(g, (high - low) / BIN_SIZE, 4);
-		put(g, 1, 4); /* samples in a unit, and its name and letter */
-		fwrite(unit, 1, sizeof(unit), g->out);
-		putc('1', g->out);
+		put(g, g->is_timed ? 1000 : 1, 4); /* samples in a unit, and its name and letter */
+		fwrite(units[g->is_timed], 1, sizeof(*units), g->out);
+		putc(g->is_timed ? 's' : '1', g->out);
 		more = false;
 		for (uint64_t address = low; address < high; address += BIN_SIZE) {
 			uint64_t count = bin->address == address ? MIN(bin->count, MAX_BIN) : 0;

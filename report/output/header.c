@@ -112,11 +112,14 @@ static const char *describe_cpu(const struct profile *p)
 	return memory_intern_printf("CPU: %s%s", name ? name : "unknown", speed);
 }
 
-static const char *describe_event(const struct event *event)
+static const char *describe_event(const struct profile *p, const struct event *event)
 {
 	const struct eventspec *spec = &event->spec;
 	const char *mask = spec->mask ? "multiple flags" : "No unit mask";
 
+	if (profile_is_timed(p))
+		return memory_intern_printf("Seconds of %s, added up over threads",
+					    event->description);
 	if (header_is_timer(event))
 		return "Profiling through timer interrupt";
 	return memory_intern_printf("Counted %s events (%s) with a unit mask of 0x%02" PRIx64
@@ -125,7 +128,8 @@ static const char *describe_event(const struct event *event)
 				    *spec->mask_name ? spec->mask_name : mask, spec->count);
 }
 
-static const char *describe_set(const struct attribute_set *set, enum axis axis)
+static const char *describe_set(const struct profile *p, const struct attribute_set *set,
+				enum axis axis)
 {
 	static const char *const leads[] = {
 		[AXIS_CPU] = "Samples on CPU",
@@ -134,7 +138,7 @@ static const char *describe_set(const struct attribute_set *set, enum axis axis)
 	};
 
 	if (axis == AXIS_EVENT)
-		return describe_event(set->event);
+		return describe_event(p, set->event);
 	if (axis == AXIS_HOST)
 		return memory_intern_printf("Samples on the host %s", header_title(set, axis));
 	return memory_intern_printf("%s %s", leads[axis], number_or_others(value_on(set, axis)));
@@ -147,9 +151,9 @@ void header_print(FILE *out, const struct profile *p, const char *prefix)
 
 	output_line(out, prefix, describe_cpu(p));
 	if (axis != AXIS_EVENT)
-		output_line(out, prefix, describe_event(p->sets[0]->event));
+		output_line(out, prefix, describe_event(p, p->sets[0]->event));
 	for (size_t i = 0; i < p->set_count; i++)
-		output_line(out, prefix, describe_set(p->sets[i], axis));
+		output_line(out, prefix, describe_set(p, p->sets[i], axis));
 	if (p->baseline && p->baseline->meta.end_ms)
 		output_line(
 			out, prefix,

@@ -37,8 +37,10 @@ static void write_record(FILE *out, const struct record *record, size_t number)
 
 static void write_events(FILE *out, const struct profile *p)
 {
-	uint64_t total = 0;
+	uint64_t total = 0, timed_samples = 0;
 
+	for (size_t i = 0; profile_is_timed(p) && i < p->sample_count; i++)
+		timed_samples += profile_is_old(p, &p->samples[i]) ? 0 : p->samples[i].value;
 	fputs(",\n \"events\": [", out);
 	for (size_t i = 0; i < p->event_count; i++) {
 		const struct event *event = p->events[i];
@@ -47,11 +49,14 @@ static void write_events(FILE *out, const struct profile *p)
 		fprintf(out,
 			", \"count\": %" PRIu64 ", \"unit_mask\": %" PRIu64
 			", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 "}",
-			event->spec.count, event->spec.mask, event->total,
+			event->spec.count, event->spec.mask,
+			profile_is_timed(p) ? timed_samples : event->total,
 			event->spec.count ? event->spec.count : event->period);
 		total += event->total;
 	}
-	fprintf(out, "],\n \"total\": %" PRIu64, total);
+	fprintf(out, "],\n \"total\": %" PRIu64, profile_is_timed(p) ? timed_samples : total);
+	if (profile_is_timed(p))
+		fprintf(out, ", \"seconds\": %.6f", (double)total / PROFILE_US_PER_SEC);
 }
 
 static void write_json(FILE *out, const struct profile *p, const struct view *view)

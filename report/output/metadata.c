@@ -110,6 +110,18 @@ static void add_coverage_caveats(struct strlist *list, const uint64_t *n)
 			  "noticed, its samples went to what was there before");
 }
 
+static void add_wait_caveats(struct strlist *list, const uint64_t *n)
+{
+	if (n[STAT_GLANCES])
+		add(list, "for all or part of the time, waits were sampled and not traced: short "
+			  "ones are "
+			  "estimates, and stacks end in user code");
+	if (n[STAT_GLANCES_UNTIMED])
+		add(list,
+		    "the kernel did not say how long threads were runnable, so some of the time "
+		    "after a wake-up may count as sleeping; it needs CONFIG_SCHED_INFO");
+}
+
 struct strlist metadata_caveats(const struct metadata *meta)
 {
 	const uint64_t *n = meta->stats.n;
@@ -124,6 +136,8 @@ struct strlist metadata_caveats(const struct metadata *meta)
 					   cause->text));
 	add_stack_caveats(&list, meta);
 	add_coverage_caveats(&list, n);
+	if (meta->time != TIME_CPU)
+		add_wait_caveats(&list, n);
 	if (n[STAT_FOLDED])
 		add(&list,
 		    memory_intern_printf(
@@ -217,10 +231,13 @@ struct strlist metadata_describe(const struct metadata *meta)
 	add(&list, describe_sampler(meta));
 	if (meta->depth)
 		add(&list,
-		    memory_intern_printf("Stacks: %.2f%% whole; %" PRIu64 " cut short, %" PRIu64
-					 " more at the depth of %" PRIu32,
-					 rows_percent(n[STAT_STACKS_WHOLE], n[STAT_RECORDED]),
-					 n[STAT_STACKS_CUT], n[STAT_STACKS_TOO_DEEP], meta->depth));
+		    memory_intern_printf(
+			    "Stacks: %.2f%% whole; %" PRIu64 " cut short, %" PRIu64
+			    " more at the depth of %" PRIu32,
+			    rows_percent(n[STAT_STACKS_WHOLE],
+					 n[STAT_RECORDED] +
+						 (meta->time == TIME_CPU ? n[STAT_WAITS] : 0)),
+			    n[STAT_STACKS_CUT], n[STAT_STACKS_TOO_DEEP], meta->depth));
 	return list;
 }
 

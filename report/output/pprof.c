@@ -168,7 +168,14 @@ static uint64_t cut_short(struct writer *w)
 
 static uint64_t first_period(const struct writer *w)
 {
-	return profile_period_ns(w->events[0], w->profile->meta.period_ns);
+	return profile_is_timed(w->profile)
+		       ? 1000
+		       : profile_period_ns(w->events[0], w->profile->meta.period_ns);
+}
+
+static const char *name_of_time(const struct writer *w)
+{
+	return profile_is_timed(w->profile) || !first_period(w) ? w->events[0]->label : "cpu";
 }
 
 /* Of those with one key, the first counts. */
@@ -219,8 +226,11 @@ static void put_sample(struct writer *w, const struct sample *sample, struct buf
 	const struct event *event =
 		w->profile->sets[sample->context->set->index % w->profile->set_count]->event;
 	uint64_t count = is_old ? -sample->count : sample->count;
-	uint64_t period =
-		profile_period_ns(event, origin ? origin->period_ns : w->profile->meta.period_ns);
+	uint64_t value = is_old ? -sample->value : sample->value;
+	bool is_timed = profile_is_timed(w->profile);
+	uint64_t period = is_timed ? first_period(w)
+				   : profile_period_ns(event, origin ? origin->period_ns
+								     : w->profile->meta.period_ns);
 
 	stack_expand(&w->stack, sample);
 	for (size_t i = 0; i < w->stack.depth; i++)
@@ -230,11 +240,11 @@ static void put_sample(struct writer *w, const struct sample *sample, struct buf
 		buf_add_varint(&list, cut_short(w));
 	put_message(&message, SAMPLE_LOCATIONS, &list);
 	for (size_t i = 0; i < w->event_count; i++)
-		buf_add_varint(&list, w->events[i] == event ? count : 0);
+		buf_add_varint(&list, w->events[i] != event ? 0 : is_timed ? value : count);
 	if (first_period(w))
 		buf_add_varint(&list, event == w->events[0] ? count * period : 0);
 	if (w->has_values)
-		buf_add_varint(&list, is_old ? -sample->value : sample->value);
+		buf_add_varint(&list, value);
 	put_message(&message, SAMPLE_VALUES, &list);
 	buf_add(&message, labels->data, labels->size);
 	if (is_old)
@@ -250,13 +260,14 @@ static void put_metadata(struct writer *w)
 	for (size_t i = 0; i < w->event_count; i++)
 		put_pair(w, &w->out, SAMPLE_TYPE, i ? w->events[i]->label : "samples", "count");
 	if (first_period(w))
-		put_pair(w, &w->out, SAMPLE_TYPE, "cpu", "nanoseconds");
+		put_pair(w, &w->out, SAMPLE_TYPE, name_of_time(w), "nanoseconds");
 	if (w->has_values)
 		put_pair(w, &w->out, SAMPLE_TYPE, "value", "count");
-	put_pair(w, &w->out, PERIOD_TYPE, first_period(w) ? "cpu" : w->events[0]->label,
+	put_pair(w, &w->out, PERIOD_TYPE, name_of_time(w),
 		 first_period(w) ? "nanoseconds" : "count");
 	put_number(&w->out, PERIOD, first_period(w) ? first_period(w) : w->events[0]->spec.count);
-	put_number(&w->out, DEFAULT_TYPE, string(w, "samples"));
+	put_number(&w->out, DEFAULT_TYPE,
+		   string(w, profile_is_timed(w->profile) ? name_of_time(w) : "samples"));
 	put_number(&w->out, TIME, meta->start_ms * NS_PER_MS);
 	put_number(&w->out, DURATION, (meta->end_ms - meta->start_ms) * NS_PER_MS);
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {

@@ -45,6 +45,11 @@ void records_add_seconds(struct record *r, const char *name, double seconds)
 	snprintf(field->room, sizeof(field->room), "%.6f", seconds);
 }
 
+void records_add_microseconds(struct record *r, const char *name, uint64_t us)
+{
+	records_add_seconds(r, name, (double)us / PROFILE_US_PER_SEC);
+}
+
 void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute)
 {
 	struct db_value value = db_context_get(context, attribute);
@@ -72,11 +77,12 @@ static void emit_record(struct emitter *e, const struct row *row, const struct a
 	const struct image *image = row->members->at->image;
 	struct elfid_text id = elfid_hex(&image->recorded.id);
 	const struct view *view = e->view;
+	bool is_timed = profile_is_timed(e->profile);
 	struct field *field;
 	struct record r;
 
 	r.count = 0;
-	records_add_number(&r, "samples", samples, true);
+	records_add_number(&r, "samples", is_timed ? value_of(row, set) : samples, true);
 	records_add_fraction(&r, "percent", rows_percent(samples, set->event->total), true);
 	records_add_text(&r, "image", image->name);
 	if (view->symbols)
@@ -101,16 +107,26 @@ static void emit_record(struct emitter *e, const struct row *row, const struct a
 	if (e->profile->baseline) {
 		struct change change = diff_change(e->profile, e->samples, set->index);
 
-		records_add_number(&r, "old_samples", change.old_samples, true);
+		records_add_number(&r, "old_samples",
+				   is_timed ? value_of(row, e->profile->baseline->sets[set->index])
+					    : change.old_samples,
+				   true);
 		records_add_fraction(&r, "diff_percent", change.percent, change.old_samples);
+		if (is_timed)
+			records_add_microseconds(&r, "old_seconds", change.old_samples);
 	}
 	if (view->include) {
 		uint64_t total = rows_total(row, set);
 
-		records_add_number(&r, "total", total, true);
+		if (is_timed)
+			records_add_microseconds(&r, "total_seconds", total);
+		else
+			records_add_number(&r, "total", total, true);
 		records_add_fraction(&r, "total_percent", rows_percent(total, set->event->total),
 				     true);
 	}
+	if (is_timed)
+		records_add_microseconds(&r, "seconds", samples);
 	if (e->value)
 		records_add_number(&r, "value", value_of(row, set), true);
 	e->emit(e->out, &r, e->emitted++);

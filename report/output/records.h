@@ -27,6 +27,7 @@ struct field *records_add_number(struct record *r, const char *name, uint64_t nu
 void records_add_fraction(struct record *r, const char *name, double number, bool present);
 void records_add_seconds(struct record *r, const char *name, double seconds);
 
+void records_add_microseconds(struct record *r, const char *name, uint64_t us); /* as seconds */
 void records_add_attribute(struct record *r, const struct db_context *context, unsigned attribute);
 
 /* Is called once with the names alone and a "number" of 0, and then for each record from 1. */

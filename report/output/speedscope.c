@@ -54,7 +54,8 @@ static void write_profile(FILE *out, struct stack *stack, const struct sample *c
 
 	for (size_t i = 0; i < count; i++)
 		total += members[i]->count;
-	fputs("{\"type\": \"sampled\", \"unit\": \"none\", \"name\": ", out);
+	fprintf(out, "{\"type\": \"sampled\", \"unit\": \"%s\", \"name\": ",
+		profile_is_timed(stack->profile) ? "microseconds" : "none");
 	text_print_json(out, memory_harmless(name_of(members[0], by)));
 	fprintf(out, ", \"startValue\": 0, \"endValue\": %" PRIu64 ",\n\"samples\": [", total);
 	for (size_t i = 0; i < count; i++) {

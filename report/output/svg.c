@@ -84,8 +84,9 @@ static void write_node(const struct picture *p, const struct tree_node *node, do
 
 	fputs("<g><title>", p->out);
 	write_text(p->out, node->name, SIZE_MAX);
-	fprintf(p->out, " (%" PRIu64 " samples, %.2f%%", node->total[TREE_NEW],
-		share_of(p, node, TREE_NEW));
+	fprintf(p->out, " (%s %s, %.2f%%",
+		profile_amount(p->tree.stack.profile, node->total[TREE_NEW]).text,
+		profile_unit(p->tree.stack.profile), share_of(p, node, TREE_NEW));
 	if (p->differential)
 		fprintf(p->out, "; was %.2f%%", share_of(p, node, TREE_OLD));
 	fprintf(p->out,

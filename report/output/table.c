@@ -43,10 +43,7 @@ static void cell(struct table *t, const char *text, size_t width)
 
 static void number_cell(struct table *t, uint64_t number, size_t width)
 {
-	char text[24];
-
-	snprintf(text, sizeof(text), "%" PRIu64, number);
-	cell(t, text, width);
+	cell(t, profile_amount(t->profile, number).text, width);
 }
 
 static void end_line(struct table *t)
@@ -60,9 +57,10 @@ static void print_titles(struct table *t)
 	if (t->view->addresses)
 		cell(t, "vma", VMA_WIDTH);
 	for (size_t i = 0; i < t->profile->set_count; i++) {
-		cell(t, "samples", SAMPLES_WIDTH);
+		cell(t, profile_unit(t->profile), SAMPLES_WIDTH);
 		if (t->view->accumulated)
-			cell(t, "cum. samples", CUM_SAMPLES_WIDTH);
+			cell(t, memory_intern_printf("cum. %s", profile_unit(t->profile)),
+			     CUM_SAMPLES_WIDTH);
 		cell(t, "%", PERCENT_WIDTH);
 		if (t->view->accumulated)
 			cell(t, "cum. %", CUM_PERCENT_WIDTH);

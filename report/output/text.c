@@ -38,7 +38,10 @@ static void print_titles(const struct summary *s, const char *indent)
 	for (int line = 0; line < 2; line++) {
 		fprintf(s->out, "\n%s", indent);
 		for (size_t i = 0; i < sets; i++)
-			fputs(line ? "------------------" : "  samples|      %|", s->out);
+			fputs(line ? "------------------"
+				   : memory_intern_printf("  %s|      %%|",
+							  profile_unit(s->profile)),
+			      s->out);
 	}
 	putc('\n', s->out);
 }
@@ -49,7 +52,7 @@ static void print_row(const struct summary *s, const char *indent, const struct 
 	rows_by_set(row, s->profile, s->samples);
 	fputs(indent, s->out);
 	for (size_t i = 0; i < s->profile->set_count; i++)
-		fprintf(s->out, "%9" PRIu64 " %s ", s->samples[i],
+		fprintf(s->out, "%9s %s ", profile_amount(s->profile, s->samples[i]).text,
 			header_percent(rows_percent(s->samples[i], totals[i])).text);
 	text_print(s->out, name);
 	putc('\n', s->out);

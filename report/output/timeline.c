@@ -156,13 +156,13 @@ void timeline_print(FILE *out, const struct profile *p, const struct view *view)
 		highest = MAX(highest, rate_of(&t.stretches[i]));
 	if (!view->no_header)
 		fprintf(out, "%-*s %7s %9s %-*s %4s top function\n", width, "from", "for",
-			"samples", BAR_WIDTH, "activity", "%");
+			profile_unit(p), BAR_WIDTH, "activity", "%");
 	for (const struct stretch *s = t.stretches; s < t.stretches + t.count; s++) {
-		fprintf(out, "%-*s %7s %9" PRIu64 " %-*.*s", width,
+		fprintf(out, "%-*s %7s %9s %-*.*s", width,
 			t.origin_ms ? memory_intern_printf("+%.2fs", offset_of(p, s))
 				    : when_local(s->start_ms),
-			when_length(s->end_ms - s->start_ms), s->samples, BAR_WIDTH,
-			s->samples ? (int)(0.999 + BAR_WIDTH * rate_of(s) / highest) : 0,
+			when_length(s->end_ms - s->start_ms), profile_amount(p, s->samples).text,
+			BAR_WIDTH, s->samples ? (int)(0.999 + BAR_WIDTH * rate_of(s) / highest) : 0,
 			"##########");
 		if (s->top)
 			text_print(
@@ -191,11 +191,17 @@ void timeline_emit(FILE *out, const struct profile *p, const struct view *view, 
 		records_add_text(&r, "start", when_iso(s->start_ms));
 		records_add_text(&r, "end", when_iso(s->end_ms));
 		records_add_fraction(&r, "seconds", (double)(s->end_ms - s->start_ms) / 1000, true);
-		records_add_number(&r, "samples", s->samples, true);
+		if (profile_is_timed(p))
+			records_add_microseconds(&r, "thread_seconds", s->samples);
+		else
+			records_add_number(&r, "samples", s->samples, true);
 		records_add_number(&r, "lost", s->lost, true);
 		records_add_text(&r, "image", s->top ? s->top->members->at->image->name : NULL);
 		records_add_text(&r, "symbol", s->top ? s->top->name : NULL);
-		records_add_number(&r, "symbol_samples", s->top_samples, s->top);
+		if (profile_is_timed(p))
+			records_add_microseconds(&r, "symbol_seconds", s->top_samples);
+		else
+			records_add_number(&r, "symbol_samples", s->top_samples, s->top);
 		if (t.origin_ms)
 			records_add_fraction(&r, "offset", offset_of(p, s), true);
 		emit(out, &r, i);

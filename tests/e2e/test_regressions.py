@@ -81,6 +81,28 @@ class Runs(Replayed):
                           "hot_thirty": ("0.300000", "0.300000"),
                           "hot_ten": ("0.100000", "0.000000")})
         self.gate(1, 0)
+        self.assertEqual(list(self.changes("-i", "hot_sixty")), ["hot_sixty"])
+        self.assertEqual(list(self.changes("-e", "hot_sixty,hot_thirty")), ["hot_ten"])
+
+    def test_a_function_that_is_new_and_names_that_are_lost(self):
+        self.runs((600, 300))
+        self.ctl("--save=base")
+        self.runs((600, 300, 300))
+        self.report("--fail-over=10", "-i", "hot_ten", *SIDES, status=3)
+        self.ctl("--reset")
+        output("strip", "-o", self.dir / "bare", "-R", ".note.gnu.build-id", compiled("split.c"))
+        self.runs((600, 300), path=self.dir / "bare")
+        self.gate(10, 0)
+
+    def test_a_machine_whose_speed_varies_hides_no_regression(self):
+        speeds = 1, 1.6, 1.1, 1.5, 0.9
+        self.runs(*[(int(2000 * s), int(1000 * s)) for s in speeds])
+        self.ctl("--save=base")
+        self.runs(*[(int(2000 * s), int(1500 * s)) for s in speeds])
+        self.assertRegex(self.gate(10, 3).stderr, r"^[^\n]*hot_thirty[^\n]*\n$")
+        self.ctl("--reset")
+        self.runs(*[(int(1000 * s), int(1000 * s)) for s in speeds])  # only the rest is faster
+        self.gate(10, 0)
 
     def test_totals_name_a_caller_that_calls_more(self):
         for spin, then in (1000, "--save=base"), (2000, "--status"):

@@ -66,6 +66,7 @@ class Targets(Case):
         self.aim(f"--process={self.name}-with-a-long-name")
         self.finish(wanted)
         self.assertWorked(1, 1, 1)
+        self.assertEqual(self.symbols(f"process:{self.name}-with-a-long-name"), self.symbols())
 
 
 class Unprivileged(Targets):

@@ -52,6 +52,7 @@ class Recorded(Case):
         known = {f"{self.service} works 15 0 file{i + 1}.c" for i in range(40)}
         self.assertLessEqual(set(commands), known | {"[unknown]"})
         self.assertAbove(len(commands), 25)
+        self.assertEqual(len(set(by(self.rows("--by=cgroup"), "cgroup")) - {"[unknown]"}), 1)
 
 
 class RecordedByPtrace(Recorded):
@@ -118,6 +119,7 @@ class Reports(Replayed):
                           ("web", "saves_registers", "20")])
         self.assertEqual(self.symbols("thread:io*", "process:w?b"), {"saves_registers": 30})
         self.assertEqual(self.symbols(), {"leaf": 50, "saves_registers": 50})
+        self.assertRefused(self.report("thread:io*", "thread:web", status=1), "twice")
 
     def test_every_layout_that_has_a_place_for_them(self):
         self.assertRegex(self.report("--top-down", "--by=thread").stdout,

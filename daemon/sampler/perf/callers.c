@@ -48,6 +48,7 @@ static void read_chain(struct perf_callers *p, const uint64_t *at, const uint64_
 			c->kernel_count = (size_t)(at - c->kernel);
 			c->kernel_cut = c->kernel_count + 1 >= p->max_chain;
 		} else if (at > first && mark == (uint64_t)PERF_CONTEXT_USER) {
+			p->user_address = *first;
 			c->chain = first + 1;
 			c->chain_count = (size_t)(at - c->chain);
 		}
@@ -61,6 +62,7 @@ const struct callers *perf_callers_read(struct perf_callers *p, const uint64_t *
 	uint64_t abi;
 
 	*c = (struct callers){ .has_user_side = true };
+	p->user_address = 0;
 	if (at == end || *at >= count)
 		return c;
 	read_chain(p, at + 1, at + 1 + *at);

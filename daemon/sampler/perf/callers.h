@@ -14,6 +14,7 @@ struct perf_callers {
 
 	struct callers callers; /* of the last record read */
 	struct registers registers;
+	uint64_t user_address; /* where it left user code; 0 if the kernel did not say */
 };
 
 void perf_callers_init(struct perf_callers *p, bool by_frame_pointers);

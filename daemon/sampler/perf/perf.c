@@ -3,9 +3,11 @@
  * The perf sampler: keeps its rings drained, its statistics, and an eye on CPUs that come and go.
  */
 
-#include "daemon/sampler/perf/rings.h"
+#include "daemon/sampler/events.h"
+#include "daemon/sampler/perf/switches.h"
 #include "daemon/sampler/perf/unclone.h"
 #include "daemon/sampler/perf/unseen.h"
+#include "daemon/sampler/waits/waits.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
 
@@ -21,6 +23,7 @@ struct perf {
 	uint64_t binaries_met, last_met_at;
 	struct perf_rings rings;
 	struct perf_descendants descendants;
+	struct perf_switches switches;
 	struct unclone unclone;
 	struct unseen unseen;
 	uint64_t wanted_us, ran_us; /* of hardware events, as entered so far */
@@ -31,12 +34,29 @@ static void on_sideband(void *context, const struct sideband *r)
 	struct sampler *s = context;
 	struct perf *p = s->state;
 
+	waits_note_sideband(s->waits, r);
+	if (s->target.scope == DB_SCOPE_SYSTEM)
+		return;
 	if (r->type == SIDEBAND_FORK && !p->rings.plan.by_cpu)
 		unclone_note_fork(&p->unclone, r->parent_tid);
 	if (r->type == SIDEBAND_EXIT && !p->rings.plan.by_cpu)
 		unclone_note_exit(&p->unclone, r->tid);
 	if (r->type == SIDEBAND_EXIT && r->tid == r->tgid)
 		unseen_check_exit(&p->unseen, s, r->tgid);
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	waits_note_running(((struct sampler *)context)->waits, sample);
+}
+
+static void on_switch(void *context, const struct perf_ring *ring,
+		      const struct perf_event_header *record)
+{
+	struct sampler *s = context;
+	struct perf *p = s->state;
+
+	perf_switches_take(&p->switches, s, &p->rings.stream, ring, record);
 }
 
 static void scan_selected(struct sampler *s)
@@ -62,6 +82,7 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	if (result < 0)
 		return result;
 	perf_plan_widen(&r->plan, s);
+	perf_plan_add_switches(&r->plan, s);
 	p->descendants.target = &s->target;
 	r->stream.descendants = r->plan.by_cpu ? &p->descendants : NULL;
 	result = perf_rings_open(r, s, err);
@@ -69,7 +90,9 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 		return result;
 	p->unclone.event = &r->plan.events[0];
 	unseen_begin(&p->unseen, s);
-	r->stream.on_sideband = s->target.scope == DB_SCOPE_SYSTEM ? NULL : on_sideband;
+	r->stream.on_sideband = on_sideband;
+	r->stream.on_sample = s->settings->off_cpu ? on_sample : NULL;
+	r->stream.on_switch = r->plan.has_switches ? on_switch : NULL;
 	r->stream.context = s;
 	s->wakers = r->wakers;
 	s->waker_count = r->stream.ring_count;
@@ -143,7 +166,7 @@ static bool read_counters(struct sampler *s, size_t index)
 	reading = perf_rings_read(channel);
 	channel->enabled_ns = reading.enabled_ns;
 	channel->running_ns = reading.running_ns;
-	if (ring->event != PERF_STREAM_SIDEBAND)
+	if (ring->event < PERF_STREAM_SWITCHES)
 		perf_stream_note_lost(&r->stream, ring, reading.lost);
 	/* A task's event is enabled on every CPU at once, but runs only where the task does. */
 	from = s->target.scope == DB_SCOPE_SYSTEM ? before.enabled_ns : before.running_ns;
@@ -172,7 +195,7 @@ static void enter_multiplexing(struct sampler *s)
 	for (size_t slot = 1; slot < r->per_cpu; slot++) {
 		uint64_t enabled_ns = 0;
 
-		if (r->plan.events[slot - 1].type == PERF_TYPE_SOFTWARE)
+		if (!events_needs_counter(r->plan.events[slot - 1].type))
 			continue;
 		for (size_t i = slot; i < r->stream.ring_count; i += r->per_cpu) {
 			enabled_ns = by_task ? MAX(enabled_ns, r->channels[i].enabled_ns)
@@ -205,6 +228,7 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	r->plan.sideband.enable_on_exec = 0;
 	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
+	waits_set_exact(s->waits, r->plan.has_switches && !r->skips_switches);
 	if (result < 0)
 		return errmsg_file(err, result, "cannot switch the perf events %s",
 				   on ? "on" : "off");
@@ -293,6 +317,8 @@ static void drain_perf(struct sampler *s, bool all)
 		if (r->wakers[i].revents & (POLLHUP | POLLERR))
 			replace_waker(&r->wakers[i], &r->channels[i]);
 	perf_stream_drain(&r->stream);
+	if (r->plan.has_switches && p->sampling)
+		perf_switches_pace(&p->switches, s, r);
 	for (size_t i = 0; all && i < r->stream.ring_count; i++)
 		if (i % r->per_cpu || r->plan.by_cpu)
 			read_counters(s, i);
@@ -323,6 +349,7 @@ const struct sampler_ops perf_sampler = {
 	.name = "perf",
 	.sees = "everything, by counters or the CPU clock",
 	.automatic = true,
+	.waits = SAMPLER_WAITS_WITH_SIDEBAND,
 	.check = perf_plan_check,
 	.open = open_perf,
 	.enable = enable_perf,

@@ -92,7 +92,7 @@ static uint64_t choose_period(struct sampler *s, struct eventspec *spec,
 			   1);
 	}
 	if (!spec->count)
-		spec->count = code->type == PERF_TYPE_SOFTWARE ? 1 : DEFAULT_HARDWARE_COUNT;
+		spec->count = events_needs_counter(code->type) ? DEFAULT_HARDWARE_COUNT : 1;
 	return spec->count;
 }
 
@@ -121,7 +121,7 @@ static int add_event(struct perf_plan *plan, struct sampler *s, const struct eve
 	attr->sample_period = event->period = choose_period(s, &event->spec, &code, cycles);
 	/* Not with stacks: those are of the later moment of the interrupt, perhaps in another call.
 	 */
-	if (code.type != PERF_TYPE_SOFTWARE && !s->settings->callgraph)
+	if (events_needs_counter(code.type) && !s->settings->callgraph)
 		attr->precise_ip = PERF_NO_SKID;
 	attr->exclude_kernel = !spec->kernel || !plan->features.kernel;
 	attr->exclude_user = !spec->user;
@@ -131,8 +131,8 @@ static int add_event(struct perf_plan *plan, struct sampler *s, const struct eve
 		s->run->blind = "the kernel, which takes root or a kernel.perf_event_paranoid of 1";
 	if (!s->run->event_count++)
 		s->run->source = events_is_clock(&code)		   ? "CPU clock"
-				 : code.type == PERF_TYPE_SOFTWARE ? "software event"
-								   : "hardware counter";
+				 : events_needs_counter(code.type) ? "hardware counter"
+								   : "software event";
 	return 0;
 }
 
@@ -201,13 +201,13 @@ void perf_plan_announce(const struct perf_plan *plan)
 			 plan->cycles_trouble);
 }
 
-/* Never with stacks, as those of untracked processes would be copied. */
+/* Never with stacks, as those of untracked processes would be copied; nor with their switches. */
 void perf_plan_widen(struct perf_plan *plan, const struct sampler *s)
 {
 	struct perf_event_attr wide[EVENTSPEC_MAX];
 
-	if (s->target.scope != DB_SCOPE_COMMAND || s->settings->callgraph || !s->run->frequency ||
-	    !plan->features.clock)
+	if (s->target.scope != DB_SCOPE_COMMAND || s->settings->callgraph || s->settings->off_cpu ||
+	    !s->run->frequency || !plan->features.clock)
 		return;
 	for (size_t i = 0; i < s->run->event_count; i++) {
 		int fd;
@@ -223,6 +223,24 @@ void perf_plan_widen(struct perf_plan *plan, const struct sampler *s)
 	}
 	memcpy(plan->events, wide, s->run->event_count * sizeof(*wide));
 	plan->by_cpu = true;
+}
+
+/* From Linux 4.17 the record of a switch says whether it was a preemption. */
+void perf_plan_add_switches(struct perf_plan *plan, const struct sampler *s)
+{
+	struct perf_event_attr *attr = &plan->events[s->run->event_count];
+
+	if (!s->settings->off_cpu || !plan->features.kernel ||
+	    strverscmp(s->run->release, "4.17") < 0)
+		return;
+	*attr = perf_attr_for(&(struct event_code){
+		PERF_TYPE_SOFTWARE, { PERF_COUNT_SW_CONTEXT_SWITCHES }, NULL });
+	set_common(attr, plan, s);
+	attr->sample_period = attr->context_switch = 1;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (s->settings->callgraph)
+		perf_callers_ask(&plan->callers, attr);
+	plan->has_switches = true;
 }
 
 int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err)

@@ -13,7 +13,8 @@ struct perf_plan {
 	bool is_hybrid;		    /* see pmus.h */
 	const char *cycles_trouble; /* why the cycle counter cannot be relied on, or NULL */
 	bool fell_back;		    /* to the CPU clock, for that reason */
-	bool by_cpu; /* a command is sampled as part of whole CPUs; see descendants.h */
+	bool by_cpu;	   /* a command is sampled as part of whole CPUs; see descendants.h */
+	bool has_switches; /* one more event, after those of the run, reports context switches */
 	struct perf_callers callers;		      /* if stacks are recorded */
 	struct perf_event_attr sideband;	      /* forks, execs, mappings and exits */
 	struct perf_event_attr events[EVENTSPEC_MAX]; /* one for each of the run's */
@@ -24,6 +25,9 @@ int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err
 /* An event as one CPU takes it.  False if that kind of core has no such event. */
 bool perf_plan_fit(const struct perf_plan *plan, size_t event, unsigned cpu,
 		   struct perf_event_attr *attr);
+
+/* Sets has_switches, if waits are wanted and that is allowed. */
+void perf_plan_add_switches(struct perf_plan *plan, const struct sampler *s);
 
 /* Sets by_cpu, if that is of use and allowed. */
 void perf_plan_widen(struct perf_plan *plan, const struct sampler *s);

@@ -42,6 +42,11 @@ static size_t size_of_ring(const struct perf_rings *p, size_t index)
 	return index % p->per_cpu ? p->ring_size : MIN(p->sideband_size, p->ring_size);
 }
 
+static bool is_of_switches(const struct perf_rings *p, size_t index)
+{
+	return p->plan.has_switches && index % p->per_cpu == p->per_cpu - 1;
+}
+
 static int map_ring(struct perf_rings *p, size_t index, int fd)
 {
 	size_t slot = index % p->per_cpu, size = size_of_ring(p, index);
@@ -55,7 +60,9 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 		.data = memory + p->page_size,
 		.size = (uint32_t)size,
 		.cpu = (uint32_t)(index / p->per_cpu),
-		.event = slot ? (uint32_t)slot - 1 : PERF_STREAM_SIDEBAND,
+		.event = is_of_switches(p, index) ? PERF_STREAM_SWITCHES
+			 : slot			  ? (uint32_t)slot - 1
+						  : PERF_STREAM_SIDEBAND,
 	};
 	p->wakers[index] = (struct pollfd){ .fd = fd, .events = POLLIN };
 	return 0;
@@ -100,6 +107,11 @@ static int open_ring(struct perf_rings *p, size_t index)
 	return p->channels[index].count ? 0 : -ESRCH;
 }
 
+static bool is_on(const struct perf_rings *p, size_t index, bool sampling)
+{
+	return sampling && index % p->per_cpu && !(is_of_switches(p, index) && p->skips_switches);
+}
+
 int perf_rings_attach(struct perf_rings *p, uint32_t tid, bool on)
 {
 	for (size_t index = 0; index < p->stream.ring_count; index++) {
@@ -107,7 +119,7 @@ int perf_rings_attach(struct perf_rings *p, uint32_t tid, bool on)
 
 		if (fd < 0)
 			return fd;
-		if (fd && on && index % p->per_cpu)
+		if (fd && is_on(p, index, on))
 			ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	return 0;
@@ -165,7 +177,7 @@ int perf_rings_open_cpu(struct perf_rings *p, size_t cpu, size_t *slot)
 }
 
 /* A ring has to hold a few samples, even if they then have less of their stacks. */
-static void shrink_rings(struct perf_rings *p, const struct sampler *s)
+static void shrink_rings(struct perf_rings *p)
 {
 	p->ring_size /= 2;
 	if (p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
@@ -173,7 +185,7 @@ static void shrink_rings(struct perf_rings *p, const struct sampler *s)
 	p->plan.callers.memory_size = (uint32_t)(p->ring_size / MIN_STACKS);
 	p->sideband_size = MAX(p->ring_size / 2, p->page_size);
 	p->copies_less = true;
-	for (size_t i = 0; i < s->run->event_count; i++)
+	for (size_t i = 0; i < p->per_cpu - 1; i++)
 		perf_callers_ask(&p->plan.callers, &p->plan.events[i]);
 }
 
@@ -192,7 +204,7 @@ static int open_cpus(struct perf_rings *p, const struct sampler *s, struct errms
 			return errmsg_set(err, -EACCES,
 					  "cannot lock memory for the sample buffers; raise ulimit "
 					  "-l or kernel.perf_event_mlock_kb");
-		shrink_rings(p, s);
+		shrink_rings(p);
 		cpu = 0;
 	}
 	return 0;
@@ -278,7 +290,7 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 	uint64_t samples = s->settings->cpu_buffer_size, hz = settings_frequency(s->settings);
 	uint64_t each = p->plan.callers.memory_size + STACK_OVERHEAD;
 	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * p->page_size / 64 /
-			 (s->run->cpu_count * s->run->event_count);
+			 (s->run->cpu_count * (p->per_cpu - 1));
 	uint64_t usual = MAX(MIN(RING_SECONDS * hz * SAMPLE_SIZE, share), LEAST_USUAL_RING_SIZE);
 
 	p->ring_size = p->sideband_size =
@@ -296,7 +308,9 @@ int perf_rings_switch(struct perf_rings *p, size_t first, size_t count, bool on)
 	for (size_t index = first; index < first + count; index++)
 		for (size_t i = 0; index % p->per_cpu && i < p->channels[index].count; i++)
 			if (ioctl(p->channels[index].fds[i],
-				  on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+				  is_on(p, index, on) ? PERF_EVENT_IOC_ENABLE
+						      : PERF_EVENT_IOC_DISABLE,
+				  0) < 0)
 				return -errno;
 	return 0;
 }
@@ -305,7 +319,7 @@ int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg
 {
 	size_t count;
 
-	p->per_cpu = 1 + s->run->event_count;
+	p->per_cpu = 1 + s->run->event_count + p->plan.has_switches;
 	p->page_size = (size_t)sysconf(_SC_PAGESIZE);
 	choose_ring_sizes(p, s);
 	p->stream.timed_sideband = p->plan.features.timed_sideband;

@@ -28,8 +28,9 @@ struct perf_rings {
 	size_t page_size, sideband_size, ring_size;
 	uint32_t *tids; /* for the whole system, one that is -1 */
 	size_t tid_count;
-	bool copies_less; /* of each stack, as little memory could be locked */
-	bool skips_cpus;  /* whose kind of core lacks an event */
+	bool copies_less;    /* of each stack, as little memory could be locked */
+	bool skips_cpus;     /* whose kind of core lacks an event */
+	bool skips_switches; /* that event stays off at the next perf_rings_switch() */
 	struct perf_stream stream;
 	struct perf_plan plan;
 };

@@ -8,13 +8,6 @@
 #define LARGEST_SIDEBAND (PATH_MAX + 128)
 #define USUAL_STACK 1536
 
-struct sample_record {
-	struct perf_event_header header;
-	uint64_t address;
-	uint32_t tgid, tid;
-	uint64_t time;
-};
-
 /* The rings with something to read, earliest first. */
 struct heap {
 	struct perf_ring **items;
@@ -94,7 +87,7 @@ static inline uint64_t time_at(const struct perf_stream *stream, const struct pe
 {
 	if (likely(((const struct perf_event_header *)word_at(ring, position))->type ==
 		   PERF_RECORD_SAMPLE))
-		size = MIN(size, sizeof(struct sample_record));
+		size = MIN(size, sizeof(struct perf_sample_record));
 	else if (!stream->timed_sideband)
 		return 0;
 	return size > 8 ? *(const uint64_t *)word_at(ring, position + size - 8) : 0;
@@ -138,7 +131,7 @@ static inline uint32_t peek(struct perf_stream *stream, struct perf_ring *ring)
 		perf_stream_invalidate(stream);
 	else
 		sink_lost(stream->sink, STAT_LOST_MALFORMED,
-			  MAX((ring->head - ring->tail) / sizeof(struct sample_record), 1));
+			  MAX((ring->head - ring->tail) / sizeof(struct perf_sample_record), 1));
 	ring->tail = ring->head;
 	return 0;
 }
@@ -207,12 +200,12 @@ static void prefetch_next(const struct perf_ring *ring, uint32_t size)
 }
 
 /* Takes the samples at the tail that are of the same thread and mode.  Returns how many. */
-static inline size_t take_alike(struct perf_ring *ring, const struct sample_record *like,
+static inline size_t take_alike(struct perf_ring *ring, const struct perf_sample_record *like,
 				uint64_t until)
 {
 	uint32_t at = (uint32_t)ring->tail & (ring->size - 1);
-	const struct sample_record *first = like + 1, *next = first, model = *like;
-	const struct sample_record *end =
+	const struct perf_sample_record *first = like + 1, *next = first, model = *like;
+	const struct perf_sample_record *end =
 		first + MIN(ring->head - ring->tail, ring->size - at) / sizeof(*first);
 
 	if (first != word_at(ring, at))
@@ -232,7 +225,7 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 	uint32_t size;
 
 	while ((size = peek(stream, ring)) && ring->time <= until) {
-		const struct sample_record *record = (const void *)take(stream, ring, size);
+		const struct perf_sample_record *record = (const void *)take(stream, ring, size);
 		unsigned mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
 		if (unlikely(record->header.type != PERF_RECORD_SAMPLE || size < sizeof(*record) ||
@@ -258,6 +251,8 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 		sink_samples(stream->sink, &sample, &record->address,
 			     stream->monotonic ? &record->time : NULL, sizeof(*record),
 			     1 + (stream->callers ? 0 : take_alike(ring, record, until)));
+		if (unlikely(stream->on_sample) && !ring->event)
+			stream->on_sample(stream->context, &sample);
 	}
 	return size;
 }
@@ -285,6 +280,12 @@ static bool take_sideband(struct perf_stream *stream, struct perf_ring *ring)
 		give_back(ring);
 		perf_stream_invalidate(stream);
 	}
+	return peek(stream, ring);
+}
+
+static bool take_switch(struct perf_stream *stream, struct perf_ring *ring)
+{
+	stream->on_switch(stream->context, ring, take(stream, ring, size_at(ring, ring->tail)));
 	return peek(stream, ring);
 }
 
@@ -327,7 +328,9 @@ static void merge(struct perf_stream *stream, struct heap *samples, struct heap 
 			       take_samples(stream, samples->items[0], until - sideband_due));
 		if (!sideband_due)
 			return;
-		reheap(sideband, take_sideband(stream, sideband->items[0]));
+		reheap(sideband, (sideband->items[0]->event == PERF_STREAM_SWITCHES
+					  ? take_switch
+					  : take_sideband)(stream, sideband->items[0]));
 	}
 }
 
@@ -337,7 +340,7 @@ static size_t count_waiting(const struct heap *samples)
 
 	for (size_t i = 0; i < samples->count; i++)
 		bytes += (size_t)(samples->items[i]->head - samples->items[i]->tail);
-	return bytes / sizeof(struct sample_record);
+	return bytes / sizeof(struct perf_sample_record);
 }
 
 /* False if some of what was there at first has been left. */
@@ -360,7 +363,7 @@ static bool drain(struct perf_stream *stream, bool guess)
 		}
 	}
 	for (struct perf_ring *ring = stream->rings; ring < end; ring++) {
-		struct heap *heap = ring->event == PERF_STREAM_SIDEBAND ? &sideband : &samples;
+		struct heap *heap = ring->event >= PERF_STREAM_SWITCHES ? &sideband : &samples;
 
 		if (ring->page)
 			look_at_head(ring);
@@ -385,6 +388,6 @@ static bool drain(struct perf_stream *stream, bool guess)
 
 void perf_stream_drain(struct perf_stream *stream)
 {
-	if (stream->callers || !stream->timed_sideband || !drain(stream, true))
+	if (stream->callers || stream->on_switch || !stream->timed_sideband || !drain(stream, true))
 		drain(stream, false);
 }

@@ -21,13 +21,21 @@
 
 #define PERF_STREAM_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define PERF_STREAM_SIDEBAND UINT32_MAX
+#define PERF_STREAM_SWITCHES (UINT32_MAX - 1) /* which are kept in order as sideband is */
+
+struct perf_sample_record {
+	struct perf_event_header header;
+	uint64_t address;
+	uint32_t tgid, tid;
+	uint64_t time;
+};
 
 struct perf_ring {
 	struct perf_event_mmap_page *page; /* NULL while its CPU is offline */
 	const uint8_t *data;
 	uint32_t size; /* a power of two */
 	uint32_t cpu;
-	uint32_t event; /* or PERF_STREAM_SIDEBAND */
+	uint32_t event; /* or one of those two */
 
 	uint64_t tail, head;
 	uint64_t due;  /* the head when the drain began */
@@ -48,6 +56,10 @@ struct perf_stream {
 	struct perf_descendants
 		*descendants; /* NULL unless most samples are of untracked processes */
 	void (*on_sideband)(void *context, const struct sideband *record); /* may be NULL */
+	void (*on_sample)(void *context,
+			  const struct sample *sample); /* likewise; of the first event */
+	void (*on_switch)(void *context, const struct perf_ring *ring,
+			  const struct perf_event_header *record); /* NULL without such rings */
 	void *context;
 	struct perf_ring **heaps;
 	uint64_t now;

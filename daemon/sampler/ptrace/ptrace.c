@@ -11,7 +11,7 @@
 
 #include "daemon/host/process.h"
 #include "daemon/sampler/ptrace/tracee.h"
-#include "daemon/sampler/sampler.h"
+#include "daemon/sampler/waits/waits.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 #include "libutil/os/path.h"
@@ -103,6 +103,14 @@ static bool read_stat(struct tracer *tr, struct tracee *t)
 	return found;
 }
 
+static void tell(struct sampler *s, const struct tracee *t, enum sideband_type type)
+{
+	struct sideband record = { type, clock_ns(), t->tgid, t->tid, .name = "" };
+
+	sink_sideband(s->sink, &record);
+	waits_note_sideband(s->waits, &record);
+}
+
 static void on_birth(void *context, struct tracee *t)
 {
 	struct sampler *s = context;
@@ -114,7 +122,7 @@ static void on_birth(void *context, struct tracee *t)
 		first->stat.threads++;
 		account(s, first);
 	}
-	SINK_SIDEBAND(s->sink, SIDEBAND_FORK, clock_ns(), t->tgid, .tid = t->tid);
+	tell(s, t, SIDEBAND_FORK);
 	/* A head start, so that on average even the briefest thread gets its due. */
 	t->owed_ns = random_below(tr, tr->period_ns);
 	read_stat(tr, t);
@@ -126,7 +134,7 @@ static void on_exec(void *context, struct tracee *t)
 	struct sampler *s = context;
 	struct tracer *tr = s->state;
 
-	SINK_SIDEBAND(s->sink, SIDEBAND_EXEC, clock_ns(), t->tgid, .name = "");
+	tell(s, t, SIDEBAND_EXEC);
 	/* The kept descriptor may be that of a first thread that has gone. */
 	if (!read_stat(tr, t))
 		read_stat(tr, t);
@@ -160,6 +168,8 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 	}
 	t->owed_ns %= tr->period_ns;
 	sink_sample(s->sink, &sample);
+	if (regs)
+		waits_note_running(s->waits, &sample);
 }
 
 static void on_exit_of(void *context, struct tracee *t)
@@ -168,7 +178,7 @@ static void on_exit_of(void *context, struct tracee *t)
 
 	account(s, t);
 	charge(s, t, NULL);
-	SINK_SIDEBAND(s->sink, SIDEBAND_EXIT, clock_ns(), .tid = t->tid);
+	tell(s, t, SIDEBAND_EXIT);
 }
 
 /*
@@ -394,6 +404,7 @@ const struct sampler_ops ptrace_sampler = {
 	.name = "ptrace",
 	.sees = "the user code of one command or process",
 	.automatic = true,
+	.waits = SAMPLER_WAITS_WITH_BIRTHS,
 	.capabilities = 1 << CAP_KILL,
 	.check = check_tracer,
 	.open = open_tracer,

@@ -76,7 +76,8 @@ static int explain_unselected(const struct metadata *meta, const struct spec *sp
 	else if (v[SPEC_CPU].count && !(meta->separate & SEPARATE_CPU))
 		hint = "to select CPUs, record with --separate=cpu";
 	else if (!hint && (a = first_named_attribute(spec)))
-		hint = memory_intern_printf("tallyreport --by=%s lists those that it has", a);
+		hint = memory_intern_printf(
+			"tallyreport --by=%s lists those that it has, if it recorded any", a);
 	else if (!hint)
 		hint = "run tallyreport with no selection to see what it holds";
 	return errmsg_set(err, -ENODATA, "no samples match '%.*s' among the %" PRIu64 " in %s; %s",
@@ -95,15 +96,25 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 	if (spec_limits_windows(spec) && !meta->end_ms && meta->all_end_ms)
 		return errmsg_set(err, -ENODATA,
 				  "no samples match '%.*s' in %s, which has those from %s to %s; "
-				  "a time of day means the last one that has passed; see "
-				  "tallyreport --timeline",
+				  "%s; see tallyreport --timeline",
 				  (int)spec->text.size, (const char *)spec->text.data, dir,
-				  when_local(meta->all_start_ms), when_local(meta->all_end_ms));
+				  when_local(meta->all_start_ms), when_local(meta->all_end_ms),
+				  spec->since.is_offset || spec->until.is_offset
+					  ? memory_intern_printf("that is %s",
+								 when_length(meta->all_end_ms -
+									     meta->all_start_ms))
+					  : "a time of day means the last one that has passed");
 	if (meta->damaged && !spec->text.size)
 		return errmsg_set(
 			err, -ENODATA,
 			"no samples in %s can be read; restore it from a copy, or tallyctl --reset",
 			dir);
+	if (meta->time == TIME_CPU && n[STAT_WAITS] &&
+	    (!n[STAT_RECORDED] || spec->values[SPEC_ATTRIBUTE + DB_ATTR_state].count))
+		return errmsg_set(err, -ENODATA,
+				  "no samples on a CPU match in %s, which has waits; give "
+				  "--time=off-cpu or --time=wall",
+				  dir);
 	if (n[STAT_RECORDED])
 		return explain_unselected(meta, spec, dir, err);
 	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])

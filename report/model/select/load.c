@@ -93,15 +93,22 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	const struct origin *origin =
 		l->interval != DB_NONE ? l->profile->intervals[l->interval].origin : NULL;
 	const struct load_options *o = l->options;
-	const struct event *event = find_event(l, event_key);
+	uint32_t key = loader_event_key(l, event_key);
+	const struct event *event = key ? find_event(l, key) : NULL;
 	const char *name = image_name(l, image, &recorded);
 	uint64_t merged = (o->merge & MERGE_CPU ? DB_ATTR_BIT(cpu) : 0) |
 			  (o->merge & MERGE_TID ? DB_ATTR_BIT(tid) : 0) |
 			  (o->merge & MERGE_TGID ? db_attributes_with(DB_ATTR_OF_THREAD) : 0);
 	uint64_t apart = o->by ? o->by : db_attributes_with(DB_ATTR_SEPARATES) & ~merged, kept;
-	struct attribute_set set = { merged_event(l, event), origin_for_set(l, origin), NULL, 0,
-				     0 };
+	struct attribute_set set = { .origin = origin_for_set(l, origin) };
 
+	if (!event)
+		return NULL;
+	set.event = merged_event(l, event);
+	/* Waits that have expired have lost their states. */
+	if (!*recorded.state)
+		recorded.state =
+			profile_is_timed(l->profile) && !l->period_ns ? DB_UNKNOWN : DB_RUNNING;
 	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
 	recorded.host = origin ? origin->host : "";
 	recorded.run = l->interval != DB_NONE ? l->profile->intervals[l->interval].run : 0;
@@ -116,6 +123,7 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 		       ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | DB_ATTR_BIT(app))
 	       : (o->what & RESOLVE_STACKS) && recorded.tgid != DB_NONE ? DB_ATTR_BIT(thread)
 									: 0;
+	kept &= profile_is_timed(l->profile) ? ~UINT64_C(0) : ~DB_ATTR_BIT(state);
 	kept = o->what & RESOLVE_RUNS ? o->by | DB_ATTR_BIT(run) : kept & ~merged;
 	return profile_context((struct context){
 		.app = (o->merge & MERGE_LIB) || o->by ? name : recorded.app,
@@ -184,13 +192,15 @@ static int take_counts(struct loader *l, const struct db_image *recorded, struct
 		    (sample.context = loader_select(l, recorded, counts.event, counts.context)))
 			image = loader_image(l, recorded, &counts.context);
 		while (image && db_counts_next_row(&counts)) {
-			/* For a report of whole images, a group's first address stands for the
-			 * rest. */
+			struct stack_weight weight = loader_weigh(
+				l, (struct stack_weight){ counts.count, counts.value });
+
+			/* In a report of whole images, the first address stands for the rest. */
 			if (!sample.at || l->options->what)
 				sample.at = profile_location(
 					p, loader_location(l, image, counts.offset));
-			sample.count = counts.count;
-			sample.value = counts.value;
+			sample.count = weight.count;
+			sample.value = weight.value;
 			if (l->interval != DB_NONE)
 				p->intervals[l->interval].samples += sample.count;
 			profile_add_sample(p, &sample);
@@ -319,8 +329,10 @@ static int load_once(struct profile *profile, const struct spec *spec,
 {
 	struct loader l = { .profile = profile, .spec = spec, .options = options };
 	const struct strlist *archives = &spec->values[SPEC_ARCHIVE];
-	int result = archives->count ? 0 : load_directory(&l, options->session_dir, err);
+	int result;
 
+	profile->meta.time = options->time;
+	result = archives->count ? 0 : load_directory(&l, options->session_dir, err);
 	for (size_t i = 0; result == 0 && i < archives->count; i++) {
 		const char *dir = saved_archive_dir(archives->items[i], err);
 
@@ -328,6 +340,7 @@ static int load_once(struct profile *profile, const struct spec *spec,
 		result = dir ? load_directory(&l, dir, err) : -ENOENT;
 	}
 	intmap_free(&l.functions);
+	result = result == 0 ? loader_finish_time(&l, err) : result;
 	profile->meta.dropped_calls = profile->calls.dropped;
 	if (result == 0 && (options->what & RESOLVE_CALLS) && !profile->calls.all.child_count)
 		return errmsg_set(err, -ENODATA,

@@ -20,6 +20,7 @@ struct load_options {
 	unsigned merge;
 	bool exclude_dependent;
 	bool by_host;
+	enum time_kind time;
 	uint64_t by;   /* the attributes to keep apart, if not the usual ones */
 	unsigned what; /* RESOLVE_*: no more detail is kept than this needs */
 	const struct search *search;
@@ -46,7 +47,8 @@ struct loader {
 	size_t window_count;
 	uint64_t first_window; /* of the block being read */
 	uint32_t window_flags;
-	uint32_t interval; /* of the samples being read; DB_NONE if they have no window */
+	uint32_t interval;  /* of the samples being read; DB_NONE if they have no window */
+	uint64_t period_ns; /* of those last selected, if the profile is timed; 0 for waits */
 };
 
 void loader_choose_windows(struct loader *l, const struct db_snapshot *snapshot);
@@ -56,6 +58,24 @@ bool loader_enter_block(void *loader, const struct db_stamp *stamp);
 
 /* Sets "interval" for one of the block's windows, counted from 0.  False if it is not selected. */
 bool loader_enter_window(struct loader *l, uint64_t window);
+
+/* Gives the profile those of a run's events that its kind of time has. */
+void loader_add_events(struct loader *l, const struct db_run *run);
+
+/* The key under which samples of an event count, or 0 if they are of another kind of time. */
+uint32_t loader_event_key(struct loader *l, uint32_t key);
+
+/* What the samples last selected add to the profile.  In a timed one, nanoseconds for now. */
+static inline struct stack_weight loader_weigh(const struct loader *l, struct stack_weight stored)
+{
+	if (!profile_is_timed(l->profile))
+		return stored;
+	return (struct stack_weight){ l->period_ns ? stored.count * l->period_ns : stored.value,
+				      stored.count };
+}
+
+/* When all has been read.  Fails if waits are wanted and none were recorded. */
+int loader_finish_time(struct loader *l, struct errmsg *err);
 
 /* The region is for anonymous code. */
 struct image *loader_image(struct loader *l, const struct db_image *image,

@@ -112,12 +112,30 @@ static int load_spec(struct query *q, struct spec *spec, unsigned what, struct p
 	if (q->through.count && query_need_stacks(profile, "--through", err) < 0)
 		return -ENODATA;
 	query_filter(q, profile);
-	if (!profile->sample_count && !(what & RESOLVE_CALLS))
-		return errmsg_set(err, -ENODATA,
-				  "no samples are in the chosen symbols; tallyreport %s lists "
-				  "those that have some",
-				  q->through.count ? "--total" : "-l");
 	return 0;
+}
+
+/* In a differential of time, a function may be new or gone. */
+static int check_chosen(const struct query *q, const struct profile *p, const struct profile *old,
+			struct errmsg *err)
+{
+	bool has_old = old && old->sample_count;
+
+	if (q->compares_time ? p->sample_count || has_old : p->sample_count && (!old || has_old))
+		return 0;
+	return errmsg_set(
+		err, -ENODATA,
+		"no samples are in the chosen symbols; tallyreport %s lists those that have some",
+		q->through.count ? "--total" : "-l");
+}
+
+/* That differential shows a function and its clones under one name. */
+static void add_clones(struct strlist *names)
+{
+	for (size_t i = 0, count = names->count; i < count; i++)
+		memory_need(
+			strlist_add(names, memory_intern_printf("%s.*", names->items[i])) &&
+			strlist_add(names, memory_intern_printf("%s \\[clone *", names->items[i])));
 }
 
 static bool was_rebuilt(const struct profile *p)
@@ -152,6 +170,9 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 	if (q->compares_time) {
 		what |= RESOLVE_RUNS | RESOLVE_STACKS;
 		q->load.merge |= MERGE_LIB;
+		add_clones(&q->include);
+		add_clones(&q->exclude);
+		add_clones(&q->through);
 	}
 	if (sides == 2) {
 		what = (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS;
@@ -160,6 +181,13 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 	}
 	if (result >= 0)
 		result = load_spec(q, &specs[sides - 1], what, profile, err);
+	if (result == 0 && !(what & RESOLVE_CALLS))
+		result = check_chosen(q, profile, old, err);
+	if (result == 0 && q->compares_time && profile->run_count > 1 &&
+	    (specs[1].since.given || specs[1].until.given))
+		log_line("warning: a run that --since or --until cuts counts as a whole one; "
+			 "choose runs "
+			 "with a tag such as run:2,3");
 	if (!q->search.root && (was_rebuilt(profile) || (old && was_rebuilt(old))))
 		log_line("to keep a binary's names, run tallyreport --archive=DIR before "
 			 "rebuilding it, "

@@ -6,8 +6,10 @@
 #include "libutil/base/number.h"
 #include "libutil/base/spelling.h"
 #include "libutil/elf/modname.h"
+#include "libutil/os/cgroup.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
+#include "libutil/os/procfs.h"
 #include "report/base/memory.h"
 #include "report/model/builds.h"
 #include "report/symbols/image.h"
@@ -186,6 +188,17 @@ static int split_braces(const struct strlist *words, struct strlist parts[PARTS]
 	return sides ? 2 : 1;
 }
 
+/* OProfile's tags may be repeated, and the last counts.  With these, that would mislead. */
+static bool is_repeated(const struct strlist *part, size_t index, enum spec_tag tag)
+{
+	if (tag != SPEC_ATTRIBUTE + DB_ATTR_thread && tag < SPEC_ATTRIBUTE + DB_ATTR_process)
+		return false;
+	while (index--)
+		if (tag_of(part->items[index]) == tag)
+			return true;
+	return false;
+}
+
 /* A tag replaces its earlier values; but the archives of one part add up. */
 static int add_part(struct spec *spec, const struct strlist *part, const char *root,
 		    struct errmsg *err)
@@ -196,6 +209,11 @@ static int add_part(struct spec *spec, const struct strlist *part, const char *r
 	for (size_t i = 0; result == 0 && i < part->count; i++) {
 		enum spec_tag tag = tag_of(part->items[i]);
 
+		if (is_repeated(part, i, tag))
+			return errmsg_set(err, -EINVAL,
+					  "the tag of '%s' is given twice; give one list, with "
+					  "commas between its globs",
+					  part->items[i]);
 		if (tag != SPEC_PLAIN && !(tag == SPEC_ARCHIVE && has_archive))
 			strlist_free(&spec->values[tag]);
 		has_archive |= tag == SPEC_ARCHIVE;
@@ -341,6 +359,21 @@ static bool takes_text(const struct strlist *patterns, const char *text)
 	return !patterns->count;
 }
 
+/* As tallyctl takes them: a name that is longer than the kernel keeps, or a group above this one.
+ */
+static bool takes_as_target(const struct strlist *wanted, unsigned attribute, const char *text)
+{
+	bool may_be_cut = (attribute == DB_ATTR_process || attribute == DB_ATTR_thread) &&
+			  strlen(text) == COMM_SIZE - 1;
+
+	for (size_t i = 0; i < wanted->count; i++)
+		if (may_be_cut ? text_starts_with(wanted->items[i], text)
+			       : attribute == DB_ATTR_cgroup && *wanted->items[i] &&
+					 cgroup_is_within(text, wanted->items[i]))
+			return true;
+	return false;
+}
+
 bool spec_takes_context(const struct spec *spec, const struct db_context *context)
 {
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
@@ -348,7 +381,8 @@ bool spec_takes_context(const struct spec *spec, const struct db_context *contex
 		struct db_value value =
 			wanted->count ? db_context_get(context, i) : (struct db_value){ 0 };
 
-		if (value.text ? !takes_text(wanted, value.text)
+		if (value.text ? !takes_text(wanted, value.text) &&
+					 !takes_as_target(wanted, i, value.text)
 			       : !takes_number(wanted, value.number, value.is_present))
 			return false;
 	}

@@ -146,7 +146,8 @@ static void take_samples(struct block *b)
 						recorded);
 		}
 		if (context)
-			move_samples(b, context, node, b->stacks.weights[n]);
+			move_samples(b, context, node,
+				     loader_weigh(b->loader, b->stacks.weights[n]));
 	}
 }
 

@@ -163,9 +163,7 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 	struct metadata *meta = &l->profile->meta;
 
 	for (const struct db_run *run = s->runs; run < s->runs + s->run_count; run++)
-		for (size_t i = 0; i < run->event_count; i++)
-			profile_add_event(l->profile, &run->events[i],
-					  db_event_key(&run->events[i].spec));
+		loader_add_events(l, run);
 	for (size_t i = 0; i < s->run_count; i++)
 		*APPEND(l->profile->runs, l->profile->run_count) = NULL;
 	if (!spec_limits_windows(l->spec))

@@ -112,9 +112,9 @@ static bool print_image(const struct annotation *a, const struct row *row)
 	struct rows functions = chosen_functions(a, row);
 	struct errmsg err;
 
-	errmsg_set(&err, 0,
-		   "the code of %s is not at hand, so its %" PRIu64 " samples are not shown%s",
-		   l.image->name, row->all_samples,
+	errmsg_set(&err, 0, "the code of %s is not at hand, so its %s %s are not shown%s",
+		   l.image->name, profile_amount(a->profile, row->all_samples).text,
+		   profile_unit(a->profile),
 		   l.image->recorded.kind == DB_IMAGE_KERNEL ? "; give --vmlinux=FILE" : "");
 	if (functions.count && l.image->object)
 		l.disassembler = disassembler_open(l.image, a->disassembler_options, &err);

@@ -16,8 +16,8 @@ const char *margin_counts(const struct annotation *a, const struct sample *membe
 
 	rows_by_set(&(struct row){ .members = members, .count = count }, p, samples);
 	for (size_t i = 0; i < p->set_count; i++)
-		buf_printf(&text, "%s%6" PRIu64 " %s", i && samples[i] > 99999 ? " " : "",
-			   samples[i],
+		buf_printf(&text, "%s%6s %s", i && samples[i] > 99999 ? " " : "",
+			   profile_amount(p, samples[i]).text,
 			   header_percent(rows_percent(samples[i], p->sets[i]->total)).text);
 	free(samples);
 	return memory_intern_taken(buf_take(&text));

@@ -206,9 +206,8 @@ int annotate_source(const struct annotation *a, struct errmsg *err)
 	rows_sort(&files, &(struct order){ 0 });
 	if (nowhere)
 		l.about[1] = memory_intern_printf(
-			"%" PRIu64
-			" samples are in code with no line information, and are not shown",
-			nowhere);
+			"%s %s are in code with no line information, and are not shown",
+			profile_amount(p, nowhere).text, profile_unit(p));
 	missing = members->at->source.file ? NULL : busiest_missing(p);
 	if (missing && missing->object)
 		result =

@@ -233,7 +233,7 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 	tree_build(&w.tree, p, TREE_TOP_DOWN, view->demangle, &view->by);
 	fprintf(out, "{\"differential\": %s, \"event\": ", p->baseline ? "true" : "false");
 	write_string(out, p->sets[0]->event->label);
-	fputs(",\n", out);
+	fprintf(out, ", \"timed\": %s,\n", profile_is_timed(p) ? "true" : "false");
 	write_list(out, "facts", metadata_describe_fully(&p->meta));
 	write_list(out, "notes", metadata_caveats(&p->meta));
 	write_list(out, "oldFacts",

@@ -17,6 +17,9 @@ function element(tag, text = "", className = "") {
 }
 
 const count = (n) => n.toLocaleString("en");
+/* A profile of waits is in microseconds. */
+const unit = data.timed ? "seconds" : "samples";
+const amount = (n) => data.timed ? (n / 1e6).toFixed(3) : count(n);
 const baseName = (path) => path.startsWith("/") ? path.slice(path.lastIndexOf("/") + 1) : path;
 
 /* ---- The model.  Nodes are numbered in preorder, so those under n are from n + 1 to end[n]. */
@@ -177,7 +180,7 @@ function describe() {
     data.differential ? `, was ${oldPercent(tree.oldTotal[n]).toFixed(2)}%` : "";
 
   byId("detail").textContent =
-    `${count(tree.total[n])} samples, ${percent(tree.total[n]).toFixed(2)}%${was}: ${f.name}` +
+    `${amount(tree.total[n])} ${unit}, ${percent(tree.total[n]).toFixed(2)}%${was}: ${f.name}` +
     (f.path ? ` in ${f.path}` : "");
 }
 
@@ -258,7 +261,7 @@ const timeColumns = [
   { key: "totalChange", title: "With callees", text: (f) => changeOf(f.totalTime), className: "number wide" },
 ];
 const shareColumns = [
-  { key: "self", title: "Samples", text: (f) => count(f.self) },
+  { key: "self", title: data.timed ? "Seconds" : "Samples", text: (f) => amount(f.self) },
   { key: "share", field: "self", title: "Self %", text: (f) => percent(f.self).toFixed(2) },
   { key: "total", title: "Total %", text: (f) => percent(f.total).toFixed(2) },
   ...data.differential ? [{ key: "change", title: "Change", text: (f) => signed(f.change) }] : [],
@@ -355,7 +358,7 @@ function drawCode() {
   for (const [samples, place, text] of lines) {
     const row = table.appendChild(element("tr"));
 
-    row.append(element("td", samples ? count(samples) : "", "number"), element("td", place, "place"),
+    row.append(element("td", samples ? amount(samples) : "", "number"), element("td", place, "place"),
       element("td", text, place ? "" : "image"));
     if (samples)
       row.style.background = `rgb(var(--hot) / ${0.1 + 0.4 * samples / f.self})`;
@@ -390,7 +393,7 @@ function search() {
     samples += found ? tree.total[n] : 0;
     n = found ? tree.end[n] : n + 1;
   }
-  byId("matched").textContent = wanted ? `${percent(samples).toFixed(2)}% of samples` : "";
+  byId("matched").textContent = wanted ? `${percent(samples).toFixed(2)}% of ${unit}` : "";
   drawFlame();
   drawTable();
 }
@@ -431,13 +434,13 @@ function drawActivity() {
   const peak = Math.max(...bars.map((bar) => bar.rate + bar.lost)) || 1;
 
   bars.forEach(({ rate, lost }, i) => {
-    const title = `${timeOf(start + i * step)}: ${count(Math.round(rate))} samples a second`;
+    const title = `${timeOf(start + i * step)}: ${amount(Math.round(rate))} ${unit} a second`;
 
     if (lost)
       addBar(i, 95 * (rate + lost) / peak, "lost", `${title}, and ${count(Math.round(lost))} lost`);
     addBar(i, 95 * rate / peak, "", title);
   });
-  byId("rate").textContent = `Up to ${count(Math.round(peak))} samples a second`;
+  byId("rate").textContent = `Up to ${amount(Math.round(peak))} ${unit} a second`;
   byId("span").firstChild.textContent = timeOf(start);
   byId("span").lastChild.textContent = timeOf(end);
 }
@@ -450,7 +453,7 @@ function drawFacts() {
   add(data.notes, "Note: ", "note");
   add(data.oldFacts, "Before: ", "image");
   add(data.oldNotes, "Note, before: ", "note");
-  byId("summary").textContent = `${count(tree.total[ROOT])} samples of ${data.event}` +
+  byId("summary").textContent = `${amount(tree.total[ROOT])} ${unit} of ${data.event}` +
     (data.differential ? `, against ${count(tree.oldTotal[ROOT])} before` : "") +
     (data.times ? `; seconds in each run: ${changeOf(readEstimate(data.times.whole))}` : "") +
     (data.notes.length ? "; see the notes under Session" : "");

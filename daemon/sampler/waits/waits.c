@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/sampler/waits/waits.h"
+
+#include "daemon/sampler/waits/waiter.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/file.h"
+
+#define MAX_THREADS 32768
+#define OWN_SHARE 32 /* glances and searches each take at most one part in this many of a CPU */
+#define EXACT_GAP_NS (3 * NS_PER_MS)
+#define LEAST_SEARCH_GAP_NS (250 * NS_PER_MS)
+#define MAX_NEW_PIDS 256
+
+struct waits {
+	struct ledger ledger;
+	struct htable threads;
+	bool is_on, awaits_exec;
+	uint64_t next_round, next_search, last_round;
+	uint32_t last_pid; /* that the kernel had given out at the last round */
+	uint8_t stack[];
+};
+
+static struct waiter *find(const struct waits *w, uint32_t tid)
+{
+	if (!w)
+		return NULL;
+	htable_for_each_match(node, &w->threads, hash_mix(tid))
+		if (container_of(node, struct waiter, node)->tid == tid)
+			return container_of(node, struct waiter, node);
+	return NULL;
+}
+
+/* "born" is 0 for a thread that has run already. */
+static void follow(struct waits *w, uint32_t tgid, uint32_t tid, uint64_t born)
+{
+	struct waiter *t;
+
+	if (find(w, tid) || w->threads.count == MAX_THREADS || !(t = calloc(1, sizeof(*t))))
+		return;
+	t->tgid = tgid;
+	t->tid = tid;
+	t->is_new = !born;
+	t->from = t->seen_at = t->began_at = born;
+	t->state = born && w->ledger.is_exact ? THREAD_RUNNABLE : THREAD_RUNNING;
+	htable_insert(&w->threads, &t->node, hash_mix(tid));
+}
+
+static void free_waiter(struct hnode *node)
+{
+	sink_free_site(container_of(node, struct waiter, node)->site);
+	free(container_of(node, struct waiter, node));
+}
+
+static void forget(struct waits *w, struct waiter *t, uint64_t time)
+{
+	waiter_settle(&w->ledger, t, time);
+	htable_remove(&w->threads, &t->node);
+	if (w->ledger.sampler->ops->waits == SAMPLER_WAITS_ALONE)
+		SINK_SIDEBAND(w->ledger.sampler->sink, SIDEBAND_EXIT, time, .tid = t->tid);
+	free_waiter(&t->node);
+}
+
+static bool is_wanted(const struct target *target, uint32_t tgid)
+{
+	if (target->selection)
+		return selection_includes(target->selection, tgid);
+	return target->scope == DB_SCOPE_SYSTEM ? tgid != (uint32_t)getpid()
+						: sampler_descends(target, tgid, false);
+}
+
+/* perf reports an exit also for a thread that it is no longer let to follow. */
+static void search(struct waits *w)
+{
+	const struct sampler *s = w->ledger.sampler;
+	size_t count, thread_count;
+	uint32_t *tgids, *tids;
+
+	procfs_list(0, &tgids, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (!is_wanted(&s->target, tgids[i]))
+			continue;
+		procfs_list(tgids[i], &tids, &thread_count);
+		for (size_t j = 0; j < thread_count; j++) {
+			uint64_t exit_time = sink_exit_time(s->sink, tgids[i], tids[j]);
+
+			if (!exit_time || exit_time == UINT64_MAX)
+				follow(w, tgids[i], tids[j], 0);
+		}
+		free(tids);
+	}
+	free(tgids);
+}
+
+/* For a sampler that reports no births.  /proc/loadavg ends with the last pid that was given out.
+ */
+static void find_newborn(struct waits *w, uint64_t born)
+{
+	uint32_t before = w->last_pid, tgid;
+	char text[80];
+
+	if (file_read_text("/proc/loadavg", text, sizeof(text)) < 0 || !strchr(text, ' '))
+		return;
+	w->last_pid = (uint32_t)strtoull(strrchr(text, ' '), NULL, 10);
+	for (uint32_t tid = before + 1; before && tid <= MIN(w->last_pid, before + MAX_NEW_PIDS);
+	     tid++)
+		if ((tgid = procfs_live_process(tid)) &&
+		    is_wanted(&w->ledger.sampler->target, tgid))
+			follow(w, tgid, tid, born);
+}
+
+/* Until then the command is a child of tallyctl, which waits for us. */
+static bool has_called_exec(const struct target *target)
+{
+	char comm[COMM_SIZE], parent[COMM_SIZE];
+
+	return !procfs_read_comm(target->pid, comm) || !procfs_read_comm(target->reaper, parent) ||
+	       strcmp(comm, parent) != 0;
+}
+
+/* Those that have gone are forgotten afterwards, as the table may not change under a loop. */
+static void glance_at_all(struct waits *w, uint64_t now, bool all)
+{
+	struct waiter **gone = NULL;
+	size_t count = 0;
+
+	htable_for_each(node, &w->threads) {
+		struct waiter *t = container_of(node, struct waiter, node);
+
+		if (!all && now < t->due_at)
+			continue;
+		if (waiter_glance(&w->ledger, t)) {
+			if (all)
+				waiter_settle(&w->ledger, t, t->seen_at);
+		} else if (ARRAY_RESERVE(gone, count)) {
+			gone[count++] = t;
+		}
+	}
+	/* With exact records, that of the exit is on its way, behind those of the last switches. */
+	for (size_t i = 0; i < count; i++)
+		if (all || !w->ledger.is_exact)
+			forget(w, gone[i],
+			       gone[i]->seen_at + (now - MIN(now, gone[i]->seen_at)) / 2);
+	free(gone);
+}
+
+static uint64_t own_cost(uint64_t *began)
+{
+	uint64_t before = *began;
+
+	*began = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	return OWN_SHARE * (*began - before);
+}
+
+void waits_poll(struct waits *w, bool all)
+{
+	uint64_t now = w && w->is_on ? clock_ns() : 0, cpu_ns = 0, gap;
+	const struct sampler *s;
+
+	if (!now || (!all && now < w->next_round))
+		return;
+	s = w->ledger.sampler;
+	own_cost(&cpu_ns);
+	if (s->ops->waits == SAMPLER_WAITS_ALONE)
+		find_newborn(w, w->last_round + (now - w->last_round) / 2);
+	if (w->awaits_exec && s->ops->waits == SAMPLER_WAITS_ALONE && has_called_exec(&s->target)) {
+		w->awaits_exec = false;
+		follow(w, s->target.pid, s->target.pid, now);
+	}
+	if (!w->awaits_exec && now >= w->next_search) {
+		search(w);
+		w->next_search = now + MAX(LEAST_SEARCH_GAP_NS, 4 * own_cost(&cpu_ns));
+	}
+	glance_at_all(w, now, all);
+	gap = w->ledger.is_exact ? EXACT_GAP_NS : NS_PER_SEC / settings_frequency(s->settings);
+	gap = all ? gap : MAX(gap, own_cost(&cpu_ns));
+	w->next_round = now + gap / 2 + hash_mix(now) % gap;
+	w->last_round = now;
+}
+
+uint64_t waits_interval_ns(const struct waits *w)
+{
+	uint64_t now = w && w->is_on ? clock_ns() : 0;
+
+	return now ? w->next_round - MIN(w->next_round, now) : UINT64_MAX;
+}
+
+void waits_enable(struct waits *w, bool on)
+{
+	if (!w)
+		return;
+	waits_poll(w, true);
+	htable_clear(&w->threads, free_waiter);
+	w->is_on = on;
+	w->next_round = w->next_search = w->last_pid = 0;
+}
+
+void waits_note_sideband(struct waits *w, const struct sideband *r)
+{
+	struct waiter *t = find(w, r->tid);
+
+	if (!w)
+		return;
+	if (r->type == SIDEBAND_EXIT && t)
+		forget(w, t, r->time);
+	if (w->is_on && r->type == SIDEBAND_FORK && (!r->parent_tid || find(w, r->parent_tid)))
+		follow(w, r->tgid, r->tid, r->time);
+	if (!w->awaits_exec || (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC))
+		return;
+	w->awaits_exec = false;
+	w->next_search = r->time + LEAST_SEARCH_GAP_NS;
+	if (w->is_on)
+		follow(w, r->tgid, r->tgid, r->time);
+}
+
+void waits_note_running(struct waits *w, const struct sample *sample)
+{
+	struct waiter *t = find(w, sample->tid);
+
+	if (t)
+		waiter_note_running(&w->ledger, t, sample);
+}
+
+void waits_set_exact(struct waits *w, bool is_exact)
+{
+	if (!w || w->ledger.is_exact == is_exact)
+		return;
+	htable_for_each(node, &w->threads) {
+		struct waiter *t = container_of(node, struct waiter, node);
+
+		if (is_exact)
+			waiter_settle(&w->ledger, t, t->seen_at);
+		t->is_new = true;
+		t->due_at = 0;
+	}
+	w->ledger.is_exact = is_exact;
+	w->next_round = 0;
+}
+
+void waits_note_site(struct waits *w, const struct sample *sample, uint32_t key)
+{
+	struct waiter *t = find(w, sample->tid);
+
+	if (!t || !w->ledger.is_exact)
+		return;
+	waiter_set_site(&w->ledger, t, sample);
+	t->key = key;
+}
+
+void waits_note_switch(struct waits *w, uint32_t tid, uint64_t time, enum thread_state state)
+{
+	struct waiter *t = find(w, tid);
+
+	if (t && w->ledger.is_exact)
+		waiter_switch(&w->ledger, t, time, state);
+}
+
+int waits_open(struct sampler *s, struct errmsg *err)
+{
+	static const struct db_event event = {
+		{ .name = DB_EVENT_OFF_CPU, .kernel = true, .user = true }, "time off the CPU", 0
+	};
+	struct waits *w;
+
+	if (!s->settings->off_cpu)
+		return 0;
+	w = s->waits = calloc(1, sizeof(*w) + (s->settings->callgraph ? WAITER_MAX_STACK : 0));
+	if (!w)
+		return errmsg_nomem(err);
+	w->ledger.sampler = s;
+	w->ledger.stack = s->settings->callgraph ? w->stack : NULL;
+	w->awaits_exec = s->target.scope == DB_SCOPE_COMMAND;
+	s->run->events[s->run->event_count++] = event;
+	return 0;
+}
+
+void waits_close(struct waits *w)
+{
+	if (w)
+		htable_clear(&w->threads, free_waiter);
+	free(w);
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * waits WAY MILLISECONDS: threads that wait in known ways for about that long.  Each prints lines
+ * of its name, a function, and the seconds that it spent off the CPU there, by its own clocks; and
+ * at its end, "wall" and the length of its life.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "burn.h"
+#include "ways.h"
+
+#define NOINLINE __attribute__((noinline))
+#define MAX_THREADS 4
+
+BURNER(burn, 1)
+
+struct job {
+	const char *thread;
+	struct {
+		const char *name;
+		void (*run)(void);
+	} steps[2]; /* taken in turn */
+	int rounds;
+};
+
+static int64_t length_us;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int there[2], back[2], file;
+static volatile int returns; /* so that no call becomes a jump */
+
+static int64_t wall_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void *work(void *argument)
+{
+	const struct job *job = argument;
+	int64_t began = wall_us(), off[2] = { 0 }, idle = began - cpu_us();
+
+	prctl(PR_SET_NAME, job->thread);
+	for (int round = 0; job->rounds ? round < job->rounds : wall_us() < began + length_us;
+	     round++) {
+		for (int i = 0; i < 2 && job->steps[i].run; i++) {
+			int64_t before = idle;
+
+			job->steps[i].run();
+			idle = wall_us() - cpu_us();
+			off[i] += idle - before;
+		}
+	}
+	for (int i = 0; i < 2 && job->steps[i].run; i++)
+		printf("%s %s %.6f\n", job->thread, job->steps[i].name, (double)off[i] / 1e6);
+	printf("%s wall %.6f\n", job->thread, (double)(wall_us() - began) / 1e6);
+	return NULL;
+}
+
+static void run_all(struct job *jobs, int count)
+{
+	pthread_t threads[MAX_THREADS];
+
+	for (int i = 0; i < count; i++)
+		if (pthread_create(&threads[i], NULL, work, &jobs[i]))
+			exit(1);
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+#define STEP(function)                                                                             \
+	{                                                                                          \
+#function, function                                                                \
+	}
+
+static NOINLINE void long_nap(void)
+{
+	returns += usleep((useconds_t)(length_us * 3 / 16));
+}
+
+static NOINLINE void short_nap(void)
+{
+	returns += usleep((useconds_t)(length_us / 16));
+}
+
+static void sleeps(void)
+{
+	run_all(&(struct job){ "sleeper", { STEP(long_nap), STEP(short_nap) }, 4 }, 1);
+}
+
+static NOINLINE void take_lock(void)
+{
+	returns += pthread_mutex_lock(&lock);
+}
+
+static NOINLINE void hold_lock(void)
+{
+	usleep((useconds_t)(length_us / 8));
+	pthread_mutex_unlock(&lock);
+	returns += usleep(1000);
+}
+
+static void locks(void)
+{
+	run_all((struct job[]){ { "first", { STEP(take_lock), STEP(hold_lock) }, 4 },
+				{ "second", { STEP(take_lock), STEP(hold_lock) }, 4 } },
+		2);
+}
+
+static NOINLINE void produce(void)
+{
+	usleep((useconds_t)(length_us / 8));
+	returns += (int)write(there[1], "", 1);
+}
+
+static NOINLINE void consume(void)
+{
+	char byte;
+
+	returns += (int)read(there[0], &byte, 1);
+}
+
+static void pipes(void)
+{
+	run_all((struct job[]){ { "producer", { STEP(produce) }, 8 },
+				{ "consumer", { STEP(consume) }, 8 } },
+		2);
+}
+
+static NOINLINE void commit(void)
+{
+	static char page[4096];
+
+	returns += (int)write(file, page, sizeof(page)) + fsync(file);
+}
+
+static void syncs(void)
+{
+	file = open("synced", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	run_all(&(struct job){ "committer", { STEP(commit) }, 0 }, 1);
+}
+
+static NOINLINE void compete(void)
+{
+	burn(length_us / 4);
+	returns++;
+}
+
+static void keep_to_one_cpu(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
+static void crowds(void)
+{
+	keep_to_one_cpu();
+	run_all((struct job[]){ { "a", { STEP(compete) }, 1 },
+				{ "b", { STEP(compete) }, 1 },
+				{ "c", { STEP(compete) }, 1 },
+				{ "d", { STEP(compete) }, 1 } },
+		4);
+}
+
+static NOINLINE void serve(void)
+{
+	char byte;
+
+	returns += (int)write(there[1], "", 1) + (int)read(back[0], &byte, 1);
+}
+
+static void *echo(void *unused)
+{
+	char byte;
+
+	while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+		continue;
+	return unused;
+}
+
+/* Switches as fast as it can, beside a thread whose waits are long. */
+static void storms(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, echo, NULL);
+	run_all((struct job[]){ { "server", { STEP(serve) }, 0 },
+				{ "sleeper", { STEP(long_nap), STEP(short_nap) }, 4 } },
+		2);
+}
+
+static NOINLINE void deadlocks(void)
+{
+	puts("locked");
+	take_lock();
+	take_lock();
+	returns++;
+}
+
+static const struct way ways[] = {
+	{ WAY(sleeps) }, { WAY(locks) },  { WAY(pipes) },     { WAY(syncs) },
+	{ WAY(crowds) }, { WAY(storms) }, { WAY(deadlocks) }, { NULL, NULL },
+};
+
+int main(int argc, char **argv)
+{
+	if (argc < 3 || pipe(there) || pipe(back))
+		return 2;
+	length_us = 1000 * strtoll(argv[2], NULL, 10);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	for (const struct way *way = ways; way->name; way++)
+		if (strcmp(argv[1], way->name) == 0)
+			way->run();
+	return 0;
+}
