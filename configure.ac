@@ -79,14 +79,16 @@ AS_IF([test "$enable_report" != no], [
 AC_ARG_ENABLE([thumb],
 	[AS_HELP_STRING([--disable-thumb], [for an ARM kernel that was built without CONFIG_ARM_THUMB])])
 
-dnl A board's flash is small.  The compiler's options below each stop some code from being copied.
+dnl A board's flash is small.  The compiler's options below each stop some code from being copied, or
+dnl let a function with one caller be inlined.
 dnl Link-time optimisation needs an ar that understands it.
 AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	CFLAGS="-g -Os"
 	AC_MSG_CHECKING([whether the programs can be optimised as a whole])
 	tally_whole="-flto"
 	echo 'int main(void) { return 0; }' >conftest.c
-	for tally_flag in -fmerge-all-constants -fno-inline-functions-called-once \
+	for tally_flag in -fmerge-all-constants --param=large-stack-frame=4096 \
+		--param=large-function-insns=100000 -fno-tree-sink -fno-guess-branch-probability \
 		-fno-move-loop-invariants -fno-partial-inlining -fno-thread-jumps \
 		-fno-tree-loop-optimize -fno-ipa-sra -fno-tree-dominator-opts -fno-shrink-wrap \
 		-fno-optimize-sibling-calls -flto-partition=one; do

@@ -19,7 +19,11 @@
 
 #define PRINTF_LIKE(fmt, first) __attribute__((format(printf, fmt, first)))
 #define UNUSED __attribute__((unused))
+#ifdef __OPTIMIZE_SIZE__
+#define ALWAYS_INLINE inline
+#else
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#endif
 #define NOINLINE __attribute__((noinline))
 
 #endif

@@ -148,8 +148,13 @@ static int annotate(struct annotate_options *r, struct errmsg *err)
 
 	if (find_conflict(r))
 		return errmsg_set(err, -EINVAL, "%s", find_conflict(r));
-	r->query.load.merge |= MERGE_LIB;
-	result = header_load(&r->query, RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES,
+	/* Threads wait in the kernel or the C library, so only the lines that called those tell
+	 * anything. */
+	r->query.charges_program = r->query.load.time != TIME_CPU;
+	r->query.load.merge |= r->query.charges_program ? 0 : MERGE_LIB;
+	result = header_load(&r->query,
+			     RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES |
+				     (r->query.charges_program ? RESOLVE_STACKS : 0),
 			     &profile, err);
 	if (result == 0 && profile.baseline)
 		result = errmsg_set(err, -EINVAL,

@@ -152,3 +152,21 @@ void stack_filter(struct profile *p, const struct strlist *names)
 	stack_free(&s);
 	profile_fold(p);
 }
+
+void stack_charge_to_program(struct profile *p)
+{
+	for (struct sample *s = p->samples; s < p->samples + p->sample_count; s++) {
+		const char *program = s->context->app;
+
+		for (uint32_t n = s->caller;
+		     s->at->image->name != program && n && p->frames.nodes[n].parent;
+		     n = p->frames.nodes[n].parent)
+			if (profile_location(p, p->frames.nodes[n].label)->image->name == program)
+				s->at = profile_location(p, p->frames.nodes[n].label);
+		s->caller = 0;
+		s->context = profile_context((struct context){ s->at->image->name, s->context->set,
+							       s->context->attributes,
+							       s->context->interval, 0 });
+	}
+	profile_fold(p);
+}

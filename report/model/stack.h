@@ -62,6 +62,10 @@ void stack_free(struct stack *s);
 /* Gives each function samples whose "total" is of the samples in it and in all that it calls. */
 void stack_add_totals(struct profile *p);
 
+/* Moves each sample to the innermost of its frames that is its program's own, if it has one.  Then
+ * drops all stacks, and merges as MERGE_LIB does. */
+void stack_charge_to_program(struct profile *p);
+
 /* Keeps the samples whose stacks pass through any of the named functions. */
 void stack_filter(struct profile *p, const struct strlist *names);
 

@@ -19,7 +19,9 @@ static void make(struct timediff *d, const struct profile *p, const struct view 
 	timediff_make(d, p, options);
 	for (size_t i = 0; i < d->count; i++)
 		if (timediff_share(d, view->totals ? &d->rows[i]->total : &d->rows[i]->own) >=
-		    view->threshold)
+			    view->threshold &&
+		    (p->meta.has_stacks == p->baseline->meta.has_stacks ||
+		     timediff_share(d, &d->rows[i]->own) > 0))
 			d->rows[kept++] = d->rows[i];
 	d->count = kept;
 }

@@ -33,8 +33,8 @@ def postgresql(home):
     control = f"{folder}/pg_ctl -D db -s -o '-k {home} -h \"\"' -l log"
     home.chmod(0o777)
     subprocess.run([*user, "sh", "-c", f"{folder}/initdb -N db && {control} start && "
-                    f"{folder}/pgbench -h {home} -i postgres; {control} stop"], cwd=home, check=True,
-                   capture_output=True)
+                    f"{folder}/pgbench -h {home} -i postgres; {control} stop"], cwd=home,
+                   check=True, capture_output=True)
     return [*user, "sh", "-c", f"{control} start && {folder}/pgbench -h {home} -c 2 -T 3 postgres; "
             f"{control} stop"]
 

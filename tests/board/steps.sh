@@ -108,6 +108,37 @@ cgroups()
 	umount "$root"
 }
 
+# waits WAY
+waits()
+{
+	cd /tmp || return
+	tallyctl --sampler=module --off-cpu --callgraph=32 --frequency=250 --run -- /opt/waits "$1" 4000
+}
+
+deadlock()
+{
+	/opt/waits deadlocks 1 &
+	sleep 1
+	tallyctl --sampler="$1" --off-cpu --callgraph=32 --pid=$! --duration=2
+	kill $!
+}
+
+tracepoints()
+{
+	refused tallyctl --event=syscalls:sys_enter_fsync --run -- true
+	mount -t tracefs none /sys/kernel/tracing
+	refused tallyctl --event=syscalls:sys_enter_nothing --run -- true
+	cd /tmp || return
+	tallyctl --event=syscalls:sys_enter_clock_nanosleep --event=sched:sched_switch --callgraph=32 \
+		--run -- /opt/waits sleeps 800
+}
+
+whole_system_waits()
+{
+	tallyctl --start --off-cpu --callgraph=32 --frequency=100 --context=all
+	/opt/waits pipes 4000
+}
+
 on_the_board()
 {
 	tallyctl --sampler=module --run -- /opt/named 1000

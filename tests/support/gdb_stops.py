@@ -33,7 +33,7 @@ def linked_address(maps, address):
 
 
 def backtrace(maps):
-    """It ends where the code does: beyond the dynamic linker's entry, gdb takes argc for a caller."""
+    """It ends with the code: beyond the dynamic linker's entry, gdb takes argc for a caller."""
     frame = gdb.newest_frame()
     while frame and any(is_code and start <= frame.pc() < end for start, end, is_code, *_ in maps):
         if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
@@ -59,7 +59,8 @@ def records(number, maps):
 
 def main():
     chance, backtraces = random.Random(1), {}
-    for command in ["set backtrace past-main", "set backtrace past-entry", "set debug-file-directory",
+    for command in ["set backtrace past-main", "set backtrace past-entry",
+                    "set debug-file-directory",
                     "handle all nostop noprint pass", "handle SIGURG stop nopass", "starti"]:
         gdb.execute(command)
     pid = gdb.selected_inferior().pid

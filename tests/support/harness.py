@@ -7,6 +7,7 @@ import io
 import json
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -194,6 +195,25 @@ class Case(unittest.TestCase):
     def stacks(self, *args):
         """Counts by tuples of frames, outermost first."""
         return parse_folded(self.report("--format=folded", *args).stdout)
+
+    def waited(self, *args, time="off-cpu"):
+        """Seconds by state."""
+        sums = collections.Counter()
+        for row in self.rows(f"--time={time}", "--by=state", *args):
+            sums[row["state"]] += float(row["seconds"])
+        return sums
+
+    def assertWaits(self, printed, *args, share=0.05):
+        """Holds the profile of waits.c against what that has printed."""
+        truths = re.findall(r"^(\w+) (\w+) (\d+\.\d+)$", printed, re.M)
+        self.assertTrue(truths, printed)
+        for thread, function, seconds in truths:
+            if function == "wall":
+                found = self.waited(f"thread:{thread}", *args, time="wall")
+            else:
+                found = self.waited(f"thread:{thread}", f"--through={function}", *args)
+            self.assertWithin(found.total(), float(seconds), share * float(seconds),
+                              (thread, function, found))
 
     def status(self):
         status = json.loads(self.ctl("--status", "--format=json").stdout)

@@ -4,9 +4,10 @@
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 
-/* A kernel that keeps no such figures may still have the file, with zeros. */
+/* A kernel that keeps no such figures may still have the file, with the zeros of a newborn. */
 static bool read_schedstat(uint32_t tid, struct glance *out)
 {
+	static bool is_kept;
 	char text[80], *at = text;
 
 	if (file_read_text(procfs_thread_path(tid, "schedstat").text, text, sizeof(text)) < 0)
@@ -14,7 +15,7 @@ static bool read_schedstat(uint32_t tid, struct glance *out)
 	out->cpu_ns = strtoull(at, &at, 10);
 	out->delay_ns = strtoull(at, &at, 10);
 	out->switches = (uint32_t)strtoull(at, &at, 10);
-	return out->switches;
+	return is_kept |= out->switches != 0;
 }
 
 bool glance_in_proc(uint32_t tid, struct glance *out)

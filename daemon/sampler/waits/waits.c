@@ -60,12 +60,23 @@ static void forget(struct waits *w, struct waiter *t, uint64_t time)
 	free_waiter(&t->node);
 }
 
+/* As its helper is, and the command until it calls exec. */
+static bool is_tallyctl(const struct target *target, uint32_t tgid)
+{
+	struct stat own, theirs;
+
+	return stat(procfs_path(target->reaper, "exe").text, &own) == 0 &&
+	       stat(procfs_path(tgid, "exe").text, &theirs) == 0 && own.st_ino == theirs.st_ino &&
+	       own.st_dev == theirs.st_dev;
+}
+
 static bool is_wanted(const struct target *target, uint32_t tgid)
 {
 	if (target->selection)
 		return selection_includes(target->selection, tgid);
-	return target->scope == DB_SCOPE_SYSTEM ? tgid != (uint32_t)getpid()
-						: sampler_descends(target, tgid, false);
+	if (target->scope == DB_SCOPE_SYSTEM)
+		return tgid != (uint32_t)getpid();
+	return sampler_descends(target, tgid, false) && !is_tallyctl(target, tgid);
 }
 
 /* perf reports an exit also for a thread that it is no longer let to follow. */
@@ -106,15 +117,6 @@ static void find_newborn(struct waits *w, uint64_t born)
 		if ((tgid = procfs_live_process(tid)) &&
 		    is_wanted(&w->ledger.sampler->target, tgid))
 			follow(w, tgid, tid, born);
-}
-
-/* Until then the command is a child of tallyctl, which waits for us. */
-static bool has_called_exec(const struct target *target)
-{
-	char comm[COMM_SIZE], parent[COMM_SIZE];
-
-	return !procfs_read_comm(target->pid, comm) || !procfs_read_comm(target->reaper, parent) ||
-	       strcmp(comm, parent) != 0;
 }
 
 /* Those that have gone are forgotten afterwards, as the table may not change under a loop. */
@@ -162,7 +164,8 @@ void waits_poll(struct waits *w, bool all)
 	own_cost(&cpu_ns);
 	if (s->ops->waits == SAMPLER_WAITS_ALONE)
 		find_newborn(w, w->last_round + (now - w->last_round) / 2);
-	if (w->awaits_exec && s->ops->waits == SAMPLER_WAITS_ALONE && has_called_exec(&s->target)) {
+	if (w->awaits_exec && s->ops->waits == SAMPLER_WAITS_ALONE &&
+	    !is_tallyctl(&s->target, s->target.pid)) {
 		w->awaits_exec = false;
 		follow(w, s->target.pid, s->target.pid, now);
 	}

@@ -80,6 +80,8 @@ void query_filter(struct query *q, struct profile *p)
 	resolve_quote_exact_names(p, &q->through);
 	if (q->through.count)
 		stack_filter(p, &q->through);
+	if (q->charges_program)
+		stack_charge_to_program(p);
 	if (!q->keeps_excluded)
 		resolve_filter(p, &q->include, &q->exclude, q->names_inlined);
 }

@@ -20,6 +20,7 @@ struct query {
 	enum demangle_mode demangle;
 	bool merged_lib_by_name;
 	bool compares_time;
+	bool charges_program; /* see stack_charge_to_program() */
 	bool as_oprofile;     /* started under one of OProfile's names */
 	struct strlist words; /* of the specification */
 

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Waits on kernels without perf_events, and what of perf's may not be tried on the host."""
+import re
+
+from guest import Guest, compiler
+from harness import compiled, total
+from stackcheck import having
+
+
+class Waiting(Guest):
+    @classmethod
+    def install_programs(cls):
+        cls.install(compiled("waits.c", "-static", "-pthread", f"-DBURN_STEPS={cls.burn_steps}",
+                             cc=compiler(cls.user)), "opt/waits", "-s")
+        cls.install_tools()
+
+
+class KnownWaits:
+    steps = "supply-tally waits-sleeps waits-locks waits-pipes waits-crowds deadlock-module"
+    share = 0.05
+
+    def test_known_waits(self):
+        for way in "sleeps", "locks", "pipes", "crowds":
+            self.assertWaits(self.use(f"waits-{way}"), share=self.share)
+        states = self.waited("thread:a,b,c,d")
+        self.assertAbove(states["runnable"], 0.95 * states.total())
+
+    def test_a_deadlock(self):
+        self.use("deadlock-module")
+        self.assertWithin(self.waited("--through=take_lock")["sleeping"], 2, 0.5)
+
+
+class ArmWaits(KnownWaits, Waiting):
+    kernel = "arm-6.1"
+
+
+class MipsWaits(KnownWaits, Waiting):
+    kernel, musl, burn_steps = "mipsel-6.1", True, 400000
+    cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
+    steps = KnownWaits.steps.replace("waits-crowds ", "")
+    share = 0.15  # as its time is the busy host's
+
+    def test_known_waits(self):
+        for way in "sleeps", "locks", "pipes":
+            self.assertWaits(self.use(f"waits-{way}"), share=self.share)
+
+
+class PerfAsRoot(Waiting):
+    kernel, steps = "amd64-6.1", "tracepoints whole_system_waits"
+
+    def test_tracepoints_with_stacks(self):
+        printed = self.use("tracepoints")
+        self.assertRegex(printed, "(?s)mount -t tracefs.*sys_enter_nothing: there is none")
+        calls = "event:syscalls:sys_enter_clock_nanosleep"
+        self.assertEqual(total(self.rows(calls)), 8)
+        stacks = self.stacks(f"--root={self.sysroot}", calls)
+        self.assertEqual([having(stacks, name).total() for name in ("long_nap", "short_nap")],
+                         [4, 4])
+        self.assertAbove(total(self.rows("event:sched:sched_switch")), 7)
+
+    def test_the_whole_system(self):
+        printed = self.use("whole_system_waits")
+        self.assertWaits("\n".join(re.findall(".*consume .*", printed)))
+        self.assertIn("kthreadd", [row["process"]
+                                   for row in self.rows("--time=off-cpu", "--by=process")])

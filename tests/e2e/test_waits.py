@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Time off the CPU: against a program's own clocks, and in every kind of report."""
+import json
+import re
+import time
+
+from harness import Case, compiled, need, output, total
+
+OFF_CPU = "--off-cpu", "--callgraph=64"
+
+
+def program(*flags):
+    return compiled("waits.c", "-pthread", *flags)
+
+
+class KnownWaits(Case):
+    sampler = "perf"
+
+    def run_way(self, way, *flags, ms=1200):
+        return self.profile(program(*flags), way, ms,
+                            settings=[*OFF_CPU, f"--sampler={self.sampler}"]).stdout
+
+    def test_sleeps_even_where_frames_have_pointers(self):
+        self.assertWaits(self.run_way("sleeps", "-O0", ms=2000), share=0.1)
+        self.assertAbove(self.waited()["sleeping"], 3.5)
+        self.assertEqual({row["process"] for row in self.rows("--time=off-cpu", "--by=process")},
+                         {"waits"})
+
+    def test_a_mutex_and_a_pipe(self):
+        self.assertWaits(self.run_way("locks"), share=0.1)
+        self.assertWaits(self.run_way("pipes"))
+
+    def test_four_threads_on_one_cpu(self):
+        self.assertWaits(self.run_way("crowds"), share=0.1)
+        states = self.waited("thread:a,b,c,d")
+        self.assertAbove(states["runnable"], 0.95 * states.total())
+
+    def test_long_waits_beside_a_storm_of_switches(self):
+        printed = self.run_way("storms", ms=2000)
+        self.assertWaits("\n".join(re.findall("sleeper .*", printed)), share=0.15)
+        self.assertIn("sampled and not traced", self.report("--time=off-cpu").stdout)
+
+    def test_a_deadlock_counts_for_the_part_inside(self):
+        self.need_perf()
+        child = self.spawn(program(), "deadlocks", 1)
+        child.stdout.readline()
+        time.sleep(0.3)
+        began = time.monotonic()
+        self.ctl("--start", f"--pid={child.pid}", f"--sampler={self.sampler}", *OFF_CPU)
+        for inside in 0.5, 1:
+            time.sleep(0.5)
+            self.ctl("--dump")
+            elapsed = time.monotonic() - began
+            self.assertBetween(self.waited("--through=take_lock")["sleeping"], 0.9 * inside,
+                               elapsed)
+        steps = self.rows("--time=off-cpu", "--timeline", "--interval=100ms")
+        self.assertWithin(sorted(float(step["thread_seconds"]) for step in steps)[len(steps) // 2],
+                          0.1, 0.01, steps)
+        self.ctl("--stop")
+        before = self.waited()
+        time.sleep(0.2)
+        self.ctl("--shutdown")
+        self.assertEqual(self.waited(), before)
+        self.assertRefused(self.report(status=1), "--time=off-cpu")
+
+
+class Unprivileged(KnownWaits):
+    def setUp(self):
+        super().setUp()
+        self.drop_privileges()
+
+
+class Ptrace(KnownWaits):
+    sampler = "ptrace"
+
+
+class Disk(Case):
+    def test_fsync_is_no_sleep(self):
+        """On a file system in memory, or behind a cache, nothing waits and all of these are 0."""
+        printed = self.profile(program(), "syncs", 1500, settings=OFF_CPU).stdout
+        truth = float(re.search(r"commit ([\d.]+)", printed)[1])
+        states = self.waited("thread:committer", time="wall")
+        self.assertWithin(states["disk"] + states["runnable"], truth, 0.25, states)
+        self.assertBetween(states["sleeping"], 0, 0.1 + states["disk"] / 2, states)
+
+
+class Reports(Case):
+    def setUp(self):
+        super().setUp()
+        self.record(400)
+        self.seconds = self.waited().total()
+
+    def record(self, ms, *settings):
+        self.profile("sh", "-c", f"{program()} crowds 100; exec {program()} sleeps {ms}",
+                     settings=[*OFF_CPU, *settings])
+
+    def off(self, *args):
+        return self.report("--time=off-cpu", *args).stdout
+
+    def test_released_commands_show_no_waits(self):
+        facts = json.loads(self.report("--format=json").stdout)
+        self.assertEqual(len(facts["events"]), 1)
+        self.assertEqual(facts["samples"]["recorded"], facts["total"])
+        self.assertEqual(set(self.rows("-l")[0]) & {"seconds", "state"}, set())
+        self.assertEqual(self.report("-l").stdout, self.report("-l", "--time=cpu").stdout)
+        wall = self.rows("--time=wall", "state:running")
+        self.assertEqual(total(wall), facts["total"])
+        self.assertAlmostEqual(self.waited(time="wall").total() - self.seconds,
+                               sum(float(row["seconds"]) for row in wall), 3)
+        self.report("--verify")
+
+    def test_every_format_has_the_same_seconds(self):
+        need("go", "callgrind_annotate")
+        facts = json.loads(self.off("--format=json"))
+        speedscope, = json.loads(self.off("--format=speedscope"))["profiles"]
+        self.assertEqual(speedscope["unit"], "microseconds")
+        self.off("--format=pprof", "-o", "pprof")
+        self.off("--format=callgrind", "-o", "callgrind")
+        top = output("go", "tool", "pprof", "-top", "-unit=us", self.dir / "pprof", env=self.env)
+        costs = output("callgrind_annotate", self.dir / "callgrind").replace(",", "")
+        for name, seconds in {
+            "json": facts["seconds"],
+            "csv": sum(float(row["seconds"]) for row in self.rows("-l", "--time=off-cpu")),
+            "text": sum(map(float, re.findall(r"(?m)^[\d.]+", self.off("-l", "-n")))),
+            "folded": self.stacks("--time=off-cpu").total() / 1e6,
+            "speedscope": sum(speedscope["weights"]) / 1e6,
+            "pprof": float(re.search(r"of ([\d.]+)us total", top)[1]) / 1e6,
+            "callgrind": int(re.search(r"(\d+) .*PROGRAM TOTALS", costs)[1]) / 1e6,
+            "svg": float(re.search(r"\(([\d.]+) seconds, 100", self.off("--format=svg"))[1]),
+        }.items():
+            self.assertAlmostEqual(seconds, self.seconds, delta=0.01, msg=name)
+        self.assertIn('"timed": true', self.off("--format=html"))
+        self.report("--archive=kept")
+        self.assertEqual(self.waited("archive:kept"), self.waited())
+
+    def test_annotation_and_differential(self):
+        listing = self.tool("tallyannotate", "--source", "--time=off-cpu", program()).stdout
+        self.assertWithin(float(re.search(r"([\d.]+) +[\d.]+ +:.*usleep.*3 / 16", listing)[1]),
+                          0.3, 0.1)
+        self.record(800)
+        sides = "{", "session:previous", "}", "{}"
+        nap, = [row for row in self.rows("--time=off-cpu", "--diff=time", *sides)
+                if row["symbol"] == "long_nap"]
+        self.assertWithin(float(nap["total_seconds"]) - float(nap["old_total_seconds"]), 0.3, 0.1)
+        self.assertIn("long_nap",
+                      self.report("--time=wall", "--fail-over=10", *sides, status=3).stderr)
+
+
+class Refusals(Case):
+    def test_each_names_its_remedy(self):
+        self.profile(program(), "crowds", 100)
+        self.assertRefused(self.report("--time=wall", status=1), "--off-cpu")
+        self.assertRefused(self.report("--time=idle", status=1), "off-cpu")
+        self.assertRefused(self.ctl("--off-cpu=perhaps", status=1), "yes or no")
+        self.assertRefused(self.ctl("--off-cpu", "--sampler=profile", "--run", "true", status=1),
+                           "cannot see waits")
