@@ -130,7 +130,7 @@ static bool place(const struct rawelf *elf, const struct rawelf_symbol *symbol,
 static void offer_elf(struct search *s, struct cursor file)
 {
 	struct rawelf elf = { .fd = -1, .data = file.at, .size = file.left };
-	struct rawelf_symbol symbol;
+	struct rawelf_symbol symbol = { 0 };
 	struct symtable table;
 	bool is_full;
 

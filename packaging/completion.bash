@@ -10,7 +10,9 @@ _tally_values()
 	*--sampler) echo auto perf module oprofile ptrace profile ;;
 	*--separate) echo none lib kernel thread cpu all ;;
 	*--context) echo auto none all process thread command cgroup user ;;
-	*--by) echo process thread command cgroup user app tgid tid cpu run host ;;
+	*--by) echo process thread command cgroup user state app tgid tid cpu run host ;;
+	*--time) echo cpu off-cpu wall ;;
+	*--off-cpu) echo yes no ;;
 	*--diff) echo share time ;;
 	*--resolution) echo auto flush ;;
 	*--unwind) echo auto fp ;;

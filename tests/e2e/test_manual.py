@@ -52,6 +52,10 @@ class Pages(Case):
                                            self.report("--help").stdout, re.S)[1]))
 
 
+def need_postgresql():
+    need(str(max(Path("/usr/lib/postgresql").glob("*/bin/pgbench"), default="pgbench")))
+
+
 class Tutorial(Case):
     def follow(self, page, path):
         """Runs its commands as an ordinary user, and prints a form feed at each heading."""
@@ -76,8 +80,7 @@ class Tutorial(Case):
     def test_the_jobs_on_a_server(self):
         self.need_perf()
         need("make", "g++")
-        if not list(Path("/usr/lib/postgresql").glob("*/bin/pgbench")):
-            self.skipTest("PostgreSQL is not installed")
+        need_postgresql()
         printed = self.follow("servers.md", path="/usr/bin:/bin")
         build, database, spike, gate = printed.split("\f")[1:]
         self.assertRegex(build, r"process\n *\d+ +[\d.]+ +cc1plus\n")
@@ -86,3 +89,10 @@ class Tutorial(Case):
         self.assertBetween(len(re.findall(r"\+[12]\.\d+s .*crc32", spike)), 2, 4, spike)
         self.assertBetween(gate.count("status 3"), 1, 1, gate)
         self.assertRegex(gate, r"\[the whole\]\n.*crc32")
+
+    def test_a_convoy_and_a_slow_commit(self):
+        self.need_perf()
+        need_postgresql()
+        printed = self.follow("waits.md", path="/usr/bin:/bin")
+        self.assertRegex(printed, r"state\n.* sleeping\n")
+        self.assertRegex(printed, r"(?s)XactLockTableWait\n.*CommitTransactionCommand .*XLogFlush ")

@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""waits.py [ROUNDS]: what recording waits with stacks takes off pgbench's throughput, beside perf.
+
+The tools take turns with a run that has none, and each figure is the median of those ratios.  The
+clients only read, which switches far more often than writing does.
+"""
+import glob
+import os
+import re
+import signal
+import statistics
+import subprocess
+import sys
+import time
+
+from measure import BUILD, Tally
+
+TARGET, SECONDS = 5, 3
+BIN = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
+USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
+
+
+def main(rounds):
+    tally = Tally()
+    tally.home.chmod(0o777)
+    tally.env.update(PGDATA=f"{tally.home}/db", PGHOST=str(tally.home), PGDATABASE="postgres")
+    options = dict(env=tally.env, cwd=tally.home, text=True)
+
+    def run(tool, *args):
+        return subprocess.run([*USER, f"{BIN}/{tool}", *args], check=True, capture_output=True,
+                              **options).stdout
+
+    def throughput(*recorder):
+        tool = recorder and subprocess.Popen(recorder, stderr=subprocess.DEVNULL, **options)
+        time.sleep(0.5)
+        printed = run("pgbench", "-S", "-n", "-c", "4", "-T", str(SECONDS))
+        if tool:
+            tool.send_signal(signal.SIGINT)
+            tool.wait()
+        return float(re.search(r"tps = ([\d.]+)", printed)[1])
+
+    run("initdb", "--no-sync")
+    run("pg_ctl", "-l", "log", "-o", f"-k {tally.home} -h ''", "start")
+    try:
+        run("pgbench", "-i")
+        pid = (tally.home / "db/postmaster.pid").read_text().split()[0]
+        common = [BUILD / "tallyctl", "--callgraph=127", f"--pid={pid}", "--children"]
+        tools = {"Tally": [*common, "--off-cpu"], "Tally, CPU only": common,
+                 "perf": ["perf", "record", "-e", "context-switches", "-c", "1", "--call-graph",
+                          "dwarf", "-o", "/dev/null", "-p", pid]}
+        losses = {name: [] for name in tools}
+        for _ in range(rounds):
+            plain = throughput()
+            for name, recorder in tools.items():
+                losses[name].append(100 * (1 - throughput(*recorder) / plain))
+    finally:
+        run("pg_ctl", "stop")
+        tally.close()
+    print(f"about {plain:.0f} transactions a second")
+    for name, values in losses.items():
+        print(f"{name}: {statistics.median(values):.1f}% less, from {min(values):.1f}% to "
+              f"{max(values):.1f}%")
+    return statistics.median(losses["Tally"]) > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 7))
