@@ -15,7 +15,7 @@ struct waits {
 	struct ledger ledger;
 	struct htable threads;
 	bool is_on, awaits_exec;
-	uint64_t next_round, next_search, last_round;
+	uint64_t next_round, next_search, last_round, last_cost;
 	uint32_t last_pid; /* that the kernel had given out at the last round */
 	uint8_t stack[];
 };
@@ -155,7 +155,7 @@ static uint64_t own_cost(uint64_t *began)
 
 void waits_poll(struct waits *w, bool all)
 {
-	uint64_t now = w && w->is_on ? clock_ns() : 0, cpu_ns = 0, gap;
+	uint64_t now = w && w->is_on ? clock_ns() : 0, cpu_ns = 0, gap, cost;
 	const struct sampler *s;
 
 	if (!now || (!all && now < w->next_round))
@@ -175,7 +175,10 @@ void waits_poll(struct waits *w, bool all)
 	}
 	glance_at_all(w, now, all);
 	gap = w->ledger.is_exact ? EXACT_GAP_NS : NS_PER_SEC / settings_frequency(s->settings);
-	gap = all ? gap : MAX(gap, own_cost(&cpu_ns));
+	/* The first look at a binary is dear, and says nothing of the next round. */
+	cost = own_cost(&cpu_ns);
+	gap = MAX(gap, MIN(cost, w->last_cost));
+	w->last_cost = all ? w->last_cost : cost;
 	w->next_round = now + gap / 2 + hash_mix(now) % gap;
 	w->last_round = now;
 }
