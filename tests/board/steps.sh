@@ -101,7 +101,7 @@ cgroups()
 	in_cgroup "$root/system.slice/db.service/worker" /opt/two 800
 	wait
 	tallyctl --shutdown --save=unit
-	tallyctl --start
+	tallyctl --start --sampler=perf
 	in_cgroup "$root/system.slice/db.service2" /opt/split 300
 	in_cgroup "$root/system.slice/db.service/worker" /opt/two 300
 	tallyctl --shutdown
@@ -364,9 +364,9 @@ legacy_stacks()
 driver_stacks()
 {
 	insmod /opt/drivers/hot-one.ko
-	tallyctl --start --callgraph=127
-	warm_up run_driver hot_one 20
-	run_driver hot_one 300
+	tallyctl --start --callgraph=127 --frequency=250
+	warm_up run_driver hot_one 100
+	run_driver hot_one 600
 	tallyctl --shutdown
 	rmmod hot_one
 }

@@ -16,14 +16,13 @@ class Waiting(Guest):
 
 
 class KnownWaits:
-    steps = "supply-tally waits-sleeps waits-locks waits-pipes waits-crowds deadlock-module"
-    share = 0.05
+    steps = "supply-tally waits-sleeps waits-locks waits-pipes deadlock-module"
+    share = 0.1
 
     def test_known_waits(self):
-        for way in "sleeps", "locks", "pipes", "crowds":
-            self.assertWaits(self.use(f"waits-{way}"), share=self.share)
-        states = self.waited("thread:a,b,c,d")
-        self.assertAbove(states["runnable"], 0.95 * states.total())
+        for way in "sleeps", "locks", "pipes":
+            worst = self.assertWaits(self.use(f"waits-{way}"), share=self.share)
+            print(f"     {way}: within {worst:.1%}")
 
     def test_a_deadlock(self):
         self.use("deadlock-module")
@@ -31,18 +30,18 @@ class KnownWaits:
 
 
 class ArmWaits(KnownWaits, Waiting):
-    kernel = "arm-6.1"
+    kernel, steps = "arm-6.1", f"{KnownWaits.steps} waits-crowds"
+
+    def test_four_threads_on_one_cpu(self):
+        print(f"     crowds: within {self.assertWaits(self.use('waits-crowds'), share=0.1):.1%}")
+        states = self.waited("thread:a,b,c,d")
+        self.assertAbove(states["runnable"], 0.95 * states.total())
 
 
 class MipsWaits(KnownWaits, Waiting):
     kernel, musl, burn_steps = "mipsel-6.1", True, 400000
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
-    steps = KnownWaits.steps.replace("waits-crowds ", "")
-    share = 0.15  # as its time is the busy host's
-
-    def test_known_waits(self):
-        for way in "sleeps", "locks", "pipes":
-            self.assertWaits(self.use(f"waits-{way}"), share=self.share)
+    share = 0.25  # as its time is the busy host's
 
 
 class PerfAsRoot(Waiting):

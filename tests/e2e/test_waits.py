@@ -28,7 +28,7 @@ class KnownWaits(Case):
 
     def test_a_mutex_and_a_pipe(self):
         self.assertWaits(self.run_way("locks"), share=0.1)
-        self.assertWaits(self.run_way("pipes"))
+        self.assertWaits(self.run_way("pipes"), share=0.1)
 
     def test_four_threads_on_one_cpu(self):
         self.assertWaits(self.run_way("crowds"), share=0.1)

@@ -204,9 +204,10 @@ class Case(unittest.TestCase):
         return sums
 
     def assertWaits(self, printed, *args, share=0.05):
-        """Holds the profile of waits.c against what that has printed."""
+        """Holds the profile of waits.c against what that has printed.  Returns the worst error."""
         truths = re.findall(r"^(\w+) (\w+) (\d+\.\d+)$", printed, re.M)
         self.assertTrue(truths, printed)
+        worst = 0
         for thread, function, seconds in truths:
             if function == "wall":
                 found = self.waited(f"thread:{thread}", *args, time="wall")
@@ -214,6 +215,8 @@ class Case(unittest.TestCase):
                 found = self.waited(f"thread:{thread}", f"--through={function}", *args)
             self.assertWithin(found.total(), float(seconds), share * float(seconds),
                               (thread, function, found))
+            worst = max(worst, abs(found.total() / float(seconds) - 1))
+        return worst
 
     def status(self):
         status = json.loads(self.ctl("--status", "--format=json").stdout)

@@ -5,6 +5,8 @@
 
 #define TICK_NS ((int64_t)(10 * NS_PER_MS)) /* by which a reading of CPU time may be behind */
 #define LEAST_PAYMENT_NS ((int64_t)NS_PER_MS)
+#define SAMPLES_TO_PAY 4 /* on the CPU, over which time spent runnable is spread */
+#define WHOLE_SHARE 64
 #define REST_SHARE 64 /* a wait is left alone for up to one part in this many of its age */
 
 static bool is_blocked(enum thread_state state)
@@ -171,7 +173,10 @@ bool waiter_glance(struct ledger *l, struct waiter *t)
 		if (is_blocked(t->state) && is_blocked(g.state))
 			learn_state(l, t, g.state);
 	} else if (!is_same) {
-		t->blocked_ns += gap - (int64_t)(g.cpu_ns - t->cpu_ns) - delayed;
+		int64_t off = gap - (int64_t)(g.cpu_ns - t->cpu_ns);
+
+		t->off_share = (uint32_t)(MAX(off, 0) / (gap / WHOLE_SHARE + 1));
+		t->blocked_ns += off - delayed;
 		poll_change(l, t, &g, now);
 	}
 	sink_count(s->sink, STAT_GLANCES, !l->is_exact);
@@ -187,10 +192,13 @@ bool waiter_glance(struct ledger *l, struct waiter *t)
 
 void waiter_note_running(const struct ledger *l, struct waiter *t, const struct sample *sample)
 {
+	uint64_t from = t->seen_at - (uint64_t)t->runnable_ns;
+
 	if (l->is_exact || is_blocked(t->state) || t->runnable_ns < LEAST_PAYMENT_NS)
 		return;
 	waiter_set_site(l, t, sample);
-	pay_runnable(l, t, t->seen_at);
+	pay(l, t, THREAD_RUNNABLE, from,
+	    from + (uint64_t)MAX(t->runnable_ns / SAMPLES_TO_PAY, LEAST_PAYMENT_NS));
 }
 
 void waiter_settle(const struct ledger *l, struct waiter *t, uint64_t time)
@@ -198,6 +206,9 @@ void waiter_settle(const struct ledger *l, struct waiter *t, uint64_t time)
 	pay_present_wait(l, t, time);
 	if (l->is_exact)
 		return;
+	/* One that has exited is taken to have gone on as it did before its last glance. */
+	if (!is_blocked(t->state) && time > t->seen_at)
+		t->blocked_ns += (int64_t)((time - t->seen_at) / WHOLE_SHARE * t->off_share);
 	t->runnable_ns += t->blocked_ns;
 	t->blocked_ns = 0;
 	pay_runnable(l, t, time);

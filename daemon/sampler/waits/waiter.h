@@ -42,6 +42,7 @@ struct waiter {
 	uint64_t due_at;	    /* the next */
 	uint64_t cpu_ns, delay_ns;  /* as of the last... */
 	uint32_t switches;	    /* ...and this too */
+	uint32_t off_share;	    /* of the time between the last two glances */
 	int64_t blocked_ns, runnable_ns; /* owed; negative if too much has been paid */
 };
 

@@ -102,9 +102,20 @@ static void search(struct waits *w)
 	free(tgids);
 }
 
+/* /proc has it only in ticks, and on another clock. */
+static uint64_t birth_of(const struct waits *w, uint32_t tid, uint64_t now)
+{
+	struct proc_stat stat = { 0 };
+	uint64_t age_ms;
+
+	procfs_read_stat(tid, &stat);
+	age_ms = clock_uptime_ms() - stat.start_ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+	return now - MIN(age_ms * NS_PER_MS, now - w->last_round);
+}
+
 /* For a sampler that reports no births.  /proc/loadavg ends with the last pid that was given out.
  */
-static void find_newborn(struct waits *w, uint64_t born)
+static void find_newborn(struct waits *w, uint64_t now)
 {
 	uint32_t before = w->last_pid, tgid;
 	char text[80];
@@ -116,7 +127,7 @@ static void find_newborn(struct waits *w, uint64_t born)
 	     tid++)
 		if ((tgid = procfs_live_process(tid)) &&
 		    is_wanted(&w->ledger.sampler->target, tgid))
-			follow(w, tgid, tid, born);
+			follow(w, tgid, tid, birth_of(w, tid, now));
 }
 
 /* Those that have gone are forgotten afterwards, as the table may not change under a loop. */
@@ -163,11 +174,11 @@ void waits_poll(struct waits *w, bool all)
 	s = w->ledger.sampler;
 	own_cost(&cpu_ns);
 	if (s->ops->waits == SAMPLER_WAITS_ALONE)
-		find_newborn(w, w->last_round + (now - w->last_round) / 2);
+		find_newborn(w, now);
 	if (w->awaits_exec && s->ops->waits == SAMPLER_WAITS_ALONE &&
 	    !is_tallyctl(&s->target, s->target.pid)) {
 		w->awaits_exec = false;
-		follow(w, s->target.pid, s->target.pid, now);
+		follow(w, s->target.pid, s->target.pid, w->last_round ? w->last_round : now);
 	}
 	if (!w->awaits_exec && now >= w->next_search) {
 		search(w);
@@ -198,6 +209,7 @@ void waits_enable(struct waits *w, bool on)
 	htable_clear(&w->threads, free_waiter);
 	w->is_on = on;
 	w->next_round = w->next_search = w->last_pid = 0;
+	waits_poll(w, false);
 }
 
 void waits_note_sideband(struct waits *w, const struct sideband *r)
