@@ -77,7 +77,9 @@ void sink_wait(struct sink *sink, const struct wait_site *site, enum thread_stat
 
 	attributes.state = names[state];
 	for (; s.time < to; s.time += s.value) {
-		s.value = MIN(store_enter_time(&c->store, s.time), to) - s.time;
+		uint64_t window_end = store_enter_time(&c->store, s.time);
+
+		s.value = MIN(window_end, to) - s.time;
 		count(c, site, &s);
 	}
 }

@@ -117,7 +117,11 @@ static bool read_proc(struct tasks *t, struct process *process, uint64_t now)
 	}
 	if (t->wanted & CONTEXT_COMMAND)
 		refresh_command(t, process, now);
-	if (!(t->wanted & CONTEXT_CGROUP) || !(cgroup = cgroup_of(process->tgid, t->wanted_cgroup)))
+	/* A young process is the likeliest to move. */
+	if (!(t->wanted & CONTEXT_CGROUP) || now < about->cgroup_due_at)
+		return true;
+	about->cgroup_due_at = now + MIN(now - about->first_read_at, MOST_REST_NS / 2);
+	if (!(cgroup = cgroup_of(process->tgid, t->wanted_cgroup)))
 		return true;
 	/* Version 1 shows a process that is exiting at the root. */
 	if (!cgroup[1] && (!about->cgroup || about->cgroup[1]) &&

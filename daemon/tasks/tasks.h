@@ -25,7 +25,7 @@ struct process_about {
 	char *cgroup, *command;
 	char *old_command; /* which it had until... */
 	uint64_t changed_at;
-	uint64_t first_read_at, read_at, due_at;
+	uint64_t cgroup_due_at, first_read_at, read_at, due_at;
 
 	/* For the collector, where it has a selection. */
 	bool is_selected, is_selected_for_good;

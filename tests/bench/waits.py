@@ -3,7 +3,7 @@
 """waits.py [ROUNDS]: what recording waits with stacks takes off pgbench's throughput, beside perf.
 
 The tools take turns with a run that has none, and each figure is the median of those ratios.  The
-clients only read, which switches far more often than writing does.
+usual script writes; the one that only reads keeps every CPU busy, and switches far more often.
 """
 import glob
 import os
@@ -16,7 +16,7 @@ import time
 
 from measure import BUILD, Tally
 
-TARGET, SECONDS = 5, 3
+TARGET, SECONDS = 5, 2
 BIN = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
 USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
 
@@ -31,37 +31,40 @@ def main(rounds):
         return subprocess.run([*USER, f"{BIN}/{tool}", *args], check=True, capture_output=True,
                               **options).stdout
 
-    def throughput(*recorder):
+    def throughput(script, *recorder):
         tool = recorder and subprocess.Popen(recorder, stderr=subprocess.DEVNULL, **options)
         time.sleep(0.5)
-        printed = run("pgbench", "-S", "-n", "-c", "4", "-T", str(SECONDS))
+        printed = run("pgbench", "-b", script, "-n", "-c", "4", "-T", str(SECONDS))
         if tool:
             tool.send_signal(signal.SIGINT)
             tool.wait()
         return float(re.search(r"tps = ([\d.]+)", printed)[1])
 
+    worst = 0
     run("initdb", "--no-sync")
     run("pg_ctl", "-l", "log", "-o", f"-k {tally.home} -h ''", "start")
     try:
-        run("pgbench", "-i")
+        run("pgbench", "-i", "-s", "4")
         pid = (tally.home / "db/postmaster.pid").read_text().split()[0]
         common = [BUILD / "tallyctl", "--callgraph=127", f"--pid={pid}", "--children"]
         tools = {"Tally": [*common, "--off-cpu"], "Tally, CPU only": common,
                  "perf": ["perf", "record", "-e", "context-switches", "-c", "1", "--call-graph",
                           "dwarf", "-o", "/dev/null", "-p", pid]}
-        losses = {name: [] for name in tools}
-        for _ in range(rounds):
-            plain = throughput()
-            for name, recorder in tools.items():
-                losses[name].append(100 * (1 - throughput(*recorder) / plain))
+        for script in "tpcb-like", "select-only":
+            losses = {name: [] for name in tools}
+            for _ in range(rounds):
+                plain = throughput(script)
+                for name, recorder in tools.items():
+                    losses[name].append(100 * (1 - throughput(script, *recorder) / plain))
+            print(f"{script}: about {plain:.0f} transactions a second")
+            for name, values in losses.items():
+                print(f"  {name}: {statistics.median(values):.1f}% less, from {min(values):.1f}% "
+                      f"to {max(values):.1f}%")
+            worst = max(worst, statistics.median(losses["Tally"]))
     finally:
         run("pg_ctl", "stop")
         tally.close()
-    print(f"about {plain:.0f} transactions a second")
-    for name, values in losses.items():
-        print(f"{name}: {statistics.median(values):.1f}% less, from {min(values):.1f}% to "
-              f"{max(values):.1f}%")
-    return statistics.median(losses["Tally"]) > TARGET
+    return worst > TARGET
 
 
 if __name__ == "__main__":

@@ -111,8 +111,12 @@ static uint64_t latest_time(const struct perf_stream *stream, const struct perf_
 
 void perf_stream_invalidate(struct perf_stream *stream)
 {
+	struct sideband record = { .type = SIDEBAND_LOST, .time = clock_ns() };
+
 	sink_count(stream->sink, STAT_RESYNCS, 1);
-	SINK_SIDEBAND(stream->sink, SIDEBAND_LOST, .time = clock_ns());
+	sink_sideband(stream->sink, &record);
+	if (stream->on_sideband)
+		stream->on_sideband(stream->context, &record);
 }
 
 /* Finds the time of the next record.  Returns its size, or 0 if there is none. */

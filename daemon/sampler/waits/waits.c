@@ -156,6 +156,13 @@ static void glance_at_all(struct waits *w, uint64_t now, bool all)
 	free(gone);
 }
 
+/* Whether each thread that comes to be wanted is born of one that is followed, and is reported. */
+static bool hears_of_all(const struct sampler *s)
+{
+	return s->ops->waits != SAMPLER_WAITS_ALONE &&
+	       !(s->target.selection && selection_is_by_name(s->target.selection));
+}
+
 static uint64_t own_cost(uint64_t *began)
 {
 	uint64_t before = *began;
@@ -182,7 +189,9 @@ void waits_poll(struct waits *w, bool all)
 	}
 	if (!w->awaits_exec && now >= w->next_search) {
 		search(w);
-		w->next_search = now + MAX(LEAST_SEARCH_GAP_NS, 4 * own_cost(&cpu_ns));
+		cost = 4 * own_cost(&cpu_ns);
+		w->next_search =
+			hears_of_all(s) ? UINT64_MAX : now + MAX(LEAST_SEARCH_GAP_NS, cost);
 	}
 	glance_at_all(w, now, all);
 	gap = w->ledger.is_exact ? EXACT_GAP_NS : NS_PER_SEC / settings_frequency(s->settings);
@@ -218,6 +227,8 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 
 	if (!w)
 		return;
+	if (r->type == SIDEBAND_LOST)
+		w->next_search = MIN(w->next_search, r->time + LEAST_SEARCH_GAP_NS);
 	if (r->type == SIDEBAND_EXIT && t)
 		forget(w, t, r->time);
 	if (w->is_on && r->type == SIDEBAND_FORK && (!r->parent_tid || find(w, r->parent_tid)))
@@ -225,7 +236,7 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 	if (!w->awaits_exec || (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC))
 		return;
 	w->awaits_exec = false;
-	w->next_search = r->time + LEAST_SEARCH_GAP_NS;
+	w->next_search = w->is_on ? UINT64_MAX : 0;
 	if (w->is_on)
 		follow(w, r->tgid, r->tgid, r->time);
 }
