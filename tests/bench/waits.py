@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """waits.py [ROUNDS]: what recording waits with stacks takes off pgbench's throughput, beside perf.
 
-The tools take turns with a run that has none, and each figure is the median of those ratios.  The
+Each run is held against those with no tool before and after it, and each figure is a median.  The
 usual script writes; the one that only reads keeps every CPU busy, and switches far more often.
 """
 import glob
@@ -52,10 +52,12 @@ def main(rounds):
                           "dwarf", "-o", "/dev/null", "-p", pid]}
         for script in "tpcb-like", "select-only":
             losses = {name: [] for name in tools}
+            before = throughput(script)
             for _ in range(rounds):
-                plain = throughput(script)
                 for name, recorder in tools.items():
-                    losses[name].append(100 * (1 - throughput(script, *recorder) / plain))
+                    recorded, plain = throughput(script, *recorder), throughput(script)
+                    losses[name].append(100 * (1 - 2 * recorded / (before + plain)))
+                    before = plain
             print(f"{script}: about {plain:.0f} transactions a second")
             for name, values in losses.items():
                 print(f"  {name}: {statistics.median(values):.1f}% less, from {min(values):.1f}% "
