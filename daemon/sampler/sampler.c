@@ -152,8 +152,8 @@ void sampler_find_processes(struct sampler *s)
 	uint32_t *tgids;
 	size_t count;
 
-	if (s->target.scope != DB_SCOPE_PROCESS || !selection_is_by_name(s->target.selection) ||
-	    clock_ns() < s->next_search_ns)
+	if (s->target.scope != DB_SCOPE_PROCESS || !s->target.selection ||
+	    !selection_is_by_name(s->target.selection) || clock_ns() < s->next_search_ns)
 		return;
 	tgids = selection_list(s->target.selection, &count);
 	s->next_search_ns =

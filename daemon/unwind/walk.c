@@ -74,6 +74,7 @@ static bool apply(struct state *s, const struct rule *rule)
 		bool found = step->base != SLOT_NONE && (regs->known & BIT(step->base));
 
 		values[i] = found ? (regs->value[step->base] + (uint64_t)step->offset) & mask : 0;
+		assert(step->target < SLOT_COUNT);
 		s->doubtful_fp &= step->target != arch->fp;
 		/* Tables go on naming the place of a register that an epilogue has popped. */
 		if (found && step->load && values[i] < s->memory_start && step->target < SLOT_PC) {

@@ -33,9 +33,9 @@ struct mean series_mean(const struct series *s, size_t runs, double period)
 static double student(double freedom)
 {
 	static const double few[] = { 12.706, 4.303, 3.182, 2.776 };
-	size_t whole = (size_t)MIN(MAX(freedom, 1), ARRAY_SIZE(few));
+	size_t whole = (size_t)fmin(fmax(freedom, 1), 100);
 
-	if (whole == ARRAY_SIZE(few))
+	if (whole >= ARRAY_SIZE(few))
 		return 1.96 + 2.4 / freedom + 3.3 / (freedom * freedom);
 	return few[whole - 1] + (few[whole] - few[whole - 1]) * (MAX(freedom, 1) - (double)whole);
 }

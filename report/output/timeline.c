@@ -140,10 +140,10 @@ static double rate_of(const struct stretch *s)
 /* To the precision of the windows, as --since takes it. */
 static double offset_of(const struct profile *p, const struct stretch *s)
 {
-	return (double)((s->start_ms - MIN(p->meta.all_start_ms, s->start_ms) +
-			 DB_WINDOW_SLACK_MS) /
-			10) /
-	       100;
+	uint64_t hundredths =
+		(s->start_ms - MIN(p->meta.all_start_ms, s->start_ms) + DB_WINDOW_SLACK_MS) / 10;
+
+	return (double)hundredths / 100;
 }
 
 void timeline_print(FILE *out, const struct profile *p, const struct view *view)

@@ -38,11 +38,9 @@ static void index_unit(struct dwarf *d, struct unit *unit)
 	uint8_t type = 0;
 
 	unit->indexed = true;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    split.cu) {
-		unit->body = split;
-	} else if (type == DW_UT_skeleton && d->package &&
-		   (unit->packaged = package_open_unit(d->package, &unit->die, &split))) {
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	if (split.cu || (type == DW_UT_skeleton && d->package &&
+			 (unit->packaged = package_open_unit(d->package, &unit->die, &split)))) {
 		unit->body = split;
 	} else if (type == DW_UT_skeleton && !d->said_split) {
 		log_line("warning: some .dwo files of %s are missing, and their inlined functions "

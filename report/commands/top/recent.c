@@ -54,7 +54,7 @@ static void take_message(struct recent *r, const void *message, size_t size)
 
 	for (bool ours = live_open(&in, message, size); ours && live_next(&in);) {
 		/* The name points into the message, so it is the same until a new record comes. */
-		if (in.image.name != record || in.is_new_context) {
+		if (!sample.image || in.image.name != record || in.is_new_context) {
 			record = in.image.name;
 			sample.image = loader_image(
 				&loader, &in.image,

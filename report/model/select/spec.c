@@ -191,7 +191,8 @@ static int split_braces(const struct strlist *words, struct strlist parts[PARTS]
 /* OProfile's tags may be repeated, and the last counts.  With these, that would mislead. */
 static bool is_repeated(const struct strlist *part, size_t index, enum spec_tag tag)
 {
-	if (tag != SPEC_ATTRIBUTE + DB_ATTR_thread && tag < SPEC_ATTRIBUTE + DB_ATTR_process)
+	if (tag != SPEC_ATTRIBUTE + DB_ATTR_thread &&
+	    (tag < SPEC_ATTRIBUTE + DB_ATTR_process || tag > SPEC_ATTRIBUTE + DB_ATTR_state))
 		return false;
 	while (index--)
 		if (tag_of(part->items[index]) == tag)

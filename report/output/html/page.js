@@ -10,7 +10,8 @@ const ROOT = 0;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const state = { zoom: ROOT, cursor: ROOT, hover: -1, chosen: -1, matches: null,
-  listing: "source", preferred: "source", sort: data.times ? "change" : "self", descending: true, shown: TABLE_STEP };
+  listing: "source", preferred: "source", sort: data.times ? "change" : "self", descending: true,
+  shown: TABLE_STEP };
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -314,7 +315,8 @@ function setUpTable() {
     column.cell = element("th", "", column.className);
     column.cell.append(element("button", column.title));
     column.cell.addEventListener("click", () => {
-      state.descending = state.sort === column.key ? !state.descending : column.className.startsWith("number");
+      state.descending = state.sort === column.key ? !state.descending :
+        column.className.startsWith("number");
       state.sort = column.key;
       drawTable();
     });
