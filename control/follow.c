@@ -64,10 +64,10 @@ static void summarize(const struct config *config)
 	if (session_open(&session, dir, false, &ignored) == 0 &&
 	    session_totals(&session, &totals, &ignored) == 0)
 		log_line("%" PRIu64 " samples recorded, %" PRIu64 " filtered and %" PRIu64
-			 " lost in %s; see them with %s -l",
+			 " lost in %s; see them with %s -l%s",
 			 totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
-			 strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport"
-								       : "tallyreport");
+			 strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport" : "tallyreport",
+			 totals.n[STAT_WAITS] ? " --time=wall" : "");
 	strlist_join(&config->settings.images, &filter);
 	/* Any program has a few samples in the kernel and in libraries, which are meant to go. */
 	surprising = config->stored_filter && totals.n[STAT_FILTERED] > totals.n[STAT_TAKEN] / 10;

@@ -53,7 +53,9 @@ static inline bool passes_filter(const struct delivery *d, bool listed, bool und
 {
 	const struct binary *app = d->thread->process->app;
 
-	return !d->c->filter.count || listed || (under_app && app && app->listed);
+	/* A program's waits are all in other code. */
+	return !d->c->filter.count || listed ||
+	       ((under_app || !d->sample->count) && app && app->listed);
 }
 
 /* Accounts for the sample as filtered if it is. */

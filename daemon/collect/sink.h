@@ -63,7 +63,8 @@ enum thread_state {
 	THREAD_RUNNING,
 	THREAD_RUNNABLE,
 	THREAD_SLEEPING,
-	THREAD_DISK, /* in an uninterruptible wait */
+	THREAD_DISK,   /* in an uninterruptible wait */
+	THREAD_UNSEEN, /* off the CPU, and gone before it was looked at */
 };
 
 /*

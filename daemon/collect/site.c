@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/collect/site.h"
 
+#include "daemon/tasks/about.h"
+
 struct wait_site {
 	uint32_t tgid, tid, cpu;
 	bool under_app, has_stack;
@@ -15,6 +17,9 @@ struct wait_site *site_make(struct collector *c, const struct sample *s, struct 
 	struct batch_stack stack = { .frames = &leaf, .depth = 1 };
 	struct wait_site *site;
 
+	/* By the end of the wait, it may be exiting. */
+	if (c->contexts.wanted)
+		about_refresh(&c->tasks, thread->process, s->time);
 	if (has_stack)
 		callgraph_walk(&c->callgraph, s, thread, leaf, &stack);
 	site = malloc(sizeof(*site) + stack.depth * sizeof(leaf));
@@ -62,9 +67,10 @@ static void count(struct collector *c, const struct wait_site *site, const struc
 void sink_wait(struct sink *sink, const struct wait_site *site, enum thread_state state,
 	       uint64_t from, uint64_t to)
 {
-	static const char names[][9] = { [THREAD_RUNNABLE] = "runnable",
-					 [THREAD_SLEEPING] = "sleeping",
-					 [THREAD_DISK] = "disk" };
+	static const char names[][10] = { [THREAD_RUNNABLE] = "runnable",
+					  [THREAD_SLEEPING] = "sleeping",
+					  [THREAD_DISK] = "disk",
+					  [THREAD_UNSEEN] = DB_UNKNOWN };
 	struct collector *c = collector_of(sink);
 	struct db_context attributes = DB_NO_CONTEXT;
 	struct sample s = { .time = from,

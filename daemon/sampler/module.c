@@ -218,6 +218,7 @@ static void take_record(struct sampler *s, const struct tally_header *header)
 	case TALLY_THREAD:
 		if (r->glance)
 			take_thread(r->glance, record);
+		r->glance = NULL;
 		break;
 	case TALLY_STATUS:
 		take_status(s, record);
@@ -258,6 +259,7 @@ static bool glance_by_module(struct sampler *s, uint32_t tid, struct glance *out
 
 	r->glance = out;
 	drain_module(s, false);
+	result = result == 0 && r->glance ? -EIO : result;
 	r->glance = NULL;
 	return result == 0 || (result != -ESRCH && glance_in_proc(tid, out));
 }

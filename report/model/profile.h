@@ -106,7 +106,7 @@ struct metadata {
 	uint64_t dropped_calls;
 	bool committed, damaged;
 	enum time_kind time;
-	bool has_waits; /* some run was to record them */
+	bool has_waits, lacks_waits; /* some run was to record them, and some run was not */
 };
 
 struct profile {

@@ -110,8 +110,12 @@ static void add_coverage_caveats(struct strlist *list, const uint64_t *n)
 			  "noticed, its samples went to what was there before");
 }
 
-static void add_wait_caveats(struct strlist *list, const uint64_t *n)
+static void add_wait_caveats(struct strlist *list, const struct metadata *meta)
 {
+	const uint64_t *n = meta->stats.n;
+
+	if (meta->lacks_waits)
+		add(list, "some runs of the session had no --off-cpu, and their waits are missing");
 	if (n[STAT_GLANCES])
 		add(list, "for all or part of the time, waits were sampled and not traced: short "
 			  "ones are "
@@ -137,7 +141,7 @@ struct strlist metadata_caveats(const struct metadata *meta)
 	add_stack_caveats(&list, meta);
 	add_coverage_caveats(&list, n);
 	if (meta->time != TIME_CPU)
-		add_wait_caveats(&list, n);
+		add_wait_caveats(&list, meta);
 	if (n[STAT_FOLDED])
 		add(&list,
 		    memory_intern_printf(

@@ -2,9 +2,10 @@
 """Time off the CPU: against a program's own clocks, and in every kind of report."""
 import json
 import re
+import shutil
 import time
 
-from harness import Case, compiled, need, output, total
+from harness import Case, compiled, lives, need, output, total
 
 OFF_CPU = "--off-cpu", "--callgraph=64"
 
@@ -39,6 +40,16 @@ class KnownWaits(Case):
         printed = self.run_way("storms", ms=2000)
         self.assertWaits("\n".join(re.findall("sleeper .*", printed)), share=0.15)
         self.assertIn("sampled and not traced", self.report("--time=off-cpu").stdout)
+
+    def test_a_stop_is_sleep_and_a_sleeper_has_its_command(self):
+        script = "sleep 0.2 & sleep 0.1; kill -STOP $!; sleep 0.8; kill -CONT $!; wait"
+        self.profile("sh", "-c", script, settings=["--off-cpu", f"--sampler={self.sampler}"])
+        self.assertBetween(self.waited("command:sleep 0.2")["sleeping"], 0.7)
+
+    def test_a_thread_that_calls_exec(self):
+        self.profile(lives(), "execs_from_thread", shutil.which("sleep"), "0.6",
+                     settings=["--off-cpu", f"--sampler={self.sampler}"])
+        self.assertWithin(self.waited("process:sleep")["sleeping"], 0.6, 0.2)
 
     def test_a_deadlock_counts_for_the_part_inside(self):
         self.need_perf()

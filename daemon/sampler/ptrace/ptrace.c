@@ -168,8 +168,7 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 	}
 	t->owed_ns %= tr->period_ns;
 	sink_sample(s->sink, &sample);
-	if (regs)
-		waits_note_running(s->waits, &sample);
+	waits_note_running(s->waits, &sample);
 }
 
 static void on_exit_of(void *context, struct tracee *t)
@@ -331,6 +330,17 @@ static int attach_tracer(struct sampler *s, uint32_t tgid)
 	return tracees_attach(&((struct tracer *)s->state)->tracees, tgid);
 }
 
+/* A stop that we have asked for is no wish of the thread's. */
+static bool glance_at_tracee(struct sampler *s, uint32_t tid, struct glance *out)
+{
+	struct tracee *t = tracees_find(&((struct tracer *)s->state)->tracees, tid);
+
+	if (!glance_in_proc(tid, out))
+		return false;
+	out->state = out->is_held && t && !t->job_stopped ? THREAD_RUNNING : out->state;
+	return true;
+}
+
 /* One that we trace through its parent may not have reported its birth yet. */
 static int attach_target(struct sampler *s, struct errmsg *err)
 {
@@ -411,5 +421,6 @@ const struct sampler_ops ptrace_sampler = {
 	.enable = enable_tracer,
 	.drain = drain_tracer,
 	.attach = attach_tracer,
+	.glance = glance_at_tracee,
 	.close = close_tracer,
 };

@@ -4,10 +4,8 @@
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 
-/* A kernel that keeps no such figures may still have the file, with the zeros of a newborn. */
 static bool read_schedstat(uint32_t tid, struct glance *out)
 {
-	static bool is_kept;
 	char text[80], *at = text;
 
 	if (file_read_text(procfs_thread_path(tid, "schedstat").text, text, sizeof(text)) < 0)
@@ -15,7 +13,18 @@ static bool read_schedstat(uint32_t tid, struct glance *out)
 	out->cpu_ns = strtoull(at, &at, 10);
 	out->delay_ns = strtoull(at, &at, 10);
 	out->switches = (uint32_t)strtoull(at, &at, 10);
-	return is_kept |= out->switches != 0;
+	return true;
+}
+
+/* A kernel that keeps no such figures may still have the file, with zeros. */
+static bool has_schedstat(void)
+{
+	static bool is_known, has;
+	struct glance own;
+
+	has = is_known ? has : read_schedstat((uint32_t)getpid(), &own) && own.switches;
+	is_known = true;
+	return has;
 }
 
 bool glance_in_proc(uint32_t tid, struct glance *out)
@@ -25,13 +34,13 @@ bool glance_in_proc(uint32_t tid, struct glance *out)
 
 	if (!procfs_read_stat(tid, &stat) || stat.is_exiting)
 		return false;
-	/* A stop that a tracer has asked for is no wish of the thread's. */
-	*out = (struct glance){ .state = strchr("Rt", stat.state) ? THREAD_RUNNING
-					 : stat.state == 'D'	  ? THREAD_DISK
-								  : THREAD_SLEEPING,
-				.cpu = stat.cpu };
-	if ((out->has_delay = read_schedstat(tid, out)))
-		return true;
+	*out = (struct glance){ .state = stat.state == 'R'   ? THREAD_RUNNING
+					 : stat.state == 'D' ? THREAD_DISK
+							     : THREAD_SLEEPING,
+				.cpu = stat.cpu,
+				.is_held = stat.state == 't' };
+	if ((out->has_delay = has_schedstat()))
+		return read_schedstat(tid, out);
 	procfs_read_signals(tid, &status);
 	out->switches = status.sleeps;
 	out->cpu_ns = stat.cpu_ticks * (NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));

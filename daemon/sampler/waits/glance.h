@@ -11,6 +11,7 @@ struct glance {
 	uint64_t cpu_ns;
 	uint64_t delay_ns;	    /* spent runnable, until it last got a CPU */
 	bool has_delay, is_coarse;  /* the second, if cpu_ns is in ticks */
+	bool is_held;		    /* by a tracer */
 	struct registers registers; /* of a blocked thread; "arch" is NULL if there are none */
 };
 

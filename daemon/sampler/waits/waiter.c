@@ -6,8 +6,7 @@
 #define TICK_NS ((int64_t)(10 * NS_PER_MS)) /* by which a reading of CPU time may be behind */
 #define LEAST_PAYMENT_NS ((int64_t)NS_PER_MS)
 #define SAMPLES_TO_PAY 4 /* on the CPU, over which time spent runnable is spread */
-#define WHOLE_SHARE 64
-#define REST_SHARE 64 /* a wait is left alone for up to one part in this many of its age */
+#define REST_SHARE 64	 /* a wait is left alone for up to one part in this many of its age */
 
 static bool is_blocked(enum thread_state state)
 {
@@ -173,10 +172,7 @@ bool waiter_glance(struct ledger *l, struct waiter *t)
 		if (is_blocked(t->state) && is_blocked(g.state))
 			learn_state(l, t, g.state);
 	} else if (!is_same) {
-		int64_t off = gap - (int64_t)(g.cpu_ns - t->cpu_ns);
-
-		t->off_share = (uint32_t)(MAX(off, 0) / (gap / WHOLE_SHARE + 1));
-		t->blocked_ns += off - delayed;
+		t->blocked_ns += gap - (int64_t)(g.cpu_ns - t->cpu_ns) - delayed;
 		poll_change(l, t, &g, now);
 	}
 	sink_count(s->sink, STAT_GLANCES, !l->is_exact);
@@ -184,6 +180,7 @@ bool waiter_glance(struct ledger *l, struct waiter *t)
 	t->due_at = l->is_exact ? UINT64_MAX : now + (now - t->began_at) / REST_SHARE;
 	t->is_new = false;
 	t->seen_at = now;
+	t->sampled_ns = 0;
 	t->cpu_ns = g.cpu_ns;
 	t->delay_ns = g.delay_ns;
 	t->switches = g.switches;
@@ -194,7 +191,9 @@ void waiter_note_running(const struct ledger *l, struct waiter *t, const struct 
 {
 	uint64_t from = t->seen_at - (uint64_t)t->runnable_ns;
 
-	if (l->is_exact || is_blocked(t->state) || t->runnable_ns < LEAST_PAYMENT_NS)
+	t->sampled_ns += sample->count * (uint64_t)l->period_ns;
+	if (l->is_exact || is_blocked(t->state) || t->runnable_ns < LEAST_PAYMENT_NS ||
+	    sample->mode == SAMPLE_ELSEWHERE)
 		return;
 	waiter_set_site(l, t, sample);
 	pay(l, t, THREAD_RUNNABLE, from,
@@ -203,12 +202,18 @@ void waiter_note_running(const struct ledger *l, struct waiter *t, const struct 
 
 void waiter_settle(const struct ledger *l, struct waiter *t, uint64_t time)
 {
+	uint64_t unseen = 0;
+
 	pay_present_wait(l, t, time);
-	if (l->is_exact)
+	if (l->is_exact || t->is_new)
 		return;
-	/* One that has exited is taken to have gone on as it did before its last glance. */
-	if (!is_blocked(t->state) && time > t->seen_at)
-		t->blocked_ns += (int64_t)((time - t->seen_at) / WHOLE_SHARE * t->off_share);
+	/* Of one that has exited since, only its samples say how much it ran. */
+	if (!is_blocked(t->state) && time > t->seen_at + t->sampled_ns)
+		unseen = time - t->seen_at - t->sampled_ns;
+	if (t->switches)
+		t->blocked_ns += (int64_t)unseen;
+	else
+		pay(l, t, THREAD_UNSEEN, time - unseen, time);
 	t->runnable_ns += t->blocked_ns;
 	t->blocked_ns = 0;
 	pay_runnable(l, t, time);

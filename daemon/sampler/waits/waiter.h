@@ -22,6 +22,7 @@
 struct ledger {
 	struct sampler *sampler;
 	bool is_exact;
+	uint32_t period_ns; /* of the samples on the CPU, and at least between glances */
 	uint32_t
 		disk_keys[256]; /* of places in the kernel where a wait was seen to be for a disk */
 	uint8_t *stack;		/* WAITER_MAX_STACK bytes, if stacks are recorded */
@@ -42,7 +43,7 @@ struct waiter {
 	uint64_t due_at;	    /* the next */
 	uint64_t cpu_ns, delay_ns;  /* as of the last... */
 	uint32_t switches;	    /* ...and this too */
-	uint32_t off_share;	    /* of the time between the last two glances */
+	uint64_t sampled_ns;	    /* on the CPU since then */
 	int64_t blocked_ns, runnable_ns; /* owed; negative if too much has been paid */
 };
 

@@ -194,7 +194,7 @@ void waits_poll(struct waits *w, bool all)
 			hears_of_all(s) ? UINT64_MAX : now + MAX(LEAST_SEARCH_GAP_NS, cost);
 	}
 	glance_at_all(w, now, all);
-	gap = w->ledger.is_exact ? EXACT_GAP_NS : NS_PER_SEC / settings_frequency(s->settings);
+	gap = w->ledger.is_exact ? EXACT_GAP_NS : w->ledger.period_ns;
 	/* The first look at a binary is dear, and says nothing of the next round. */
 	cost = own_cost(&cpu_ns);
 	gap = MAX(gap, MIN(cost, w->last_cost));
@@ -233,12 +233,14 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 		forget(w, t, r->time);
 	if (w->is_on && r->type == SIDEBAND_FORK && (!r->parent_tid || find(w, r->parent_tid)))
 		follow(w, r->tgid, r->tid, r->time);
-	if (!w->awaits_exec || (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC))
+	if (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC)
 		return;
+	/* A thread that calls exec takes the number of the first, whose exit has been reported. */
+	if (w->is_on && !t && (w->awaits_exec || is_wanted(&w->ledger.sampler->target, r->tgid)))
+		follow(w, r->tgid, r->tgid, w->awaits_exec ? r->time : 0);
+	if (w->awaits_exec && w->is_on)
+		w->next_search = UINT64_MAX;
 	w->awaits_exec = false;
-	w->next_search = w->is_on ? UINT64_MAX : 0;
-	if (w->is_on)
-		follow(w, r->tgid, r->tgid, r->time);
 }
 
 void waits_note_running(struct waits *w, const struct sample *sample)
@@ -296,6 +298,7 @@ int waits_open(struct sampler *s, struct errmsg *err)
 	if (!w)
 		return errmsg_nomem(err);
 	w->ledger.sampler = s;
+	w->ledger.period_ns = (uint32_t)NS_PER_SEC / (uint32_t)settings_frequency(s->settings);
 	w->ledger.stack = s->settings->callgraph ? w->stack : NULL;
 	w->awaits_exec = s->target.scope == DB_SCOPE_COMMAND;
 	s->run->events[s->run->event_count++] = event;

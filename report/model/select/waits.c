@@ -21,6 +21,9 @@ void loader_add_events(struct loader *l, const struct db_run *run)
 {
 	struct profile *p = l->profile;
 
+	p->meta.lacks_waits |=
+		run->event_count &&
+		db_event_key(&run->events[run->event_count - 1].spec) != key_of_waits();
 	for (const struct db_event *e = run->events; e < run->events + run->event_count; e++) {
 		uint32_t key = db_event_key(&e->spec);
 
