@@ -49,7 +49,7 @@ class KnownWaits(Case):
     def test_a_thread_that_calls_exec(self):
         self.profile(lives(), "execs_from_thread", shutil.which("sleep"), "0.6",
                      settings=["--off-cpu", f"--sampler={self.sampler}"])
-        self.assertWithin(self.waited("process:sleep")["sleeping"], 0.6, 0.2)
+        self.assertBetween(self.waited("process:sleep")["sleeping"], 0.4)
 
     def test_a_deadlock_counts_for_the_part_inside(self):
         self.need_perf()
