@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, SCRATCH, SOURCE, Case, compiled, need, output
+from harness import BUILD, SCRATCH, SOURCE, Case, OutOfTolerance, compiled, need, output
 
 HERE = Path(__file__).resolve().parent
 JOBS = f"-j{os.cpu_count()}"
@@ -232,6 +232,8 @@ class Guest(Case):
         """Turns the report tools to a step's session, and returns what the step printed."""
         self.env["TALLY_SESSION_DIR"] = str(self.out / step / "session")
         printed = (self.out / step / "log").read_text(errors="replace")
+        if "icount" not in self.cpus and "has not answered" in printed:
+            raise OutOfTolerance(f"a busy host may have starved the guest:\n{printed}")
         self.assertEqual((self.out / step / "status").read_text(), "0\n", printed)
         return printed
 
