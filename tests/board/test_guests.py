@@ -34,9 +34,9 @@ class Profiles:
 
     def test_processes_by_descent_and_by_name(self):
         self.use(f"by_name-{self.sampler}")
-        images = by(self.rows("session:children", "/opt/*"), "image")
+        images = by(self.rows("session:children", "lib-image:/opt/*"), "image")
         self.assertEqual(list(images), ["/opt/one"])
-        self.assertEqual(list(by(self.rows("/opt/*"), "image")), ["/opt/two"])
+        self.assertEqual(list(by(self.rows("lib-image:/opt/*"), "image")), ["/opt/two"])
         self.assertNear(total(self.rows("/opt/two", "command:/opt/two 500")), self.rate / 2, 0.3)
 
 
@@ -310,7 +310,7 @@ class Cgroups(Guest):
         for step in self.steps.split():
             self.use(step)
             unit = "/system.slice/db.service"
-            rows = self.rows("-l", "--by=cgroup", "session:unit", "/opt/*")
+            rows = self.rows("-l", "--by=cgroup", "session:unit", "lib-image:/opt/*")
             self.assertEqual({(row["image"], row["cgroup"]) for row in rows},
                              {("/opt/one", unit), ("/opt/two", f"{unit}/worker")}, step)
             self.assertBetween(total(rows, image="/opt/two"), 400, 900, step)
@@ -318,8 +318,8 @@ class Cgroups(Guest):
     def test_the_whole_system_by_cgroup(self):
         for step in self.steps.split():
             self.use(step)
-            self.assertEqual(set(by(self.rows("cgroup:*/db.service2", "/opt/*"), "image")),
-                             {"/opt/split"})
+            rows = self.rows("cgroup:*/db.service2", "lib-image:/opt/*")
+            self.assertEqual(set(by(rows, "image")), {"/opt/split"})
             self.assertNear(total(self.rows("cgroup:*/worker", "/opt/two")), 300, 0.3)
 
 

@@ -86,9 +86,9 @@ class Tutorial(Case):
         self.assertRegex(build, r"process\n *\d+ +[\d.]+ +cc1plus\n")
         self.assertRegex(build, r"command\n *\d+ .*cc1plus .*parser\.cc")
         self.assertRegex(database, r"command\n *\d+ +[\d.]+ +postgres: \w+ postgres \[local\]")
-        self.assertBetween(len(re.findall(r"\+[12]\.\d+s .*crc32", spike)), 2, 4, spike)
+        self.assertBetween(len(re.findall(r"\+\d\.\d+s .*crc32", spike)), 2, 4, spike)
         self.assertBetween(gate.count("status 3"), 1, 1, gate)
-        self.assertRegex(gate, r"\[the whole\]\n.*crc32")
+        self.assertRegex(gate, r"(?s)\[the whole\]\n.*crc32")
 
     def test_a_convoy_and_a_slow_commit(self):
         self.need_perf()

@@ -153,8 +153,8 @@ class Reports(Case):
         nap, = [row for row in self.rows("--time=off-cpu", "--diff=time", *sides)
                 if row["symbol"] == "long_nap"]
         self.assertWithin(float(nap["total_seconds"]) - float(nap["old_total_seconds"]), 0.3, 0.1)
-        self.assertIn("the whole",
-                      self.report("--time=wall", "--fail-over=10", *sides, status=3).stderr)
+        done = self.report("--time=wall", "--fail-over=10", "thread:sleeper", *sides, status=3)
+        self.assertIn("the whole", done.stderr)
 
 
 class Refusals(Case):
