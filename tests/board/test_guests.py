@@ -188,12 +188,14 @@ class Module(Profiles, Drivers, Guest):
 
 
 class Ptrace:
+    points = 3  # by which a share may be off
+
     def test_ptrace_reads_sixty_thirty_ten(self):
         self.use("one_command-ptrace")
         symbols = self.symbols("/opt/split")
         # Stops favour the burners' looks at the clock, by a share that differs from run to run.
         work = Counter({name: n for name, n in symbols.items() if "clock_gettime" not in name})
-        self.assertSplit(work, points=3)
+        self.assertSplit(work, points=self.points)
         self.assertAbove(work.total(), 0.75 * symbols.total(), symbols)
         self.assertNotIn("/opt/one", by(self.rows(), "image"))
 

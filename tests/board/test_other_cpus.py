@@ -21,7 +21,7 @@ class Router(Ptrace):
 
     def test_the_module_reads_sixty_thirty_ten(self):
         self.use("one_command-module")
-        self.assertSplit(self.symbols("/opt/split"), points=3)
+        self.assertSplit(self.symbols("/opt/split"), points=self.points)
 
     def test_lines_and_disassembly_on_the_desk(self):
         for sampler in "module", "ptrace":
@@ -53,7 +53,7 @@ class MipsLittleEndian(Router, Stacks):
     kernel, instruction = "mipsel-6.1", "lw|sw|addiu"
     burn_steps = 4000000
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
-    least = 1  # as a busy host then takes most samples
+    least, points = 1, 10  # as a busy host then takes most samples
 
 
 @slow_to_build

@@ -5,8 +5,9 @@ import json
 import platform
 import random
 import re
+import unittest
 
-from harness import BUILD, Case, output
+from harness import BUILD, Case, compiled, output
 
 TRIPLES = ["aarch64-linux-gnu", "mips-linux-gnu", "powerpc-linux-gnu", "riscv64-linux-gnu"]
 MIPS_JUMP = re.compile(r"j\w*|b(?!reak)\w*")
@@ -52,6 +53,18 @@ class Rules(Case):
                 self.assertGreater(counts["same"], 150000)
                 if triple.startswith(("x86_64", "aarch64")):
                     self.assertLess(counts["table_bytes"], counts["same"] / 2)
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+    def test_work_between_a_push_and_the_frame_that_it_begins(self):
+        program = compiled("stacks.c", "-O2", "-pthread", "-fno-omit-frame-pointer")
+        listing = output("objdump", "-d", "--no-show-raw-insn", program)
+        prologues = re.findall(r"(?m)^.*push +%rbp\n(?:(?!.*(?:%rsp|push|call|j)).*\n)+"
+                               r".*mov +%rsp,%rbp\n", listing)
+        addresses = re.findall(r"(?m)^ *([0-9a-f]+):", "".join(prologues))
+        self.assertTrue(addresses)
+        counts = json.loads(output(BUILD / "tests/oracle/compare_rules", "code", program,
+                                   input="\n".join(addresses) + "\n"))
+        self.assertEqual(counts["same"], len(addresses), counts)
 
     def test_code_alone_gives_what_the_tables_do(self):
         """The tables of some hand-written functions are themselves wrong."""

@@ -6,6 +6,7 @@
 
 #define MAX_INSTRUCTIONS 1024
 #define MAX_BRANCHES 32
+#define MAX_PROLOGUE_GAP 64 /* bytes */
 #define NOT_SAVED INT32_MIN
 
 /* Offsets are from the stack pointer at the start. */
@@ -141,6 +142,26 @@ static enum effect execute(struct trace *t, const struct x86_instruction *op)
 	}
 }
 
+/* A compiler may put other work between that and the setting up of the frame. */
+static bool follows_push_fp(struct code *code, const struct arch *arch, uint64_t address)
+{
+	for (uint64_t start = address; address - start < MAX_PROLOGUE_GAP; start--) {
+		struct trace t = { .path = { .address = start, .is_after_push_fp = true },
+				   .word = arch->word_size };
+		struct x86_instruction op;
+		bool goes_on = *code_bytes(code, start - 1, 1) == 0x50 + X86_FP;
+
+		for (unsigned count = 0; goes_on && t.path.address < address; count++) {
+			goes_on = count < MAX_PROLOGUE_GAP && x86_decode(code, t.path.address, &op);
+			t.path.address += goes_on ? op.length : 0;
+			goes_on = goes_on && execute(&t, &op) == GOES_ON && t.path.is_after_push_fp;
+		}
+		if (goes_on && t.path.address == address)
+			return true;
+	}
+	return false;
+}
+
 enum x86_trace x86_trace_find_rule(struct code *code, const struct arch *arch, uint64_t address,
 				   struct rule *rule)
 {
@@ -148,7 +169,7 @@ enum x86_trace x86_trace_find_rule(struct code *code, const struct arch *arch, u
 			   .word = arch->word_size };
 	enum x86_trace result = X86_TRACE_LOST;
 
-	t.path.is_after_push_fp = *code_bytes(code, address - 1, 1) == 0x50 + X86_FP;
+	t.path.is_after_push_fp = follows_push_fp(code, arch, address);
 	for (unsigned count = 0; count < MAX_INSTRUCTIONS; count++) {
 		struct x86_instruction op;
 		enum effect effect = DEAD_END;
