@@ -60,6 +60,6 @@ class PerfAsRoot(Waiting):
 
     def test_the_whole_system(self):
         printed = self.use("whole_system_waits")
-        self.assertWaits("\n".join(re.findall(".*consume .*", printed)))
+        self.assertWaits("\n".join(re.findall(".*consume .*", printed)), share=0.3)
         self.assertIn("kthreadd", [row["process"]
                                    for row in self.rows("--time=off-cpu", "--by=process")])
