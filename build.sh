@@ -107,7 +107,7 @@ check()
 # cross TRIPLE [ARGUMENT...]
 cross()
 {
-	local cc folder=build-$1 compiler=("gcc-${1//_/-}")
+	local cc name link=-static folder=build-$1 compiler=("gcc-${1//_/-}")
 
 	[[ $1 =~ ^[a-z0-9_]+-linux-[a-z0-9]+$ ]] || {
 		echo "build.sh: '$1' is not one of Debian's cross compilers, such as mipsel-linux-gnu" >&2
@@ -117,9 +117,15 @@ cross()
 	need autoconf automake make gcc debian-archive-keyring dpkg-dev "${compiler[@]}"
 	[ ${#compiler[@]} = 0 ] || need "linux-libc-dev-$(dpkg-architecture -t "$1" -qDEB_HOST_ARCH 2>/dev/null)-cross"
 	cc=$(packaging/musl-toolchain.sh "$1")
+	# Tally stays in the C locale, where fnmatch() needs no tables of Unicode, and has popt store no
+	# option's value.  Leaving those out saves 24 kB.
+	for name in iswalpha=isalpha iswpunct=ispunct towupper=toupper towlower=tolower \
+		{strtod,poptSave{Bits,LongLong,Long,Int,Short,String}}=abort; do
+		link+=" -Wl,--defsym=$name"
+	done
 	[ -x configure ] || autoreconf -fi
 	mkdir -p "$folder"
-	(cd "$folder" && ../configure -q --host="$1" --disable-report CC="$cc" LDFLAGS=-static "${@:2}")
+	(cd "$folder" && ../configure -q --host="$1" --disable-report CC="$cc" LDFLAGS="$link" "${@:2}")
 	make -s -C "$folder" -j"$(nproc)" >/dev/null
 	mkdir -p "$folder/stripped"
 	"$1-strip" -o "$folder/stripped/tallyctl" "$folder/tallyctl"

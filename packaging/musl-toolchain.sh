@@ -12,16 +12,9 @@ recipe=$(cksum <"$0")
 make_toolchain()
 {
 	# Debian's compilers make position-independent code, which a static program has no use for.
-	local abi=-fno-pie headers last unused
+	local abi=-fno-pie headers last
 	# musl does not protect a static program's RELRO segment, which takes up to 64 kB of padding.
 	last=-Wl,-z,norelro
-	# Tally stays in the C locale, where fnmatch() needs no tables of Unicode, and has popt store no
-	# option's value.  These save 24 kB.
-	last+=,--defsym=iswalpha=isalpha,--defsym=iswpunct=ispunct
-	last+=,--defsym=towupper=toupper,--defsym=towlower=tolower
-	for unused in strtod poptSave{Bits,LongLong,Long,Int,Short,String}; do
-		last+=,--defsym=$unused=abort
-	done
 
 	case $triple in
 	mips*)
