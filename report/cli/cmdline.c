@@ -153,14 +153,18 @@ static void take_symbols(struct strlist *names, const char *list)
 	strlist_free(&parts);
 }
 
-static int take_threshold(struct query *q, const char *text, struct errmsg *err)
+bool cmdline_parse_percent(const char *text, double most, double *percent)
 {
 	char *end;
 
+	*percent = strtod(text, &end);
+	return end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 && *percent <= most;
+}
+
+static int take_threshold(struct query *q, const char *text, struct errmsg *err)
+{
 	q->has_threshold = true;
-	q->threshold = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && q->threshold >= 0 &&
-	    q->threshold <= 100)
+	if (cmdline_parse_percent(text, 100, &q->threshold))
 		return 0;
 	return errmsg_set(err, -EINVAL, "invalid threshold '%s'; give a percentage from 0 to 100",
 			  text);

@@ -29,4 +29,7 @@ int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err);
 int cmdline_each_word(const char *what, const char *list, const char *const *names,
 		      void (*take)(void *context, int index), void *context, struct errmsg *err);
 
+/* From 0 to "most", with or without a "%". */
+bool cmdline_parse_percent(const char *text, double most, double *percent);
+
 #endif

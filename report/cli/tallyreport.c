@@ -128,12 +128,8 @@ static void take_diff(void *context, int index)
 
 static int take_gate(struct request *r, const char *text, struct errmsg *err)
 {
-	char *end;
-
 	r->has_gate = r->query.compares_time = true;
-	r->gate_percent = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && r->gate_percent >= 0 &&
-	    r->gate_percent <= 1e6)
+	if (cmdline_parse_percent(text, 1e6, &r->gate_percent))
 		return 0;
 	return errmsg_set(err, -EINVAL,
 			  "invalid percentage '%s'; give one of 0 or more, as in --fail-over=10",

@@ -2,6 +2,7 @@
 #include "report/symbols/jitcode.h"
 
 #include "report/base/memory.h"
+#include "report/base/sort.h"
 
 #define MARK (UINT64_C(1) << 63) /* beside a piece's number and a distance, in 32 bits each */
 #define SLACK_MS 1		 /* by which the times are rounded */
@@ -36,17 +37,7 @@ void jitcode_free(struct jitcode *j)
 
 static size_t count_up_to(const struct jitcode *j, uint64_t address)
 {
-	size_t low = 0, high = j->loaded_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (j->by_start[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return SORT_COUNT_UP_TO(j->by_start, j->loaded_count, start, address);
 }
 
 /* Pieces are numbered from 1 here.  Where the two have one name, that is the name, with no lines.

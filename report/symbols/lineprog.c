@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "report/base/memory.h"
+#include "report/base/sort.h"
 
 struct machine {
 	struct cursor in;
@@ -145,16 +146,8 @@ struct line_rows lineprog_run(struct cursor program, bool big_endian, uint64_t l
 
 const struct line_row *lineprog_find(const struct line_rows *rows, uint64_t address, bool first)
 {
-	size_t low = 0, high = rows->count;
+	size_t low = SORT_COUNT_UP_TO(rows->items, rows->count, address, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (rows->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (first && low > 1 && rows->items[low - 2].address == address &&
 	       rows->items[low - 2].order)
 		low--;

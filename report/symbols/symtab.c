@@ -94,16 +94,8 @@ void symtab_finish(struct symtab *table)
 
 struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
+	size_t low = SORT_COUNT_UP_TO(table->symbols, table->count, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low && table->symbols[low - 1].end <= address)
 		low = table->outer[low - 1];
 	return low && *table->symbols[low - 1].name ? &table->symbols[low - 1] : NULL;

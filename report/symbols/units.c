@@ -8,6 +8,7 @@
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
+#include "report/base/sort.h"
 #include "report/symbols/elfsyms.h"
 
 static int compare_spans(const void *left, const void *right)
@@ -39,16 +40,8 @@ void units_add_spans(const struct dwarf *d, struct unit *unit, struct spans *spa
 
 struct span *units_find_span(const struct spans *spans, uint64_t address, uint64_t floor)
 {
-	size_t low = 0, high = spans->count;
+	size_t low = SORT_COUNT_UP_TO(spans->items, spans->count, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (; low && spans->items[low - 1].start >= floor; low--)
 		if (address < spans->items[low - 1].end)
 			return &spans->items[low - 1];

@@ -116,11 +116,5 @@ int main(int argc, char **argv)
 	words = argv;
 	title_room = (size_t)(strchr(argv[argc - 1], 0) - argv[0]);
 	setvbuf(stdout, NULL, _IONBF, 0);
-	for (const struct way *way = ways; argc > 1 && way->name; way++) {
-		if (strcmp(argv[1], way->name) == 0) {
-			way->run();
-			return 0;
-		}
-	}
-	return 2;
+	return run_way(ways, argc, argv);
 }

@@ -219,8 +219,5 @@ int main(int argc, char **argv)
 		return 2;
 	length_us = 1000 * strtoll(argv[2], NULL, 10);
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	for (const struct way *way = ways; way->name; way++)
-		if (strcmp(argv[1], way->name) == 0)
-			way->run();
-	return 0;
+	return run_way(ways, argc, argv);
 }

@@ -4,6 +4,7 @@
 #define TALLY_TESTS_PROGRAMS_WAYS_H
 
 #include <stddef.h>
+#include <string.h>
 
 /* A table of them ends with a zeroed row. */
 struct way {
@@ -12,5 +13,17 @@ struct way {
 };
 
 #define WAY(function) .name = #function, .run = function
+
+/* Returns the program's exit status. */
+static inline int run_way(const struct way *way, int argc, char **argv)
+{
+	for (; argc > 1 && way->name; way++) {
+		if (strcmp(argv[1], way->name) == 0) {
+			way->run();
+			return 0;
+		}
+	}
+	return 2;
+}
 
 #endif
