@@ -4,13 +4,15 @@ AM_CPPFLAGS = -I$(top_srcdir) -include config.h -include libutil/base/base.h
 AM_CFLAGS = -std=gnu11 $(WARNINGS) -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--gc-sections
 ARFLAGS = cr
+CLEANFILES =
+EXTRA_DIST =
 
 bin_PROGRAMS = tallyctl
 dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
 	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/servers.md doc/tutorial.md doc/viewers.md \
-	doc/waits.md
+	doc/scripts.md doc/waits.md
 noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
 BASE_LIBS = libdb.a libutil.a
 
@@ -85,127 +87,7 @@ libdb_a_SOURCES = \
 	libdb/session/session.c libdb/session/session.h \
 	libdb/session/writer.c libdb/session/writer.h
 
-libdaemon_a_SOURCES = \
-	daemon/collect/batch.c daemon/collect/batch.h \
-	daemon/collect/callgraph.c daemon/collect/callgraph.h \
-	daemon/collect/contexts.c daemon/collect/contexts.h \
-	daemon/collect/grain.c daemon/collect/grain.h \
-	daemon/collect/holes.c daemon/collect/holes.h \
-	daemon/collect/collector.c daemon/collect/collector.h \
-	daemon/collect/deliver.c \
-	daemon/collect/sideband.c \
-	daemon/collect/sink.h \
-	daemon/collect/site.c daemon/collect/site.h \
-	daemon/collect/store.c daemon/collect/store.h \
-	daemon/collect/watchers.c daemon/collect/watchers.h \
-	daemon/ftrace/counter.c daemon/ftrace/counter.h \
-	daemon/ftrace/tracefs.c daemon/ftrace/tracefs.h \
-	daemon/host/machine.c daemon/host/machine.h \
-	daemon/host/process.c daemon/host/process.h \
-	daemon/images/binary.c daemon/images/binary.h \
-	daemon/images/buildid_cache.c daemon/images/buildid_cache.h \
-	daemon/images/hasher.c daemon/images/hasher.h \
-	daemon/images/image.c daemon/images/image.h \
-	daemon/images/jitcopy.c daemon/images/jitcopy.h \
-	daemon/images/jitdump.c daemon/images/jitdump.h \
-	daemon/images/mapped_file.c daemon/images/mapped_file.h \
-	daemon/images/remote.c daemon/images/remote.h \
-	daemon/images/vdso.c daemon/images/vdso.h \
-	daemon/images/zip.c daemon/images/zip.h \
-	daemon/images/kernel/cache.c daemon/images/kernel/cache.h \
-	daemon/images/kernel/kernel.c daemon/images/kernel/kernel.h \
-	daemon/images/kernel/module_image.c daemon/images/kernel/module_image.h \
-	daemon/images/kernel/module_sysfs.c daemon/images/kernel/module_sysfs.h \
-	daemon/images/kernel/modules.c daemon/images/kernel/modules.h \
-	daemon/images/kernel/running.c daemon/images/kernel/running.h \
-	daemon/images/kernel/symbols.c \
-	daemon/images/kernel/vmlinux.c daemon/images/kernel/vmlinux.h \
-	daemon/sampler/driver.c daemon/sampler/driver.h \
-	daemon/sampler/events.c daemon/sampler/events.h \
-	daemon/sampler/module.c \
-	daemon/sampler/profile.c \
-	daemon/sampler/replay.c \
-	daemon/sampler/sampler.c daemon/sampler/sampler.h \
-	daemon/sampler/oprofile/cookies.c daemon/sampler/oprofile/cookies.h \
-	daemon/sampler/oprofile/counters.c daemon/sampler/oprofile/counters.h \
-	daemon/sampler/oprofile/oprofile.c \
-	daemon/sampler/oprofile/tree.c daemon/sampler/oprofile/tree.h \
-	daemon/sampler/oprofile/words.c daemon/sampler/oprofile/words.h \
-	daemon/sampler/perf/callers.c daemon/sampler/perf/callers.h \
-	daemon/sampler/perf/descendants.c daemon/sampler/perf/descendants.h \
-	daemon/sampler/perf/open.c daemon/sampler/perf/open.h \
-	daemon/sampler/perf/perf.c \
-	daemon/sampler/perf/pfm.c daemon/sampler/perf/pfm.h \
-	daemon/sampler/perf/plan.c daemon/sampler/perf/plan.h \
-	daemon/sampler/perf/pmus.c daemon/sampler/perf/pmus.h \
-	daemon/sampler/perf/rings.c daemon/sampler/perf/rings.h \
-	daemon/sampler/perf/sideband.c daemon/sampler/perf/sideband.h \
-	daemon/sampler/perf/stream.c daemon/sampler/perf/stream.h \
-	daemon/sampler/perf/switches.c daemon/sampler/perf/switches.h \
-	daemon/sampler/waits/glance.c daemon/sampler/waits/glance.h \
-	daemon/sampler/waits/waiter.c daemon/sampler/waits/waiter.h \
-	daemon/sampler/waits/waits.c daemon/sampler/waits/waits.h \
-	daemon/sampler/perf/unclone.c daemon/sampler/perf/unclone.h \
-	daemon/sampler/perf/unseen.c daemon/sampler/perf/unseen.h \
-	daemon/sampler/ptrace/ptrace.c \
-	daemon/sampler/ptrace/regs.c daemon/sampler/ptrace/regs.h \
-	daemon/sampler/ptrace/restart.c daemon/sampler/ptrace/restart.h \
-	daemon/sampler/ptrace/tracee.c daemon/sampler/ptrace/tracee.h \
-	daemon/sampler/ptrace/abi/aarch64.h \
-	daemon/sampler/ptrace/abi/abi.h \
-	daemon/sampler/ptrace/abi/arm.h \
-	daemon/sampler/ptrace/abi/mips.h \
-	daemon/sampler/ptrace/abi/powerpc.h \
-	daemon/sampler/ptrace/abi/riscv.h \
-	daemon/sampler/ptrace/abi/unknown.h \
-	daemon/sampler/ptrace/abi/x86.h \
-	daemon/service/flush.c daemon/service/flush.h \
-	daemon/service/privilege.c daemon/service/privilege.h \
-	daemon/service/requests.c daemon/service/requests.h \
-	daemon/service/retention.c daemon/service/retention.h \
-	daemon/service/server.c daemon/service/server.h \
-	daemon/service/service.c daemon/service/service.h \
-	daemon/service/state.c daemon/service/state.h \
-	daemon/setup/advice.c daemon/setup/advice.h \
-	daemon/setup/imported.c daemon/setup/imported.h \
-	daemon/setup/validate.c daemon/setup/validate.h \
-	daemon/tasks/about.c daemon/tasks/about.h \
-	daemon/tasks/jitmaps.c daemon/tasks/jitmaps.h \
-	daemon/tasks/runtimes.c daemon/tasks/runtimes.h \
-	daemon/tasks/moved_text.c daemon/tasks/moved_text.h \
-	daemon/tasks/maps.c daemon/tasks/maps.h \
-	daemon/tasks/scan.c daemon/tasks/scan.h \
-	daemon/tasks/tasks.c daemon/tasks/tasks.h \
-	daemon/unwind/arch.c daemon/unwind/arch.h \
-	daemon/unwind/cfi.c daemon/unwind/cfi.h \
-	daemon/unwind/cfi_row.c daemon/unwind/cfi_row.h \
-	daemon/unwind/code.c daemon/unwind/code.h \
-	daemon/unwind/compile.c daemon/unwind/compile.h \
-	daemon/unwind/debugfile.c daemon/unwind/debugfile.h \
-	daemon/unwind/fde.c daemon/unwind/fde.h \
-	daemon/unwind/model.c daemon/unwind/model.h \
-	daemon/unwind/rule.h \
-	daemon/unwind/rules.c daemon/unwind/rules.h \
-	daemon/unwind/table.c daemon/unwind/table.h \
-	daemon/unwind/walk.c daemon/unwind/walk.h \
-	daemon/unwind/arch/aarch64.c \
-	daemon/unwind/arch/x86/decode.c daemon/unwind/arch/x86/decode.h \
-	daemon/unwind/arch/x86/frame.c daemon/unwind/arch/x86/frame.h \
-	daemon/unwind/arch/x86/go.c daemon/unwind/arch/x86/go.h \
-	daemon/unwind/arch/x86/trace.c daemon/unwind/arch/x86/trace.h \
-	daemon/unwind/arch/x86/x86.c \
-	daemon/unwind/arch/arm/arm.c \
-	daemon/unwind/arch/arm/decode.c daemon/unwind/arch/arm/decode.h \
-	daemon/unwind/arch/arm/exidx.c daemon/unwind/arch/arm/exidx.h \
-	daemon/unwind/arch/arm/registers.c daemon/unwind/arch/arm/registers.h \
-	daemon/unwind/arch/arm/trace.c daemon/unwind/arch/arm/trace.h \
-	daemon/unwind/arch/risc/mips.c daemon/unwind/arch/risc/mips.h \
-	daemon/unwind/arch/risc/mips16.c \
-	daemon/unwind/arch/risc/powerpc.c \
-	daemon/unwind/arch/risc/prologue.c \
-	daemon/unwind/arch/risc/risc.h \
-	daemon/unwind/arch/risc/riscv.c \
-	daemon/unwind/arch/risc/trace.c
+include daemon/Makefile.inc
 
 tallyd_SOURCES = daemon/main.c daemon/tallyd.c daemon/tallyd.h
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)
@@ -268,6 +150,7 @@ libreport_a_SOURCES = \
 	report/model/calls.c report/model/calls.h \
 	report/model/diff.c report/model/diff.h \
 	report/model/estimate.c report/model/estimate.h \
+	report/model/frames.c report/model/frames.h \
 	report/model/neighbours.c report/model/neighbours.h \
 	report/model/profile.c report/model/profile.h \
 	report/model/resolve.c report/model/resolve.h \
@@ -313,7 +196,6 @@ libreport_a_SOURCES = \
 	report/output/annotate/margin.c report/output/annotate/margin.h \
 	report/output/annotate/source.c \
 	report/output/annotate/sources.c report/output/annotate/sources.h \
-	report/output/html/html.c \
 	report/symbols/checksum.c report/symbols/checksum.h \
 	report/symbols/debugfile.c report/symbols/debugfile.h \
 	report/symbols/debuginfod.c report/symbols/debuginfod.h \
@@ -350,16 +232,7 @@ libreport_a_SOURCES += \
 	report/commands/top/top.c
 endif
 
-# The page is one file, with its style and script in it, as the bytes of a C array.
-PAGE = report/output/html/page.html report/output/html/page.css report/output/html/page.js
-CLEANFILES = report/output/html/page.inc
-
-report/output/html/html.$(OBJEXT): report/output/html/page.inc
-report/output/html/page.inc: $(PAGE)
-	$(AM_V_GEN)$(MKDIR_P) report/output/html && from='$(srcdir)/report/output/html' && \
-	$(SED) -e "/^@STYLE@$$/r $$from/page.css" -e "/^@SCRIPT@$$/r $$from/page.js" \
-		-e '/^@S[A-Z]*@$$/d' "$$from/page.html" | \
-	od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g' >$@.new && mv $@.new $@
+include report/output/html/Makefile.inc
 
 REPORT_LDADD = libreport.a $(BASE_LIBS) $(REPORT_LIBS) $(POPT_LIBS)
 tallyreport_SOURCES = report/cli/tallyreport.c
@@ -464,6 +337,8 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/whole_stacks.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/gate.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/waits.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/in_kernel.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/scripts.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 
@@ -475,9 +350,6 @@ check-install: all
 
 .PHONY: bench check-board check-install deb
 
-EXTRA_DIST = $(PAGE) build.sh packaging daemon/kmod tests/run.py tests/lint.sh tests/layers.sh \
-	tests/support/browser.py tests/support/harness.py tests/support/replayed.py \
-	tests/support/stackcheck.py tests/bench/beside_perf.py tests/bench/growth.py \
-	tests/bench/large.py tests/bench/measure.py tests/bench/workload.cc tests/fuzz/found tests/fuzz/run.sh \
-	tests/bench/http.go tests/bench/whole_stacks.py tests/support/gdb_stops.py \
-	tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web
+EXTRA_DIST += build.sh packaging daemon/kmod tests/run.py tests/lint.sh tests/layers.sh \
+	$(srcdir)/tests/support/*.py $(srcdir)/tests/bench/*.py tests/bench/workload.cc tests/bench/http.go \
+	tests/fuzz/found tests/fuzz/run.sh tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web

@@ -144,6 +144,17 @@ TALLY_HARDEN([the strong stack protector], [-fstack-protector-strong], [$LDFLAGS
 AS_IF([test "$tally_works" = no], [TALLY_HARDEN([the stack protector], [-fstack-protector], [$LDFLAGS])])
 TALLY_WANT([libpfm], [HAVE_LIBPFM], [perfmon/pfmlib_perf_event.h], [libpfm4-dev],
 	[the event names of each processor], [$tally_loads])
+AC_ARG_VAR([CLANG], [the compiler for the BPF program])
+AC_CHECK_PROGS([CLANG], [clang])
+tally_bpf=no
+for tally_cpu in x86_64 aarch64; do
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[int wanted = __${tally_cpu}__ + __LP64__;]])],
+		[AC_SUBST([BPF_CPU], [$tally_cpu]) tally_bpf=$tally_loads])
+done
+AS_IF([test "$enable_report" = no || test -z "$CLANG"], [tally_bpf=no])
+TALLY_WANT([libbpf], [HAVE_LIBBPF], [bpf/libbpf.h], [libbpf-dev and clang], [unwinding in the kernel], [$tally_bpf],
+	[AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is missing; install it, or configure --without-libbpf])])])
+AM_CONDITIONAL([BPF], [test "$with_libbpf" = yes])
 dnl Recipes written for the first release pass this.
 AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [accepted; the collector does not use libdw])])
 

@@ -112,6 +112,8 @@ static void print_text(const struct config *config, const struct client_answer *
 		return;
 	print_in_force(s, answer->pid);
 	print_line("Sampler", answer->reply.sampler);
+	if (*answer->reply.note.text)
+		print_line("Unwinder", answer->reply.note.text);
 	printf("Samples: %" PRIu64 " taken, %" PRIu64 " recorded, %" PRIu64 " filtered, %" PRIu64
 	       " lost\n",
 	       stats->n[STAT_TAKEN], stats->n[STAT_RECORDED], stats->n[STAT_FILTERED],
@@ -130,6 +132,10 @@ static void print_json(const struct config *config, const struct client_answer *
 		fputs("{\"state\": \"stopped\", \"pid\": null", stdout);
 	fputs(", \"sampler\": ", stdout);
 	text_print_json(stdout, answer->pid ? answer->reply.sampler : sampler);
+	if (answer->pid && *answer->reply.note.text) {
+		fputs(", \"unwinder\": ", stdout);
+		text_print_json(stdout, answer->reply.note.text);
+	}
 	fputs(", \"session_dir\": ", stdout);
 	text_print_json(stdout, config->session_dir);
 	printf(", \"rate\": %" PRIu64 ",\n \"samples\": ", stats_rate(&answer->reply.stats));

@@ -12,7 +12,7 @@ bool callgraph_init(struct callgraph *g, const struct settings *settings)
 	limits = machine_store_limits();
 	/* A depth of 1 meant one caller to OProfile. */
 	g->depth = (size_t)MAX(settings->callgraph, 2);
-	g->frame_pointers_only = settings->unwind_by_fp;
+	g->frame_pointers_only = settings->unwind == UNWIND_FP;
 	g->frames = calloc(g->depth, sizeof(*g->frames));
 	rules_init(&g->rules, limits.memory, limits.open_files);
 	return g->frames;

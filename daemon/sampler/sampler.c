@@ -65,6 +65,10 @@ static int step_in_scope(struct sampler *s, int (*step)(struct sampler *, struct
 		return errmsg_set(err, -ENOTSUP,
 				  "the %s sampler cannot see waits; give --off-cpu=no",
 				  s->ops->name);
+	if (s->settings->callgraph && s->settings->unwind == UNWIND_BPF && s->ops != &perf_sampler)
+		return errmsg_set(err, -ENOTSUP,
+				  "the %s sampler cannot use BPF; give --unwind=auto",
+				  s->ops->name);
 	if (!selection ||
 	    !(selection_is_by_name(selection) ||
 	      (!s->ops->attach && (selection->pid_count > 1 || selection->has_children))))
@@ -125,6 +129,11 @@ static int open_step(struct sampler *s, struct errmsg *err)
 	s->run->sampler = s->ops->name;
 	s->run->source = s->run->blind = NULL;
 	s->run->frequency = s->run->stretch_ppm = s->run->stack_limit = s->run->event_count = 0;
+	errmsg_set(&s->unwinding, 0, "%s",
+		   !s->settings->callgraph		? ""
+		   : s->settings->unwind == UNWIND_FP	? "fp, as asked"
+		   : s->settings->unwind == UNWIND_COPY ? "copy, as asked"
+							: "copy, as this sampler has no other way");
 	result = s->ops->open(s, err);
 	if (result < 0)
 		sampler_close(s);

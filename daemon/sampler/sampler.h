@@ -29,6 +29,8 @@ struct sampler {
 
 	/* Set by open().  It also fills in the run's source, any blind, frequency and events. */
 	struct db_run *run;
+	struct errmsg unwinding; /* how user stacks are taken, and why; it starts as by copying */
+	bool uses_bpf;
 	void *state;
 	struct pollfd *wakers; /* descriptors that call for a drain */
 	size_t waker_count;

@@ -103,7 +103,7 @@ void requests_reply(struct state *s, int client, struct control_message *message
 	message->stats = store_totals(&s->collector.store);
 	snprintf(message->sampler, sizeof(message->sampler), "%s", s->run.sampler);
 	if (result >= 0)
-		message->note.text[0] = 0;
+		message->note = s->sampler.unwinding;
 	server_reply(&s->server, client, message);
 }
 

@@ -21,7 +21,7 @@ enum db_image_kind {
 	DB_IMAGE_MODULE,  /* from the start of its code; or of its init code, plus DB_MODULE_INIT */
 	DB_IMAGE_VDSO,	  /* an offset in the vdso */
 	DB_IMAGE_ANON,	  /* the address itself */
-	DB_IMAGE_SCRIPT,  /* a line of a source file; the frame's context names the function */
+	DB_IMAGE_SCRIPT,  /* a line, plus its function's first << 32; the context names that */
 };
 
 #define DB_MODULE_INIT (UINT64_C(1) << 31)

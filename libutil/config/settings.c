@@ -30,7 +30,7 @@ const struct setting settings_table[SETTING_COUNT] = {
 	[SETTING_CALLGRAPH] = { "callgraph", 'c', "CALLGRAPH", "DEPTH",
 				"record call stacks of up to this many frames; 0 for none" },
 	[SETTING_UNWIND] = { "unwind", 0, "UNWIND", "HOW",
-			     "'auto', or 'fp' for frame pointers only, which costs less" },
+			     "how to take user stacks: auto, bpf, copy, or fp for frame pointers" },
 	[SETTING_COUNT_CALLS] = { "count-calls", 0, "COUNT_CALLS", "GLOBS",
 				  "count the calls of all kernel functions, of those that match, "
 				  "or 'none'" },
@@ -57,6 +57,8 @@ const struct setting settings_table[SETTING_COUNT] = {
 				 "the grain of time, or 'flush' or 'auto'" },
 	[SETTING_OFF_CPU] = { "off-cpu", 0, "OFF_CPU", "yes|no", "record where threads wait, too" },
 };
+
+static const char unwind_names[][5] = { "auto", "bpf", "copy", "fp" };
 
 /* In the order of their bits. */
 static const char context_names[][8] = { "process", "thread", "command", "cgroup", "user" };
@@ -246,6 +248,16 @@ static int set_range(struct settings *s, const char *text, struct errmsg *err)
 			  text);
 }
 
+static int set_unwind(struct settings *s, const char *text, struct errmsg *err)
+{
+	for (s->unwind = UNWIND_FP; strcmp(text, unwind_names[s->unwind]) != 0; s->unwind--)
+		if (s->unwind == UNWIND_AUTO)
+			return errmsg_set(err, -EINVAL,
+					  "cannot unwind by '%s'; choose auto, bpf, copy or fp",
+					  text);
+	return 0;
+}
+
 int settings_set(struct settings *s, enum setting_id id, const char *text, struct errmsg *err)
 {
 	const struct setting *setting = &settings_table[id];
@@ -277,10 +289,7 @@ int settings_set(struct settings *s, enum setting_id id, const char *text, struc
 		return number_parse_range("callgraph depth", text, 0, MAX_DEPTH, &s->callgraph,
 					  err);
 	case SETTING_UNWIND:
-		s->unwind_by_fp = strcmp(text, "fp") == 0;
-		if (s->unwind_by_fp || automatic || strcmp(text, "dwarf") == 0)
-			return 0;
-		return errmsg_set(err, -EINVAL, "cannot unwind by '%s'; choose auto or fp", text);
+		return set_unwind(s, strcmp(text, "dwarf") == 0 ? "auto" : text, err);
 	case SETTING_COUNT_CALLS:
 		if (!*text)
 			text = "*";
@@ -398,7 +407,7 @@ void settings_format(const struct settings *s, enum setting_id id, struct buf *o
 			buf_add_text(out, "auto");
 		break;
 	case SETTING_UNWIND:
-		buf_add_text(out, s->unwind_by_fp ? "fp" : "auto");
+		buf_add_text(out, unwind_names[s->unwind]);
 		break;
 	case SETTING_COUNT_CALLS:
 		buf_add_text(out, s->count_calls ? s->count_calls : "none");

@@ -30,6 +30,13 @@ enum {
 	CONTEXT_ALL = 31,
 };
 
+enum unwind {
+	UNWIND_AUTO,
+	UNWIND_BPF,
+	UNWIND_COPY,
+	UNWIND_FP
+};
+
 #define SETTINGS_FLUSH UINT64_MAX /* as the resolution */
 
 enum setting_id {
@@ -64,9 +71,9 @@ struct settings {
 
 	bool default_event; /* was asked for by name */
 	bool no_vmlinux;
-	bool unwind_by_fp;
 	bool off_cpu;
 	bool has_context; /* if not, that is chosen for the run */
+	enum unwind unwind;
 	unsigned separate, context;
 	char *session_dir;
 	struct strlist images; /* empty for all */

@@ -21,6 +21,7 @@ enum {
 	SINCE,
 	UNTIL,
 	TIME,
+	FRAMES,
 	BY_HOST,
 	MERGE,
 	EXCLUDE_DEPENDENT,
@@ -46,6 +47,8 @@ const struct poptOption cmdline_choice_options[] = {
 	OPTIONS_VALUE("since", 0, SINCE, "WHEN", "only samples after this age or date"),
 	OPTIONS_VALUE("until", 0, UNTIL, "WHEN", "only samples up to it"),
 	OPTIONS_VALUE("time", 0, TIME, "KIND", "what is added up: cpu, off-cpu or wall"),
+	OPTIONS_VALUE("frames", 0, FRAMES, "KIND",
+		      "which frames are shown: mixed, script or native"),
 	OPTIONS_FLAG("by-host", 0, BY_HOST, "keep the samples of different machines apart"),
 	OPTIONS_VALUE("threshold", 't', THRESHOLD, "PERCENT",
 		      "leave out what has less than this share"),
@@ -107,6 +110,11 @@ static void take_demangle(void *context, int index)
 static void take_time(void *context, int index)
 {
 	((struct query *)context)->load.time = (enum time_kind)index;
+}
+
+static void take_frames(void *context, int index)
+{
+	((struct query *)context)->frames = (enum frames_view)index;
 }
 
 static void take_unnamed(void *context, int index)
@@ -299,6 +307,10 @@ static int take_query_option(struct query *q, int option, const char *argument, 
 		return cmdline_each_word("kind of time", argument,
 					 (const char *const[]){ "cpu", "off-cpu", "wall", NULL },
 					 take_time, q, err);
+	case FRAMES:
+		return cmdline_each_word("kind of frames", argument,
+					 (const char *const[]){ "mixed", "script", "native", NULL },
+					 take_frames, q, err);
 	case UNNAMED:
 		return cmdline_each_word("way to show unnamed code", argument, unnamed_names,
 					 take_unnamed, q, err);

@@ -125,6 +125,8 @@ static const char *find_conflict(const struct annotate_options *r)
 	if (a->base_dirs.count && !a->search_dirs.count)
 		return "--base-dirs says only where sources were; add --search-dirs for where they "
 		       "are";
+	if (r->query.frames == FRAMES_SCRIPT && a->assembly)
+		return "a script has no machine code; give only --source with --frames=script";
 	if (r->has_params && !a->assembly)
 		return "--objdump-params is for the disassembler; add --assembly";
 	return NULL;
@@ -150,7 +152,8 @@ static int annotate(struct annotate_options *r, struct errmsg *err)
 		return errmsg_set(err, -EINVAL, "%s", find_conflict(r));
 	/* Threads wait in the kernel or the C library, so only the lines that called those tell
 	 * anything. */
-	r->query.charges_program = r->query.load.time != TIME_CPU;
+	r->query.charges_program =
+		r->query.load.time != TIME_CPU && r->query.frames != FRAMES_SCRIPT;
 	r->query.load.merge |= r->query.charges_program ? 0 : MERGE_LIB;
 	result = header_load(&r->query,
 			     RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES |

@@ -183,6 +183,7 @@ static void complete_view(struct request *r)
 	view->symbols |= r->format->needs || (view->layout && view->layout < LAYOUT_BY) ||
 			 view->totals || r->inlined || view->addresses || view->accumulated ||
 			 view->locations || r->query.include.count || r->query.exclude.count;
+	view->locations |= view->symbols && r->query.frames == FRAMES_SCRIPT && r->format->record;
 	view->threshold = r->query.threshold;
 	view->demangle = r->query.demangle;
 	view->annotation = &r->annotation;
@@ -211,6 +212,7 @@ static int make_archive(struct request *r, struct errmsg *err)
 		return errmsg_set(err, -EINVAL,
 				  "the archive has no folder; give one, as in oparchive -o DIR");
 	r->query.load.time = TIME_ANY;
+	r->query.frames = FRAMES_MIXED;
 	result = query_load(&r->query, RESOLVE_SYMBOLS | RESOLVE_LINES | RESOLVE_STACKS, &profile,
 			    err);
 	if (result == 0 && profile.baseline)
@@ -375,6 +377,9 @@ int request_carry_out(struct request *r, struct errmsg *err)
 	if (r->task == TASK_TOP && r->query.load.time)
 		return errmsg_set(err, -EINVAL,
 				  "--top shows only time on the CPU; dump, and leave it out");
+	if (r->task == TASK_TOP && r->query.frames == FRAMES_SCRIPT)
+		return errmsg_set(err, -EINVAL,
+				  "--top shows only native frames; dump, and leave it out");
 	warn_of_idle_options(r);
 	complete_view(r);
 	switch (r->task) {

@@ -78,6 +78,22 @@ static void add_stack_caveats(struct strlist *list, const struct metadata *meta)
 			    meta->stack_limit >> 10));
 }
 
+static void add_script_caveats(struct strlist *list, const uint64_t *n)
+{
+	if (n[STAT_SCRIPTS_UNKNOWN])
+		add(list,
+		    memory_intern_printf(
+			    "%" PRIu64 " stacks have only native frames, as their interpreter is "
+			    "of an unknown version; tallyctl(1) lists those that are known",
+			    n[STAT_SCRIPTS_UNKNOWN]));
+	if (n[STAT_SCRIPTS_MISSED] > n[STAT_SCRIPTS_READ] / 20)
+		add(list,
+		    memory_intern_printf("%" PRIu64
+					 " stacks lack frames of their scripts, which had moved on "
+					 "or could not be read; --unwind=bpf reads them at once",
+					 n[STAT_SCRIPTS_MISSED]));
+}
+
 /* The share of their time for which the hardware events had counters; 100 if nearly all. */
 static double counter_share(const uint64_t *n)
 {
@@ -139,6 +155,7 @@ struct strlist metadata_caveats(const struct metadata *meta)
 					   n[cause->id], rows_percent(n[cause->id], n[STAT_TAKEN]),
 					   cause->text));
 	add_stack_caveats(&list, meta);
+	add_script_caveats(&list, n);
 	add_coverage_caveats(&list, n);
 	if (meta->time != TIME_CPU)
 		add_wait_caveats(&list, meta);

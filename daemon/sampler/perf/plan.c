@@ -257,7 +257,7 @@ int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err
 	plan->run = s->run;
 	plan->is_hybrid = s->settings->event_count && core_pmus_are_hybrid();
 	if (s->settings->callgraph)
-		perf_callers_init(&plan->callers, s->settings->unwind_by_fp);
+		perf_callers_init(&plan->callers, s->settings->unwind == UNWIND_FP);
 	/* Without a period, any software event serves to carry the sideband. */
 	sideband.config[0] =
 		plan->features.dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_MIGRATIONS;

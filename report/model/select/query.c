@@ -80,6 +80,7 @@ void query_filter(struct query *q, struct profile *p)
 	resolve_quote_exact_names(p, &q->through);
 	if (q->through.count)
 		stack_filter(p, &q->through);
+	frames_choose(p, q->frames);
 	if (q->charges_program)
 		stack_charge_to_program(p);
 	if (!q->keeps_excluded)
@@ -113,6 +114,12 @@ static int load_spec(struct query *q, struct spec *spec, unsigned what, struct p
 		drop_emptied(profile);
 	if (q->through.count && query_need_stacks(profile, "--through", err) < 0)
 		return -ENODATA;
+	if (q->frames == FRAMES_SCRIPT && !frames_have_scripts(profile))
+		return errmsg_set(err, -ENODATA, "these samples have no frames of scripts; %s",
+				  !profile->meta.has_stacks ? "record with tallyctl --callgraph=127"
+				  : profile->meta.stats.n[STAT_SCRIPTS_UNKNOWN]
+					  ? "the interpreter is not among those in tallyctl(1)"
+					  : "leave out --frames=script");
 	query_filter(q, profile);
 	return 0;
 }
@@ -162,7 +169,7 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 		return errmsg_set(err, -EINVAL,
 				  "--exclude-dependent leaves nothing for --merge=lib to merge; "
 				  "give one of them");
-	if (q->through.count)
+	if (q->through.count || q->frames == FRAMES_SCRIPT)
 		what |= RESOLVE_SYMBOLS | RESOLVE_STACKS;
 	result = sides = query_parse(q, specs, err);
 	if (sides == 1 && q->compares_time)

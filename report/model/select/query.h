@@ -3,6 +3,7 @@
 #ifndef TALLY_REPORT_MODEL_SELECT_QUERY_H
 #define TALLY_REPORT_MODEL_SELECT_QUERY_H
 
+#include "report/model/frames.h"
 #include "report/model/resolve.h"
 #include "report/model/select/load.h"
 #include "report/symbols/demangle.h"
@@ -19,6 +20,7 @@ struct query {
 	bool has_threshold, has_unnamed; /* were given */
 	enum demangle_mode demangle;
 	bool merged_lib_by_name;
+	enum frames_view frames;
 	bool compares_time;
 	bool charges_program; /* see stack_charge_to_program() */
 	bool as_oprofile;     /* started under one of OProfile's names */

@@ -33,17 +33,19 @@ static struct place find_place(const struct db_snapshot *s, struct stack_place s
 	return place;
 }
 
-/* Two functions may share a line, so the offset also has the number of the function's name. */
-static uint32_t script_location(struct profile *p, const struct place *place, uint32_t line)
+/* Two functions may share a line, so the location's key also has the number of the name. */
+static uint32_t script_location(struct profile *p, const struct place *place, uint64_t offset)
 {
-	const char *name = memory_intern(place->context.function);
+	const char *name = memory_intern(place->context.function), *file = place->image->name;
+	uint32_t line = (uint32_t)offset, first_line = (uint32_t)(offset >> 32);
 	uint32_t number =
 		profile_add_location(p, place->image, (uint64_t)intern_number(name) << 32 | line);
 	struct location *at = profile_location(p, number);
 
 	at->symbol = image_inlined(place->image, name,
-				   (struct source_line){ .file = place->image->name }, 0);
-	at->source = (struct source_line){ .file = place->image->name, .line = line };
+				   (struct source_line){ .file = file, .line = first_line }, 0);
+	at->source = (struct source_line){ .file = file, .line = line };
+	at->address = line;
 	return number;
 }
 
@@ -59,8 +61,8 @@ static uint32_t location_of(struct block *b, uint32_t label)
 	if (!place->image)
 		place->image = loader_image(b->loader, place->recorded, &place->context);
 	if (place->recorded->kind == DB_IMAGE_SCRIPT)
-		return b->locations[label] = 1 + script_location(b->loader->profile, place,
-								 (uint32_t)stored.offset);
+		return b->locations[label] =
+			       1 + script_location(b->loader->profile, place, stored.offset);
 	number = 1 + loader_location(b->loader, place->image, stored.offset);
 	/* What a jitdump has at an address depends on the window, so that is not remembered. */
 	b->has_timed_code |= place->image->jit.count;

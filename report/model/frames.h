@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Stacks through an interpreter hold native frames and those of the script.  This leaves one kind.
+ */
+#ifndef TALLY_REPORT_MODEL_FRAMES_H
+#define TALLY_REPORT_MODEL_FRAMES_H
+
+#include "report/model/profile.h"
+
+enum frames_view {
+	FRAMES_MIXED,
+	FRAMES_SCRIPT,
+	FRAMES_NATIVE
+};
+
+/* Under FRAMES_SCRIPT, the function and the image of samples that ran no script. */
+#define FRAMES_NO_SCRIPT "[no script]"
+
+bool frames_have_scripts(const struct profile *p);
+
+/* For a resolved profile.  Under FRAMES_SCRIPT each sample moves to its innermost script frame. */
+void frames_choose(struct profile *p, enum frames_view view);
+
+#endif
