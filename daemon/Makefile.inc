@@ -74,6 +74,20 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/ptrace/abi/riscv.h \
 	daemon/sampler/ptrace/abi/unknown.h \
 	daemon/sampler/ptrace/abi/x86.h \
+	daemon/script/capture.h \
+	daemon/script/functions.c daemon/script/functions.h \
+	daemon/script/language.c daemon/script/language.h \
+	daemon/script/lua_function.c daemon/script/lua_function.h \
+	daemon/script/lua_landmarks.c daemon/script/lua_landmarks.h \
+	daemon/script/lua_name.c daemon/script/lua_name.h \
+	daemon/script/memory.c daemon/script/memory.h \
+	daemon/script/probe.c daemon/script/probe.h \
+	daemon/script/python_code.c daemon/script/python_code.h \
+	daemon/script/script.c daemon/script/script.h \
+	daemon/script/weave.c daemon/script/weave.h \
+	daemon/script/lua.c daemon/script/lua_layout.h \
+	daemon/script/perl.c \
+	daemon/script/python.c \
 	daemon/service/flush.c daemon/service/flush.h \
 	daemon/service/privilege.c daemon/service/privilege.h \
 	daemon/service/requests.c daemon/service/requests.h \
@@ -97,6 +111,7 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/code.c daemon/unwind/code.h \
 	daemon/unwind/compile.c daemon/unwind/compile.h \
 	daemon/unwind/debugfile.c daemon/unwind/debugfile.h \
+	daemon/unwind/extent.c daemon/unwind/extent.h \
 	daemon/unwind/fde.c daemon/unwind/fde.h \
 	daemon/unwind/model.c daemon/unwind/model.h \
 	daemon/unwind/rule.h \
@@ -121,3 +136,30 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/arch/risc/risc.h \
 	daemon/unwind/arch/risc/riscv.c \
 	daemon/unwind/arch/risc/trace.c
+
+libdaemon_a_SOURCES += daemon/bpf/unwinder.h
+BPF_PROGRAM = daemon/bpf/program/program.c daemon/bpf/program/capture.h daemon/bpf/program/maps.h \
+	daemon/bpf/program/walk.h daemon/bpf/interface.h daemon/script/capture.h
+EXTRA_DIST += $(BPF_PROGRAM)
+CLEANFILES += daemon/bpf/program.inc
+
+if BPF
+libdaemon_a_SOURCES += \
+	daemon/bpf/loader.c daemon/bpf/loader.h \
+	daemon/bpf/record.c daemon/bpf/record.h \
+	daemon/bpf/shorten.c daemon/bpf/shorten.h \
+	daemon/bpf/tables.c daemon/bpf/tables.h \
+	daemon/bpf/unwinder.c
+else
+libdaemon_a_SOURCES += daemon/bpf/absent.c
+endif
+
+# The program's object file, as the bytes of a C array.  It needs the compiler's own kernel headers.
+daemon/bpf/loader.$(OBJEXT): daemon/bpf/program.inc
+daemon/bpf/program.inc: $(BPF_PROGRAM)
+	$(AM_V_GEN)$(MKDIR_P) daemon/bpf && \
+	$(CLANG) -target bpf -mcpu=v2 -O2 -g -Wall -Wextra $(findstring -Werror,$(WARNINGS)) \
+		-DTARGET_$(BPF_CPU) -I$(top_srcdir) $(filter -I%,$(CPPFLAGS)) -fdebug-prefix-map=$(top_srcdir)=. \
+		$$($(CC) -E -v -x c /dev/null 2>&1 | $(SED) -n 's|^ \(/[^ ]*\)$$|-idirafter \1|p') \
+		-c $(top_srcdir)/daemon/bpf/program/program.c -o $@.o && \
+	od -An -v -tu1 $@.o | $(SED) 's/[0-9][0-9]*/&,/g' >$@.new && rm $@.o && mv $@.new $@

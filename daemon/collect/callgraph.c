@@ -6,6 +6,7 @@
 bool callgraph_init(struct callgraph *g, const struct settings *settings)
 {
 	struct store_limits limits;
+	size_t script_depth;
 
 	if (!settings->callgraph)
 		return true;
@@ -13,15 +14,20 @@ bool callgraph_init(struct callgraph *g, const struct settings *settings)
 	/* A depth of 1 meant one caller to OProfile. */
 	g->depth = (size_t)MAX(settings->callgraph, 2);
 	g->frame_pointers_only = settings->unwind == UNWIND_FP;
-	g->frames = calloc(g->depth, sizeof(*g->frames));
+	script_depth = MIN(g->depth, DB_MAX_DEPTH - g->depth);
+	g->frames = calloc(g->depth + script_depth, sizeof(*g->frames));
+	g->natives = calloc(g->depth, sizeof(*g->natives));
 	rules_init(&g->rules, limits.memory, limits.open_files);
-	return g->frames;
+	return scripts_init(&g->scripts, g->images, script_depth, limits.memory) && g->frames &&
+	       g->natives;
 }
 
 void callgraph_free(struct callgraph *g)
 {
 	rules_free(&g->rules);
+	scripts_free(&g->scripts);
 	free(g->frames);
+	free(g->natives);
 }
 
 static enum db_stack_end walk_kernel(struct callgraph *g, const struct sample *s, struct walk *w)
@@ -56,15 +62,16 @@ static enum db_stack_end walk_user(const struct sample *s, struct walk *w)
 {
 	const struct callers *callers = s->callers;
 	struct frame leaf = w->frames[0];
-	enum db_stack_end end;
+	enum db_stack_end end, (*walk)(struct walk *, const struct callers *) =
+				       callers->walk ? callers->walk : walk_registers;
 
 	if (!callers->registers)
 		return walk_chain(w, callers);
 	if (s->mode == SAMPLE_KERNEL)
-		return walk_registers(w, callers);
+		return walk(w, callers);
 	/* The walk finds the leaf again, unless the mappings have changed since. */
 	w->count = 0;
-	end = walk_registers(w, callers);
+	end = walk(w, callers);
 	if (!w->count || w->frames[0].image != leaf.image) {
 		w->count = 1;
 		end = DB_STACK_CUT;
@@ -92,6 +99,16 @@ static enum db_stack_end add_script(struct callgraph *g, const struct callers *c
 	return DB_STACK_WHOLE;
 }
 
+static void read_script(struct callgraph *g, const struct sample *s, struct thread *thread,
+			struct walk *w, enum db_stack_end *end)
+{
+	size_t first = s->mode == SAMPLE_KERNEL ? g->in_kernel : 0;
+	enum stat_id outcome = scripts_add_frames(&g->scripts, w, first, thread, s->callers, end);
+
+	if (outcome != STAT_COUNT)
+		store_stats(g->store)->n[outcome] += MAX(s->count, 1);
+}
+
 void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *thread,
 		    struct frame leaf, struct batch_stack *out)
 {
@@ -103,6 +120,7 @@ void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *
 			  .jit_omits_frame_pointers = runtimes_omits_frame_pointers(
 				  &thread->process->jit, thread->process->tgid),
 			  .frames = g->frames,
+			  .natives = g->natives,
 			  .count = 1,
 			  .limit = g->depth };
 	struct batch_stack stack = { .frames = g->frames,
@@ -121,6 +139,8 @@ void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *
 	store_stats(g->store)->n[STAT_STACKS_CUT_IN_JVM] += w.ended_in_jit ? s->count : 0;
 	if (s->callers->script_count)
 		stack.end = add_script(g, s->callers, &w);
+	else if (s->callers->registers)
+		read_script(g, s, thread, &w, &stack.end);
 	stack.depth = w.count;
 	for (size_t i = 0; i < w.count && !stack.jit_key; i++)
 		if (w.frames[i].region_end)

@@ -7,6 +7,7 @@
 #include "daemon/collect/store.h"
 #include "daemon/collect/watchers.h"
 #include "daemon/images/kernel/kernel.h"
+#include "daemon/script/script.h"
 #include "daemon/tasks/jitmaps.h"
 #include "daemon/unwind/walk.h"
 #include "libutil/config/settings.h"
@@ -19,10 +20,12 @@ struct callgraph {
 	struct watchers *watchers;
 	size_t depth; /* 0 if no stacks are recorded */
 	bool frame_pointers_only;
-	struct frame *frames;
+	struct frame *frames; /* with room for those of a script too */
+	struct native_frame *natives;
 	size_t in_kernel; /* how many of those are the leaf and the kernel's */
 	struct rules rules;
 	struct holes holes;
+	struct scripts scripts;
 };
 
 /*

@@ -44,6 +44,13 @@ void sink_expect(struct sink *sink, size_t samples)
 	store_expect(&collector_of(sink)->store, samples);
 }
 
+uint64_t sink_script_time(struct sink *sink, bool uncaptured)
+{
+	const struct scripts *scripts = &collector_of(sink)->callgraph.scripts;
+
+	return uncaptured ? scripts->read_late_at : scripts->read_at;
+}
+
 static inline void account(const struct delivery *d, enum stat_id id)
 {
 	store_stats(&d->c->store)->n[id] += d->sample->count;

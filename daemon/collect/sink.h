@@ -150,6 +150,12 @@ struct sink_status {
 
 struct sink_status sink_status(struct sink *sink);
 
+/*
+ * The time of the last sample with a script, or of the last that had none of it captured.  The rest
+ * is read from the process when a sample is delivered, so drains had better be prompt.
+ */
+uint64_t sink_script_time(struct sink *sink, bool uncaptured);
+
 /* When the thread exited: UINT64_MAX if it has not, and 0 if it is not known. */
 uint64_t sink_exit_time(struct sink *sink, uint32_t tgid, uint32_t tid);
 

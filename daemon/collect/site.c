@@ -10,24 +10,45 @@ struct wait_site {
 	struct frame frames[]; /* each with a reference to its image */
 };
 
+/* Makes the frames of its stack its own.  The names of a script's functions follow them. */
+static void keep_frames(struct wait_site *site)
+{
+	char *names = (char *)(site->frames + site->stack.depth);
+
+	for (size_t i = 0; i < site->stack.depth; i++) {
+		struct frame *frame = &site->frames[i];
+
+		*frame = site->stack.frames[i];
+		image_get(frame->image);
+		if (frame->function) {
+			size_t size = strlen(frame->function) + 1;
+
+			frame->function = memcpy(names, frame->function, size);
+			names += size;
+		}
+	}
+	site->stack.frames = site->frames;
+}
+
 struct wait_site *site_make(struct collector *c, const struct sample *s, struct thread *thread,
 			    bool under_app, struct frame leaf)
 {
 	bool has_stack = s->callers && !s->callers->dropped;
 	struct batch_stack stack = { .frames = &leaf, .depth = 1 };
 	struct wait_site *site;
+	size_t name_bytes = 0;
 
 	/* By the end of the wait, it may be exiting. */
 	if (c->contexts.wanted)
 		about_refresh(&c->tasks, thread->process, s->time);
 	if (has_stack)
 		callgraph_walk(&c->callgraph, s, thread, leaf, &stack);
-	site = malloc(sizeof(*site) + stack.depth * sizeof(leaf));
+	for (size_t i = 0; i < stack.depth; i++)
+		name_bytes += stack.frames[i].function ? strlen(stack.frames[i].function) + 1 : 0;
+	site = malloc(sizeof(*site) + stack.depth * sizeof(leaf) + name_bytes);
 	if (site) {
 		*site = (struct wait_site){ s->tgid, s->tid, s->cpu, under_app, has_stack, stack };
-		site->stack.frames = memcpy(site->frames, stack.frames, stack.depth * sizeof(leaf));
-		for (size_t i = 0; i < stack.depth; i++)
-			image_get(site->frames[i].image);
+		keep_frames(site);
 	}
 	if (has_stack)
 		callgraph_release(&c->callgraph, &stack);

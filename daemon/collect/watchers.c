@@ -92,9 +92,10 @@ void watchers_tell(struct watchers *w, const struct sample *s, const struct thre
 void watchers_tell_callers(struct watchers *w, const struct process *process,
 			   const struct frame *callers, size_t count)
 {
-	for (const struct frame *frame = callers; frame < callers + count && !frame->function &&
-						  w->records.size < LIVE_MAX_MESSAGE / 4 * 3;
-	     frame++) {
+	for (const struct frame *frame = callers;
+	     frame < callers + count && w->records.size < LIVE_MAX_MESSAGE / 4 * 3; frame++) {
+		if (frame->function)
+			continue;
 		if (frame->region_end && frame->region_start != w->source.region_start) {
 			tell_source(w, &DB_NO_CONTEXT, process, frame);
 			w->source.epoch = 0;

@@ -87,5 +87,6 @@ void image_put(struct image *image)
 		return;
 	htable_remove(image->table, &image->node);
 	buf_free(&image->record);
+	free(image->interpreter);
 	free(image);
 }

@@ -28,6 +28,8 @@ struct image {
 	uint32_t told_in, told_as;	  /* these belong to watchers.c */
 	bool counted;			  /* set when a batch first refers to it */
 	bool provisional;		  /* its identity is still being worked out */
+	bool was_examined;		  /* for an interpreter... */
+	struct interpreter *interpreter;  /* ...which is NULL, or from malloc() */
 	bool held;			  /* by the build-id cache */
 	struct image_counts live, sealed; /* these belong to store.c */
 };

@@ -10,6 +10,7 @@
 /* Older headers lack these. */
 #define SYSLOG 34
 #define PERFMON 38
+#define BPF 39
 #define CHECKPOINT_RESTORE 40
 #define NO_NEW_PRIVILEGES 38
 
@@ -35,6 +36,9 @@ static uint64_t needed(const struct sampler *s, uint64_t held, bool mounts)
 	if (s->ops == &perf_sampler && s->target.scope == DB_SCOPE_SYSTEM)
 		caps |= BIT(PERFMON) | BIT(CAP_IPC_LOCK);
 	caps |= s->ops->capabilities;
+	/* Before Linux 5.19 it takes this even to use a map that is open. */
+	if (s->uses_bpf)
+		caps |= held & BIT(BPF) ? BIT(BPF) : BIT(CAP_SYS_ADMIN);
 	/* It stands for some of the above before Linux 5.9, and at Debian's highest paranoia. */
 	if (mounts || paranoid > 2 || (!s->ops->foreign && !(held & BIT(CHECKPOINT_RESTORE))))
 		caps |= BIT(CAP_SYS_ADMIN);

@@ -54,6 +54,12 @@ struct thread {
 	char comm[COMM_SIZE];
 	uint64_t exited_at; /* 0 until that is reported */
 
+	/* Where its interpreter keeps its state, and what that knows it by; 0 until they are found.
+	 */
+	struct thread_script {
+		uintptr_t state, id;
+	} script;
+
 	/* For the collector: the thread's contexts, without and with its application. */
 	struct cached_context {
 		uint32_t epoch, number;

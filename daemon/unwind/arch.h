@@ -6,6 +6,7 @@
 #include "daemon/tasks/maps.h"
 #include "daemon/unwind/code.h"
 #include "daemon/unwind/rule.h"
+#include "libdb/aggregate/stacks.h"
 
 /* A user thread's registers, by slot. */
 struct registers {
@@ -81,6 +82,9 @@ void arch_take_perf(struct registers *out, const struct arch *kernel, const uint
 /* Adds the steps for a frame pointer that points at the caller's, and then a return address. */
 void arch_follow_frame_pointer(const struct arch *arch, struct rule *rule);
 
+struct capture;
+struct walk;
+
 struct script_frame {
 	const char *function, *file;
 	uint32_t line;
@@ -98,6 +102,13 @@ struct callers {
 	const struct registers *registers; /* of the user side, or NULL */
 	const uint8_t *memory;		   /* from its stack pointer up */
 	size_t memory_size;
+	bool is_held;	 /* the thread has not run since */
+	bool is_resumed; /* the registers are those of a caller, which a walk has reached */
+
+	/* Both are NULL unless the kernel has walked the user side.  The first replaces our own
+	 * walk. */
+	enum db_stack_end (*walk)(struct walk *w, const struct callers *callers);
+	struct capture *capture;
 
 	/* Return addresses that the kernel found by frame pointers, also beyond that memory. */
 	const uint64_t *chain;
@@ -105,7 +116,7 @@ struct callers {
 	struct mapping *const
 		*chain_mappings; /* for each, unless it is NULL, its mapping or NULL */
 
-	const struct script_frame *script; /* an interpreter's frames */
+	const struct script_frame *script; /* from a sampler that knows them itself */
 	size_t script_count;
 };
 

@@ -51,6 +51,13 @@ bool compile_range(struct code *code, const struct arch *arch, uint64_t from, ui
 	return ok;
 }
 
+void compile_piece(struct code *code, const struct arch *arch, uint64_t from, uint64_t to)
+{
+	if (table_bytes(&code->table) > MAX_PIECEMEAL_BYTES)
+		table_clear(&code->table);
+	compile_range(code, arch, from, to);
+}
+
 bool compile_find_rule(struct code *code, const struct arch *arch, uint64_t address, bool exact,
 		       struct rule *rule)
 {
@@ -59,11 +66,8 @@ bool compile_find_rule(struct code *code, const struct arch *arch, uint64_t addr
 
 	/* A call that does not return may be the last instruction of its function. */
 	address -= !exact;
-	if (table_find(&code->table, address) == TABLE_NOT_COMPILED) {
-		if (table_bytes(&code->table) > MAX_PIECEMEAL_BYTES)
-			table_clear(&code->table);
-		compile_range(code, arch, address, address + 1);
-	}
+	if (table_find(&code->table, address) == TABLE_NOT_COMPILED)
+		compile_piece(code, arch, address, address + 1);
 	number = table_find(&code->table, address);
 	if (number < TABLE_FIRST_RULE)
 		return number == TABLE_NOT_COMPILED; /* for want of memory */

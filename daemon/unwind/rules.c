@@ -104,6 +104,24 @@ static void read_generated(const struct mapping *m, uint32_t tid, uint64_t addre
 		rule->flags = RULE_UNSEEN;
 }
 
+static struct open_binary *use_binary(struct rules *r, const struct mapping *m, uint32_t tid)
+{
+	struct open_binary *b = open_binary(r, m, tid);
+
+	if (b) {
+		b->used = true;
+		list_move_last(&r->open, &b->link);
+	}
+	return b;
+}
+
+struct code *rules_code(struct rules *r, const struct mapping *m, uint32_t tid)
+{
+	struct open_binary *b = m->binary->kind == DB_IMAGE_ANON ? NULL : use_binary(r, m, tid);
+
+	return b && b->arch ? &b->code : NULL;
+}
+
 static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uint64_t offset,
 		     unsigned question, struct rule *rule)
 {
@@ -115,11 +133,8 @@ static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uin
 		read_generated(m, tid, offset, rule);
 		return true;
 	}
-	b = open_binary(r, m, tid);
-	if (!b)
+	if (!(b = use_binary(r, m, tid)))
 		return false;
-	b->used = true;
-	list_move_last(&r->open, &b->link);
 	if (!b->arch)
 		rule->flags = RULE_UNSEEN;
 	else if (code_address_of(&b->code, offset, &address))

@@ -32,6 +32,9 @@ void rules_free(struct rules *r);
 const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t tid,
 			      uint64_t address, unsigned question);
 
+/* The binary of such a mapping, until the next call of either; or NULL. */
+struct code *rules_code(struct rules *r, const struct mapping *m, uint32_t tid);
+
 /* Closes the binaries that have not been read since the last call, so that none stays pinned. */
 void rules_tidy(struct rules *r);
 

@@ -34,6 +34,15 @@ uint32_t table_find(const struct unwind_table *t, uint64_t address)
 	return rule_before(t, rows_up_to(t, offset_of(t, address)));
 }
 
+uint64_t table_next(const struct unwind_table *t, uint64_t address)
+{
+	size_t next = address < t->base ? 0 : rows_up_to(t, offset_of(t, address));
+
+	return next < t->count && address < t->base + t->rows[next].offset
+		       ? t->base + t->rows[next].offset
+		       : UINT64_MAX;
+}
+
 /* Makes a rule hold from an offset to the next row.  No two neighbours are left alike. */
 static bool set_from(struct unwind_table *t, uint32_t offset, uint32_t rule)
 {

@@ -32,6 +32,9 @@ struct unwind_table {
 /* The "rule" of the row that holds an address. */
 uint32_t table_find(const struct unwind_table *t, uint64_t address);
 
+/* Where the row after that starts, or UINT64_MAX. */
+uint64_t table_next(const struct unwind_table *t, uint64_t address);
+
 static inline const struct rule *table_rule(const struct unwind_table *t, uint32_t number)
 {
 	return intern_item(&t->rules, number - TABLE_FIRST_RULE);

@@ -52,13 +52,33 @@ static struct mapping *place(const struct walk *w, struct mapping *m, uint64_t a
 }
 
 /* A caller's frame has an address within the call, so that it resolves to the line of that. */
-static bool add_frame(struct walk *w, const struct mapping *m, uint64_t address)
+static const struct rule *add_frame(struct walk *w, const struct mapping *m, uint64_t pc,
+				    uint64_t sp, unsigned question, enum db_stack_end *end)
 {
+	const struct rule *rule = m ? rules_find(w->rules, m, w->tid, pc, question) : NULL;
+	bool exact = question & RULE_EXACT;
+	uint64_t address;
+
+	*end = DB_STACK_CUT;
+	if (!rule || !(exact || (rule->flags & (RULE_RETURNS_HERE | RULE_UNSEEN))))
+		return NULL;
+	*end = DB_STACK_TOO_DEEP;
 	if (w->count == w->limit)
-		return false;
+		return NULL;
+	address = pc - (!exact && !(rule->flags & RULE_SIGNAL));
+	w->natives[w->count] = (struct native_frame){ pc, address, sp, question };
 	w->frames[w->count++] = maps_frame(m->binary->kind == DB_IMAGE_ANON ? m : NULL, m->image,
 					   maps_offset(m, address));
-	return true;
+	*end = rule->flags & RULE_OUTERMOST ? DB_STACK_WHOLE : DB_STACK_CUT;
+	if (m->binary->kind == DB_IMAGE_ANON && w->jit_omits_frame_pointers)
+		w->ended_in_jit = true;
+	return *end == DB_STACK_WHOLE || w->ended_in_jit ? NULL : rule;
+}
+
+const struct rule *walk_add(struct walk *w, uint64_t pc, uint64_t sp, unsigned question,
+			    enum db_stack_end *end)
+{
+	return add_frame(w, place(w, NULL, pc - !(question & RULE_EXACT)), pc, sp, question, end);
 }
 
 static bool apply(struct state *s, const struct rule *rule)
@@ -258,27 +278,26 @@ static bool has_no_caller(struct state *s)
 
 enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 {
-	struct state s = { .regs = *callers->registers, .callers = callers, .exact = true };
+	struct state s = { .regs = *callers->registers,
+			   .callers = callers,
+			   .exact = !callers->is_resumed };
+	unsigned sp = s.regs.arch->sp;
 
-	s.memory_start = s.regs.value[s.regs.arch->sp];
+	s.memory_start = s.regs.value[sp];
 	s.doubtful_fp = s.regs.arch->has_red_zone && !(s.regs.known & BIT(s.regs.arch->fp));
 	w->frame_pointers_only &= s.regs.arch->fp != SLOT_NONE;
 	for (;;) {
 		unsigned question = question_for(&s);
 		uint64_t pc = s.regs.value[SLOT_PC];
 		const struct mapping *m = place(w, NULL, pc - !s.exact);
-		const struct rule *rule = m ? rules_find(w->rules, m, w->tid, pc, question) : NULL;
+		enum db_stack_end end;
+		const struct rule *rule =
+			add_frame(w, m, pc, s.chain_used ? 0 : s.regs.value[sp], question, &end);
 
-		if (!rule || !(s.exact || (rule->flags & (RULE_RETURNS_HERE | RULE_UNSEEN))))
-			return DB_STACK_CUT;
-		if (!add_frame(w, m, s.exact || (rule->flags & RULE_SIGNAL) ? pc : pc - 1))
-			return DB_STACK_TOO_DEEP;
-		if ((rule->flags & RULE_OUTERMOST) || ends_chain(&s, rule))
+		if (!rule)
+			return end;
+		if (ends_chain(&s, rule))
 			return DB_STACK_WHOLE;
-		if (m->binary->kind == DB_IMAGE_ANON && w->jit_omits_frame_pointers) {
-			w->ended_in_jit = true;
-			return DB_STACK_CUT;
-		}
 		if (unlikely(s.doubtful_fp) && (rule->flags & RULE_FRAMED)) {
 			recover_frame_pointer(w, &s, m);
 			rule = rules_find(w->rules, m, w->tid, pc, question);
@@ -294,18 +313,14 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 
 enum db_stack_end walk_chain(struct walk *w, const struct callers *callers)
 {
-	for (size_t i = 0; i < callers->chain_count; i++) {
-		uint64_t pc = callers->chain[i];
-		const struct mapping *m = place(
-			w, callers->chain_mappings ? callers->chain_mappings[i] : NULL, pc - 1);
-		const struct rule *rule = m ? rules_find(w->rules, m, w->tid, pc, 0) : NULL;
+	enum db_stack_end end = DB_STACK_CUT;
 
-		if (!rule || !(rule->flags & (RULE_RETURNS_HERE | RULE_UNSEEN)))
-			return DB_STACK_CUT;
-		if (!add_frame(w, m, pc - 1))
-			return DB_STACK_TOO_DEEP;
-		if (rule->flags & RULE_OUTERMOST)
-			return DB_STACK_WHOLE;
+	for (size_t i = 0; i < callers->chain_count; i++) {
+		struct mapping *m = callers->chain_mappings ? callers->chain_mappings[i] : NULL;
+
+		if (!add_frame(w, place(w, m, callers->chain[i] - 1), callers->chain[i], 0, 0,
+			       &end))
+			break;
 	}
-	return DB_STACK_CUT;
+	return end;
 }

@@ -11,6 +11,13 @@
 #include "daemon/unwind/rules.h"
 #include "libdb/aggregate/stacks.h"
 
+/* More of a frame than is recorded. */
+struct native_frame {
+	uint64_t pc, address; /* the second is within the call, for a return address */
+	uint64_t sp;	      /* or 0 if that is not known */
+	unsigned question;
+};
+
 struct walk {
 	struct rules *rules;
 	struct maps *maps;
@@ -20,12 +27,20 @@ struct walk {
 	bool jit_omits_frame_pointers;
 
 	struct frame *frames;
+	struct native_frame *natives; /* one beside each of the user's frames */
 	size_t count, limit;
 
 	/* Why it was cut short. */
 	uint64_t missed; /* an address that the copy did not have; or 0 */
 	bool ended_in_jit;
 };
+
+/*
+ * Adds the frame of a pc, and gives its rule as rules_find() does.  NULL if the stack ends without
+ * another caller, and then *end says how.
+ */
+const struct rule *walk_add(struct walk *w, uint64_t pc, uint64_t sp, unsigned question,
+			    enum db_stack_end *end);
 
 /* Adds frames, starting with that of the registers' pc. */
 enum db_stack_end walk_registers(struct walk *w, const struct callers *callers);

@@ -2,7 +2,9 @@
 #include "libutil/os/procfs.h"
 
 #include <dirent.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include "libutil/base/number.h"
 #include "libutil/os/file.h"
@@ -264,11 +266,22 @@ uint32_t procfs_live_process(uint32_t tid)
 	return (uint32_t)strtoul(tgid + strlen("\nTgid:"), NULL, 10);
 }
 
+/* The system call is several times as fast, but came with Linux 3.2, and a sandbox may refuse it.
+ */
 size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size)
 {
-	int fd = path_open(AT_FDCWD, procfs_path(tid, "mem").text, O_RDONLY, 0);
-	ssize_t got = fd < 0 ? -1 : pread(fd, out, size, (off_t)address);
+	struct iovec local = { out, size }, remote = { (void *)(uintptr_t)address, size };
+	ssize_t got = -1;
+	int fd;
 
+#ifdef SYS_process_vm_readv
+	if (address == (uintptr_t)address &&
+	    ((got = syscall(SYS_process_vm_readv, tid, &local, 1UL, &remote, 1UL, 0UL)) >= 0 ||
+	     errno == EFAULT))
+		return (size_t)MAX(got, 0);
+#endif
+	fd = path_open(AT_FDCWD, procfs_path(tid, "mem").text, O_RDONLY, 0);
+	got = fd < 0 ? -1 : pread(fd, out, size, (off_t)address);
 	if (fd >= 0)
 		close(fd);
 	return (size_t)MAX(got, 0);

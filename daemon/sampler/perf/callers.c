@@ -23,6 +23,12 @@ void perf_callers_init(struct perf_callers *p, bool by_frame_pointers)
 
 void perf_callers_ask(const struct perf_callers *p, struct perf_event_attr *attr)
 {
+	if (p->unwinder) {
+		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+						 PERF_SAMPLE_STACK_USER);
+		attr->sample_regs_user = attr->sample_stack_user = 0;
+		return;
+	}
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_user = !p->arch || p->arch->fp == SLOT_NONE;
 	if (!p->arch)
@@ -55,12 +61,15 @@ static void read_chain(struct perf_callers *p, const uint64_t *at, const uint64_
 	}
 }
 
-const struct callers *perf_callers_read(struct perf_callers *p, const uint64_t *words, size_t count)
+const struct callers *perf_callers_read(struct perf_callers *p, unsigned cpu, const uint64_t *words,
+					size_t count)
 {
 	const uint64_t *at = words, *end = words + count;
 	struct callers *c = &p->callers;
 	uint64_t abi;
 
+	if (p->unwinder)
+		return unwinder_read(p->unwinder, cpu, words, count);
 	*c = (struct callers){ .has_user_side = true };
 	p->user_address = 0;
 	if (at == end || *at >= count)

@@ -5,9 +5,11 @@
 
 #include <linux/perf_event.h>
 
-#include "daemon/unwind/arch.h"
+#include "daemon/bpf/unwinder.h"
 
 struct perf_callers {
+	struct unwinder
+		*unwinder; /* NULL unless the kernel walks them; the rest is for when it does not */
 	const struct arch *arch; /* NULL if we cannot unwind user stacks here */
 	uint32_t memory_size;	 /* to be copied of each user stack */
 	uint32_t max_chain;	 /* the kernel gives no more addresses than this */
@@ -21,7 +23,7 @@ void perf_callers_init(struct perf_callers *p, bool by_frame_pointers);
 void perf_callers_ask(const struct perf_callers *p, struct perf_event_attr *attr);
 
 /* Takes the words after a sample's time.  The result points into them. */
-const struct callers *perf_callers_read(struct perf_callers *p, const uint64_t *words,
+const struct callers *perf_callers_read(struct perf_callers *p, unsigned cpu, const uint64_t *words,
 					size_t count);
 
 #endif

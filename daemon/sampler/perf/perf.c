@@ -14,12 +14,14 @@
 #define LEAST_INTERVAL_NS (10 * NS_PER_MS)
 #define WARY_INTERVAL_NS (40 * NS_PER_MS)
 #define MOST_INTERVAL_NS (500 * NS_PER_MS)
+#define SCRIPT_PATIENCE_NS NS_PER_SEC
+#define LEAST_SCRIPT_GAP_NS (NS_PER_MS / 4)
 #define MOVE_CHECK_NS (500 * NS_PER_MS)
 #define MOVE_CHECK_SHARE 1000 /* it takes at most one part in this many of a CPU */
 
 struct perf {
 	bool sampling;
-	uint64_t next_watch, next_move_check;
+	uint64_t usual_interval_ns, next_watch, next_move_check;
 	uint64_t binaries_met, last_met_at;
 	struct perf_rings rings;
 	struct perf_descendants descendants;
@@ -83,6 +85,8 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 		return result;
 	perf_plan_widen(&r->plan, s);
 	perf_plan_add_switches(&r->plan, s);
+	if ((result = perf_plan_choose_unwinder(&r->plan, s, err)) < 0)
+		return result;
 	p->descendants.target = &s->target;
 	r->stream.descendants = r->plan.by_cpu ? &p->descendants : NULL;
 	result = perf_rings_open(r, s, err);
@@ -101,6 +105,7 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	 */
 	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_sideband)
 		s->interval_ns = LEAST_INTERVAL_NS;
+	p->usual_interval_ns = s->interval_ns;
 	perf_plan_announce(&r->plan);
 	if (r->skips_cpus) {
 		log_line("warning: only some kinds of core here have that event; keep the program "
@@ -278,6 +283,23 @@ static void choose_interval(struct sampler *s)
 									   : MOST_INTERVAL_NS);
 }
 
+/* A script that is not captured is read at the drain, so that comes just after a sample is due. */
+static void hurry_for_stacks(struct sampler *s)
+{
+	const struct perf *p = s->state;
+	uint64_t now = clock_ns(), late = sink_script_time(s->sink, true), period;
+	uint64_t patience = p->rings.plan.callers.unwinder ? WARY_INTERVAL_NS : SCRIPT_PATIENCE_NS;
+
+	if (now - sink_script_time(s->sink, false) < SCRIPT_PATIENCE_NS ||
+	    unwinder_is_learning(p->rings.plan.callers.unwinder))
+		s->interval_ns = LEAST_INTERVAL_NS;
+	if (now - late > patience)
+		return;
+	period = db_stretch(NS_PER_SEC, s->run->stretch_ppm) / settings_frequency(s->settings);
+	period *= (LEAST_SCRIPT_GAP_NS + period - 1) / period;
+	s->interval_ns = MIN(period - (now - late) % period, LEAST_INTERVAL_NS);
+}
+
 /* A descriptor whose thread has exited would wake us for ever.  The next has the same ring. */
 static void replace_waker(struct pollfd *waker, const struct perf_channel *channel)
 {
@@ -317,6 +339,13 @@ static void drain_perf(struct sampler *s, bool all)
 		if (r->wakers[i].revents & (POLLHUP | POLLERR))
 			replace_waker(&r->wakers[i], &r->channels[i]);
 	perf_stream_drain(&r->stream);
+	if (r->plan.callers.unwinder) {
+		uint64_t walked, copied;
+
+		unwinder_end_drain(r->plan.callers.unwinder, &walked, &copied);
+		sink_count(s->sink, STAT_WALKED_BY_BPF, walked);
+		sink_count(s->sink, STAT_COPIED_BY_BPF, copied);
+	}
 	if (r->plan.has_switches && p->sampling)
 		perf_switches_pace(&p->switches, s, r);
 	for (size_t i = 0; all && i < r->stream.ring_count; i++)
@@ -330,6 +359,10 @@ static void drain_perf(struct sampler *s, bool all)
 		check_for_moves(s);
 	if (s->target.scope != DB_SCOPE_SYSTEM && r->stream.timed_sideband)
 		choose_interval(s);
+	else
+		s->interval_ns = p->usual_interval_ns;
+	if (r->stream.callers)
+		hurry_for_stacks(s);
 	if (s->target.scope == DB_SCOPE_SYSTEM && r->stream.now >= p->next_watch) {
 		p->next_watch = r->stream.now + NS_PER_SEC / 2;
 		watch_cpus(s);
@@ -342,6 +375,7 @@ static void close_perf(struct sampler *s)
 
 	unclone_close(&p->unclone);
 	perf_rings_free(&p->rings);
+	unwinder_close(p->rings.plan.callers.unwinder);
 	free(p);
 }
 

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "daemon/host/machine.h"
 #include "daemon/sampler/events.h"
 #include "daemon/sampler/perf/pmus.h"
 #include "daemon/sampler/perf/stream.h"
@@ -241,6 +242,40 @@ void perf_plan_add_switches(struct perf_plan *plan, const struct sampler *s)
 	if (s->settings->callgraph)
 		perf_callers_ask(&plan->callers, attr);
 	plan->has_switches = true;
+}
+
+static int open_unwinder(struct perf_plan *plan, const struct sampler *s, struct errmsg *err)
+{
+	struct unwinder_options options = { .depth = (size_t)MAX(s->settings->callgraph, 2),
+					    .cpu_limit = machine_cpu_limit(),
+					    .cpu_count = s->run->cpu_count,
+					    .is_system = s->target.scope == DB_SCOPE_SYSTEM,
+					    .with_switches = plan->has_switches };
+
+	if (strverscmp(s->run->release, "5.10") < 0)
+		return errmsg_set(err, -ENOTSUP, "BPF takes Linux 5.10");
+	if (s->run->event_count > 1 || plan->events[0].type == PERF_TYPE_TRACEPOINT)
+		return errmsg_set(err, -ENOTSUP, "BPF serves only one event, and no tracepoint");
+	return unwinder_open(&plan->callers.unwinder, &options, err);
+}
+
+int perf_plan_choose_unwinder(struct perf_plan *plan, struct sampler *s, struct errmsg *err)
+{
+	bool is_asked = s->settings->unwind == UNWIND_BPF;
+
+	if (!s->settings->callgraph || (!is_asked && s->settings->unwind != UNWIND_AUTO))
+		return 0;
+	if (open_unwinder(plan, s, err) < 0)
+		return is_asked ? errmsg_set(
+					  err, -EINVAL,
+					  "cannot unwind in the kernel, as %s; give --unwind=auto",
+					  err->text)
+				: errmsg_set(&s->unwinding, 0, "copy, as %s", err->text);
+	s->uses_bpf = true;
+	for (size_t i = 0; i < s->run->event_count + plan->has_switches; i++)
+		perf_callers_ask(&plan->callers, &plan->events[i]);
+	return errmsg_set(&s->unwinding, 0, "bpf, as %s",
+			  is_asked ? "asked" : "it is allowed here and costs less than copying");
 }
 
 int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err)

@@ -29,6 +29,9 @@ bool perf_plan_fit(const struct perf_plan *plan, size_t event, unsigned cpu,
 /* Sets has_switches, if waits are wanted and that is allowed. */
 void perf_plan_add_switches(struct perf_plan *plan, const struct sampler *s);
 
+/* Has the kernel walk the stacks, if that is wanted and can be done, and says why or why not. */
+int perf_plan_choose_unwinder(struct perf_plan *plan, struct sampler *s, struct errmsg *err);
+
 /* Sets by_cpu, if that is of use and allowed. */
 void perf_plan_widen(struct perf_plan *plan, const struct sampler *s);
 

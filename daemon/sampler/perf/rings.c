@@ -15,6 +15,9 @@
 #define STACK_OVERHEAD 1024 /* registers and the kernel's callers */
 #define MIN_STACKS 4
 #define ATTACH_ATTEMPTS 8
+#define SW_BPF_OUTPUT 10	/* which older headers lack */
+#define WALKED_SAMPLE_SIZE 4096 /* with its share of the copies */
+#define MANY_CPUS 16
 
 static void close_ring(struct perf_rings *p, size_t index)
 {
@@ -26,6 +29,8 @@ static void close_ring(struct perf_rings *p, size_t index)
 	*ring = (struct perf_ring){ 0 };
 	for (size_t i = 0; i < channel->count; i++)
 		close(channel->fds[i]);
+	if (channel->output)
+		close(channel->output);
 	free(channel->fds);
 	*channel = (struct perf_channel){ 0 };
 	p->wakers[index] = (struct pollfd){ .fd = -1 };
@@ -68,6 +73,31 @@ static int map_ring(struct perf_rings *p, size_t index, int fd)
 	return 0;
 }
 
+/* Makes the program take an event's samples, and write to the event's ring. */
+static int hand_to_unwinder(struct perf_rings *p, size_t index, int fd,
+			    const struct perf_event_attr *like)
+{
+	struct perf_event_attr attr =
+		perf_attr_for(&(struct event_code){ PERF_TYPE_SOFTWARE, { SW_BPF_OUTPUT }, NULL });
+	const struct unwinder *unwinder = p->plan.callers.unwinder;
+	struct perf_channel *channel = &p->channels[index];
+	unsigned cpu = (unsigned)(index / p->per_cpu);
+	int result = unwinder_attach(unwinder, fd, is_of_switches(p, index));
+
+	if (result < 0 || channel->output)
+		return result;
+	attr.sample_type = PERF_STREAM_SAMPLE_TYPE | PERF_SAMPLE_RAW;
+	attr.read_format = like->read_format;
+	attr.sample_period = attr.sample_id_all = attr.use_clockid = 1;
+	attr.clockid = like->clockid;
+	if ((result = perf_open(&attr, -1, (int)cpu)) < 0)
+		return result;
+	channel->output = result;
+	if (ioctl(channel->output, PERF_EVENT_IOC_SET_OUTPUT, fd) < 0)
+		return -errno;
+	return unwinder_set_output(unwinder, cpu, channel->output, is_of_switches(p, index));
+}
+
 /* The descriptor; 0 if the ring's kind of core lacks its event; or -errno. */
 static int add_to_ring(struct perf_rings *p, size_t index, uint32_t tid)
 {
@@ -93,6 +123,8 @@ static int add_to_ring(struct perf_rings *p, size_t index, uint32_t tid)
 		result = map_ring(p, index, fd);
 	else
 		result = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds[0]) < 0 ? -errno : 0;
+	if (result == 0 && slot && p->plan.callers.unwinder)
+		result = hand_to_unwinder(p, index, fd, &attr);
 	return result < 0 ? result : fd;
 }
 
@@ -138,10 +170,13 @@ static void add_reading(struct perf_reading *sum, int fd)
 
 struct perf_reading perf_rings_read(const struct perf_channel *channel)
 {
-	struct perf_reading sum = channel->closed;
+	struct perf_reading sum = channel->closed, written = { 0 };
 
 	for (size_t i = 0; i < channel->count; i++)
 		add_reading(&sum, channel->fds[i]);
+	if (channel->output)
+		add_reading(&written, channel->output);
+	sum.lost += written.lost;
 	return sum;
 }
 
@@ -180,7 +215,7 @@ int perf_rings_open_cpu(struct perf_rings *p, size_t cpu, size_t *slot)
 static void shrink_rings(struct perf_rings *p)
 {
 	p->ring_size /= 2;
-	if (p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
+	if (p->plan.callers.unwinder || p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
 		return;
 	p->plan.callers.memory_size = (uint32_t)(p->ring_size / MIN_STACKS);
 	p->sideband_size = MAX(p->ring_size / 2, p->page_size);
@@ -297,6 +332,11 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 		round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
 	if (!s->settings->callgraph)
 		return;
+	if (p->plan.callers.unwinder) {
+		/* On a large machine some ring soon wakes us, and so all are drained more often. */
+		each = s->run->cpu_count > MANY_CPUS ? WALKED_SAMPLE_SIZE / 2 : WALKED_SAMPLE_SIZE;
+		p->sideband_size /= WALKED_SAMPLE_SIZE / each;
+	}
 	usual = samples ? samples * each : MIN(hz / 8 * each, share);
 	p->ring_size =
 		round_ring_size(p, MAX(usual, MAX(MIN_STACKS * each, LEAST_USUAL_RING_SIZE)));
@@ -318,6 +358,7 @@ int perf_rings_switch(struct perf_rings *p, size_t first, size_t count, bool on)
 int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg *err)
 {
 	size_t count;
+	int result;
 
 	p->per_cpu = 1 + s->run->event_count + p->plan.has_switches;
 	p->page_size = (size_t)sysconf(_SC_PAGESIZE);
@@ -330,7 +371,10 @@ int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg
 	p->wakers = calloc(count, sizeof(*p->wakers));
 	if (!perf_stream_init(&p->stream, s->sink, count) || !p->channels || !p->wakers)
 		return errmsg_nomem(err);
-	return attach(p, s, err);
+	result = attach(p, s, err);
+	if (p->plan.callers.unwinder)
+		unwinder_set_ring_size(p->plan.callers.unwinder, p->ring_size);
+	return result;
 }
 
 void perf_rings_free(struct perf_rings *p)

@@ -17,6 +17,7 @@ struct perf_reading {
 struct perf_channel {
 	int *fds;
 	size_t count;
+	int output;			 /* through which a BPF program writes instead; or 0 */
 	uint64_t enabled_ns, running_ns; /* at the last reading */
 	struct perf_reading closed;	 /* the sums of descriptors that it no longer has */
 };

@@ -248,9 +248,9 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 			continue;
 		if (unlikely(stream->callers)) {
 			prefetch_next(ring, size);
-			sample.callers =
-				perf_callers_read(stream->callers, (const uint64_t *)(record + 1),
-						  (size - sizeof(*record)) / 8);
+			sample.callers = perf_callers_read(stream->callers, ring->cpu,
+							   (const uint64_t *)(record + 1),
+							   (size - sizeof(*record)) / 8);
 		}
 		sink_samples(stream->sink, &sample, &record->address,
 			     stream->monotonic ? &record->time : NULL, sizeof(*record),

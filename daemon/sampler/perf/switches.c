@@ -20,7 +20,7 @@ static void take_sample(struct perf_switches *p, struct sampler *s, struct perf_
 {
 	struct perf_callers *reader = stream->callers ? stream->callers : &p->chains;
 	const struct callers *callers =
-		perf_callers_read(reader, (const uint64_t *)(record + 1),
+		perf_callers_read(reader, ring->cpu, (const uint64_t *)(record + 1),
 				  (record->header.size - sizeof(*record)) / 8);
 	bool in_user_code = !stream->callers && reader->user_address;
 	struct sample sample = { .time = record->time,

@@ -148,7 +148,7 @@ static void on_exec(void *context, struct tracee *t)
 static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 {
 	struct tracer *tr = s->state;
-	struct callers callers = { .has_user_side = true, .memory = tr->stack };
+	struct callers callers = { .has_user_side = true, .memory = tr->stack, .is_held = true };
 	struct registers registers;
 	struct sample sample = { .address = regs ? regs_pc(regs) : 0,
 				 .time = clock_ns(),

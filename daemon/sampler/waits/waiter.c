@@ -83,7 +83,8 @@ static bool find_site(const struct ledger *l, struct waiter *t, struct glance *g
 {
 	struct callers callers = { .has_user_side = true,
 				   .registers = &g->registers,
-				   .memory = l->stack };
+				   .memory = l->stack,
+				   .is_held = true };
 	struct sample sample = {
 		.time = now, .tgid = t->tgid, .tid = t->tid, .cpu = g->cpu, .mode = SAMPLE_ELSEWHERE
 	};

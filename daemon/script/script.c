@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/script/script.h"
+
+#include "daemon/script/weave.h"
+#include "libutil/os/clock.h"
+#include "libutil/os/log.h"
+#include "libutil/os/path.h"
+
+#define MAX_DELAY_NS (20 * NS_PER_MS) /* after which a script says nothing of the sample */
+
+/* Only the 64-bit layouts of the last two are known, and a board's flash is small. */
+static const struct language *const languages[] = {
+	&lua_language,
+#if __SIZEOF_POINTER__ == 8
+	&python_language,
+	&perl_language,
+#endif
+};
+
+bool scripts_init(struct scripts *s, struct htable *images, size_t depth, size_t memory)
+{
+	struct reading *r = &s->reading;
+
+	r->functions = (struct script_functions){ .images = images, .memory = memory };
+	r->limit = depth;
+	r->calls = calloc(depth + 1, sizeof(*r->calls));
+	r->anchors = calloc(depth + 1, sizeof(*r->anchors));
+	return r->calls && r->anchors;
+}
+
+void scripts_free(struct scripts *s)
+{
+	script_functions_clear(&s->reading.functions);
+	script_memory_free(&s->reading.memory);
+	free(s->reading.calls);
+	free(s->reading.anchors);
+}
+
+static void examine(const struct reading *r, size_t native)
+{
+	const struct frame *frame = &r->walk->frames[native];
+	const struct mapping *m = maps_find(r->walk->maps, r->walk->natives[native].address);
+	struct interpreter found = { 0 };
+	struct probe probe;
+	struct code *code;
+
+	if (!m || m->image != frame->image)
+		return;
+	frame->image->was_examined = m->binary->kind != DB_IMAGE_FILE || !m->binary->set->local;
+	if (frame->image->was_examined || !(code = rules_code(r->walk->rules, m, r->walk->tid)) ||
+	    !code_address_of(code, frame->offset, &found.text_shift))
+		return;
+	found.text_shift -= frame->offset;
+	frame->image->was_examined = true;
+	probe_open(&probe, code,
+		   m->binary == r->thread->process->app ||
+			   strstr(path_base(m->binary->path), "lua"));
+	for (size_t i = 0; !found.language && i < ARRAY_SIZE(languages); i++)
+		found.language = languages[i]->recognize(&probe, &found) ? languages[i] : NULL;
+	if (!found.language || !(frame->image->interpreter = malloc(sizeof(found))))
+		return;
+	found.layout = code->elf.wide == (sizeof(void *) == 8) ? found.layout : NULL;
+	*frame->image->interpreter = found;
+	if (!found.layout)
+		log_line("%s has a version of %s that is not known, so its stacks have only native "
+			 "frames",
+			 m->binary->path, found.language->name);
+}
+
+static void begin(struct reading *r, size_t native)
+{
+	r->image = r->walk->frames[native].image;
+	r->interpreter = r->image->interpreter;
+	r->bias = r->walk->natives[native].address - r->walk->frames[native].offset -
+		  r->interpreter->text_shift;
+	r->count = r->group_count = 0;
+	r->is_captured = r->is_partial = r->has_dropped = false;
+	r->is_late = !r->callers->is_held;
+	script_functions_trim(&r->functions);
+	script_memory_begin(&r->memory, r->walk->tid);
+	r->memory.is_closed = r->is_late && clock_ns() > r->walk->time + MAX_DELAY_NS;
+}
+
+/* Where one interpreter has called another, the inner one is shown. */
+enum stat_id scripts_add_frames(struct scripts *s, struct walk *w, size_t first_native,
+				struct thread *thread, const struct callers *callers,
+				enum db_stack_end *end)
+{
+	enum stat_id outcome = STAT_COUNT;
+	struct reading *r = &s->reading;
+	const struct image *tried = NULL;
+
+	r->thread = thread;
+	r->callers = callers;
+	r->walk = w;
+	r->first_native = first_native;
+	r->is_native_whole = *end == DB_STACK_WHOLE;
+	for (size_t i = first_native; i < w->count; i++) {
+		struct image *image = w->frames[i].image;
+
+		if (unlikely(!image->was_examined))
+			examine(r, i);
+		if (likely(!image->interpreter) || image == tried)
+			continue;
+		tried = image;
+		if (!image->interpreter->layout) {
+			outcome = STAT_SCRIPTS_UNKNOWN;
+			continue;
+		}
+		begin(r, i);
+		r->interpreter->language->read(r);
+		if (!r->has_dropped && !reading_has_loop(r))
+			continue;
+		s->read_at = w->time;
+		s->read_late_at = r->is_late ? w->time : s->read_late_at;
+		if (weave_insert(r) && r->is_partial)
+			*end = DB_STACK_TOO_DEEP;
+		return r->has_dropped ? STAT_SCRIPTS_MISSED : STAT_SCRIPTS_READ;
+	}
+	return outcome;
+}
