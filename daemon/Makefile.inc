@@ -75,6 +75,7 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/ptrace/abi/unknown.h \
 	daemon/sampler/ptrace/abi/x86.h \
 	daemon/script/capture.h \
+	daemon/script/edges.c daemon/script/edges.h \
 	daemon/script/functions.c daemon/script/functions.h \
 	daemon/script/language.c daemon/script/language.h \
 	daemon/script/lua_function.c daemon/script/lua_function.h \

@@ -155,6 +155,7 @@ struct sink_status sink_status(struct sink *sink);
  * is read from the process when a sample is delivered, so drains had better be prompt.
  */
 uint64_t sink_script_time(struct sink *sink, bool uncaptured);
+#define SINK_SCRIPT_PATIENCE_NS UINT64_C(1000000000) /* for so long, more are expected */
 
 /* When the thread exited: UINT64_MAX if it has not, and 0 if it is not known. */
 uint64_t sink_exit_time(struct sink *sink, uint32_t tgid, uint32_t tid);

@@ -69,6 +69,9 @@ static int obey(const struct tally_command *command)
 		return 0;
 	case TALLY_GLANCE:
 		return stream_glance(command->tgid);
+	case TALLY_HURRY:
+		timer_set_hurried(command->tgid);
+		return 0;
 	default:
 		return -EINVAL;
 	}

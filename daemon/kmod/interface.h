@@ -23,6 +23,7 @@ enum tally_op {
 	TALLY_STOP,
 	TALLY_FLUSH,  /* when this returns, all earlier samples can be read */
 	TALLY_GLANCE, /* at the thread in "tgid": adds its record, or fails with ESRCH */
+	TALLY_HURRY,  /* unless "tgid" is 0, each sample of a program wakes the reader at once */
 };
 
 /* Another version gives EPROTO.  The fields after "op" are for TALLY_CONFIGURE. */

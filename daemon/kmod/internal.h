@@ -64,6 +64,10 @@ void timer_stop(void);
 /* Starts the timer on each online CPU that lacks one.  A timer ends when its CPU goes offline. */
 void timer_start(void);
 
+/* See TALLY_HURRY.  These two at any time. */
+void timer_set_hurried(bool on);
+bool timer_is_hurried(void);
+
 /* Passes on what is in the rings, with its references, and adds to the totals. */
 void timer_take(void (*take)(struct entry *entry, unsigned int cpu), struct tally_status *totals);
 

@@ -280,7 +280,7 @@ static void run_now(struct work_struct *work)
 		forget_described(i);
 	stream.next_slot = 0;
 	stream.task.header.size = 0;
-	if (stream.written > stream.size / 4)
+	if (stream.written > (timer_is_hurried() ? 0 : stream.size / 4))
 		press();
 	mutex_unlock(&lock);
 }

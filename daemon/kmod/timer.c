@@ -37,6 +37,7 @@ struct ring {
 
 static struct ring __percpu *rings;
 static u32 capacity, stack_bytes, period_ns;
+static bool hurried;
 static u32 wanted_tgid, wanted_ancestor, reader_tgid;
 
 void timer_find_place(struct mm_struct *mm, unsigned long address, struct place *place)
@@ -59,6 +60,16 @@ void timer_find_place(struct mm_struct *mm, unsigned long address, struct place 
 		place->end = ARM_HELPERS + PAGE_SIZE;
 		place->label = "[vectors]";
 	}
+}
+
+void timer_set_hurried(bool on)
+{
+	WRITE_ONCE(hurried, on);
+}
+
+bool timer_is_hurried(void)
+{
+	return READ_ONCE(hurried);
 }
 
 static bool is_wanted(struct task_struct *task)
@@ -119,7 +130,8 @@ static void take_sample(struct ring *ring, u64 now)
 	} else {
 		describe(entry, regs, mm, now);
 		if ((stack_bytes && stack_capture(&ring->stacks, entry, regs, mm)) ||
-		    !entry->placed || used == capacity / 4)
+		    !entry->placed || used == capacity / 4 ||
+		    (mm && current->tgid != reader_tgid && timer_is_hurried()))
 			stream_hurry();
 		smp_wmb(); /* the entry before the head; pairs with timer_take() */
 		WRITE_ONCE(ring->head, ring->head + 1);
@@ -247,6 +259,7 @@ int timer_create(const struct tally_command *config)
 	wanted_tgid = config->tgid;
 	wanted_ancestor = config->ancestor;
 	reader_tgid = current->tgid;
+	hurried = false;
 	rings = alloc_percpu(struct ring);
 	if (!rings)
 		return -ENOMEM;

@@ -30,6 +30,7 @@ struct reader {
 	struct pending_stack *stack; /* NULL unless stacks are recorded */
 	struct sample sample;	     /* of the current task */
 	struct tally_status seen;
+	bool is_hurried;
 	struct glance *glance; /* that is awaited, or NULL */
 	struct mapping *slots[TALLY_SLOTS];
 	uint64_t records[READ_SIZE / 8];
@@ -229,6 +230,17 @@ static void take_record(struct sampler *s, const struct tally_header *header)
 	}
 }
 
+/* A script is read when its sample is delivered.  A tally.ko that is too old refuses this. */
+static void hurry_for_scripts(struct sampler *s)
+{
+	struct reader *r = s->state;
+	bool is_wanted = clock_ns() - sink_script_time(s->sink, true) < SINK_SCRIPT_PATIENCE_NS;
+
+	if (is_wanted != r->is_hurried)
+		command(r, (struct tally_command){ .op = TALLY_HURRY, .tgid = is_wanted });
+	r->is_hurried = is_wanted;
+}
+
 static void drain_module(struct sampler *s, bool all)
 {
 	struct reader *r = s->state;
@@ -249,6 +261,8 @@ static void drain_module(struct sampler *s, bool all)
 			at += header->size;
 		}
 	} while (size > READ_SIZE - TALLY_MIN_READ);
+	if (r->stack)
+		hurry_for_scripts(s);
 }
 
 /* A tally.ko that is older than this command refuses it. */

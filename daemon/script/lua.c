@@ -169,6 +169,11 @@ static bool add_state(struct reading *r, uintptr_t address, bool is_running)
 	if (!state || state[LUA_TYPE] != LUA_THREAD_TYPE ||
 	    !read_call(r, state, script_word(state + l->current_call), &call))
 		return false;
+	/* Since the sample it may have been suspended, or have got back from resuming another. */
+	if (r->is_late && !script_read_word(&r->memory, address + l->error_jump))
+		return reading_add(r, NULL, 0, 0);
+	if (r->is_late && !is_running && call.prototype)
+		reading_add(r, NULL, 0, 0);
 	call.pc = l->state_pc ? script_word(state + l->state_pc) : call.pc;
 	for (size_t steps = 0; steps < 3 * r->limit; steps++, is_running = false) {
 		struct call caller = { 0 };
@@ -182,15 +187,18 @@ static bool add_state(struct reading *r, uintptr_t address, bool is_running)
 	return false;
 }
 
-/* The state in the frame of a protected call; 0 for any other frame. */
+/* The state in the frame of a protected call; 0 for any other frame.  A stack is never read late.
+ */
 static uintptr_t state_at(struct reading *r, size_t native)
 {
-	const uint8_t *slot = NULL;
+	const uint8_t *slot;
 
-	if (lua_landmarks_is_site(r, native))
-		slot = script_view(&r->memory,
-				   (uintptr_t)r->walk->natives[native].sp + r->interpreter->slot,
-				   WORD);
+	if (!lua_landmarks_is_site(r, native))
+		return 0;
+	if (!r->is_captured)
+		return lua_landmarks_word(r, native, r->interpreter->slot);
+	slot = script_view(&r->memory,
+			   (uintptr_t)r->walk->natives[native].sp + r->interpreter->slot, WORD);
 	return slot ? script_word(slot) : 0;
 }
 
@@ -237,7 +245,6 @@ static bool add_states(struct reading *r)
 
 static void read_lua(struct reading *r)
 {
-	const struct registers *regs = r->callers->registers;
 	struct interpreter *in = r->interpreter;
 	uint64_t began;
 
@@ -247,8 +254,6 @@ static void read_lua(struct reading *r)
 	}
 	if (r->callers->capture)
 		make_plan(r);
-	script_memory_add(&r->memory, (uintptr_t)regs->value[regs->arch->sp], r->callers->memory,
-			  r->callers->memory_size);
 	if (add_states(r)) {
 		in->doubts = 0;
 		return;

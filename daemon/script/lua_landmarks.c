@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/script/lua_landmarks.h"
 
+#include <elf.h>
+
 #include "daemon/script/lua_layout.h"
 #include "daemon/unwind/extent.h"
 
@@ -22,31 +24,43 @@ static bool is_guarded_by(const struct reading *r, uintptr_t state,
 	       script_word(fields + l->error_jump) - frame->sp < frame[1].sp - frame->sp;
 }
 
-/* setjmp() makes the compiler keep the state in the frame; or on MIPS in the word above it. */
-void lua_landmarks_find_site(struct reading *r)
+uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t slot)
 {
 	const struct registers *regs = r->callers->registers;
+	uint64_t at = r->walk->natives[native].sp - regs->value[regs->arch->sp] + slot;
 
-	for (size_t i = r->first_native + 1; i + 1 < r->walk->count; i++) {
-		const struct native_frame *frame = &r->walk->natives[i];
-		uint64_t start = frame->sp - regs->value[regs->arch->sp],
-			 size = frame[1].sp - frame->sp;
+	return at < r->callers->memory_size && r->callers->memory_size - at >= sizeof(void *)
+		       ? script_word(r->callers->memory + at)
+		       : 0;
+}
 
-		if (r->walk->frames[i].image != r->image || size < LEAST_GUARD_FRAME ||
-		    size > MOST_GUARD_FRAME || start >= r->callers->memory_size ||
-		    size + sizeof(void *) > r->callers->memory_size - start)
-			continue;
-		for (uint32_t end = 0; end <= size; end += sizeof(void *)) {
-			uint32_t slot = end ? end - (uint32_t)sizeof(void *) : (uint32_t)size;
+/*
+ * setjmp() makes the compiler keep the state in the frame, and lower than any stray copy of it. But
+ * MIPS has a home for the first argument just above the frame.
+ */
+static bool find_slot(struct reading *r, size_t native)
+{
+	const struct native_frame *frame = &r->walk->natives[native];
+	uint64_t size = frame[1].sp - frame->sp;
+	uint32_t slot = (uint32_t)size;
 
-			if (!is_guarded_by(r, script_word(r->callers->memory + start + slot),
-					   frame))
-				continue;
-			r->interpreter->site = frame->address - r->bias;
-			r->interpreter->slot = slot;
+	if (size < LEAST_GUARD_FRAME || size > MOST_GUARD_FRAME)
+		return false;
+	if (r->callers->registers->arch->machine != EM_MIPS ||
+	    !is_guarded_by(r, lua_landmarks_word(r, native, slot), frame))
+		for (slot = 0; !is_guarded_by(r, lua_landmarks_word(r, native, slot), frame);)
+			if ((slot += (uint32_t)sizeof(void *)) >= size)
+				return false;
+	r->interpreter->site = frame->address - r->bias;
+	r->interpreter->slot = slot;
+	return true;
+}
+
+void lua_landmarks_find_site(struct reading *r)
+{
+	for (size_t i = r->first_native + 1; i + 1 < r->walk->count; i++)
+		if (r->walk->frames[i].image == r->image && find_slot(r, i))
 			return;
-		}
-	}
 }
 
 /* The first function within a protected call that is not small; of size 0 if there is none. */

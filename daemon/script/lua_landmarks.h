@@ -16,6 +16,9 @@ static inline bool lua_landmarks_is_site(const struct reading *r, size_t native)
 	       r->walk->natives[native].address - r->bias == r->interpreter->site;
 }
 
+/* The word so far above a frame's stack pointer, if the sample's copy has it; or 0. */
+uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t slot);
+
 /* Sets the interpreter's site and slot, if the sample's copy of the stack shows them. */
 void lua_landmarks_find_site(struct reading *r);
 

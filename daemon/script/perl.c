@@ -135,6 +135,11 @@ static bool add_stacks(struct reading *r, uintptr_t stack, uintptr_t statement)
 	for (const uint8_t *fields; stack; stack = script_word(fields + OUTER_STACK)) {
 		if (!left-- || !(fields = script_view(&r->memory, stack, INNERMOST + 4)))
 			return false;
+		/* One read sees them all at nearly one moment. */
+		if (r->is_late)
+			script_view(&r->memory, script_word(fields + CONTEXTS),
+				    (script_int(fields + INNERMOST) + 1U) *
+					    (size_t)l->context_size);
 		for (int32_t i = (int32_t)script_int(fields + INNERMOST); i >= 0; i--) {
 			const uint8_t *context = script_view(&r->memory,
 							     script_word(fields + CONTEXTS) +

@@ -25,7 +25,8 @@ bool scripts_init(struct scripts *s, struct htable *images, size_t depth, size_t
 	r->limit = depth;
 	r->calls = calloc(depth + 1, sizeof(*r->calls));
 	r->anchors = calloc(depth + 1, sizeof(*r->anchors));
-	return r->calls && r->anchors;
+	s->edges = calloc(1, sizeof(*s->edges));
+	return r->calls && r->anchors && s->edges;
 }
 
 void scripts_free(struct scripts *s)
@@ -34,6 +35,7 @@ void scripts_free(struct scripts *s)
 	script_memory_free(&s->reading.memory);
 	free(s->reading.calls);
 	free(s->reading.anchors);
+	free(s->edges);
 }
 
 static void examine(const struct reading *r, size_t native)
@@ -67,7 +69,7 @@ static void examine(const struct reading *r, size_t native)
 			 m->binary->path, found.language->name);
 }
 
-static void begin(struct reading *r, size_t native)
+static void read_script(struct reading *r, size_t native)
 {
 	r->image = r->walk->frames[native].image;
 	r->interpreter = r->image->interpreter;
@@ -79,6 +81,7 @@ static void begin(struct reading *r, size_t native)
 	script_functions_trim(&r->functions);
 	script_memory_begin(&r->memory, r->walk->tid);
 	r->memory.is_closed = r->is_late && clock_ns() > r->walk->time + MAX_DELAY_NS;
+	r->interpreter->language->read(r);
 }
 
 /* Where one interpreter has called another, the inner one is shown. */
@@ -107,8 +110,11 @@ enum stat_id scripts_add_frames(struct scripts *s, struct walk *w, size_t first_
 			outcome = STAT_SCRIPTS_UNKNOWN;
 			continue;
 		}
-		begin(r, i);
-		r->interpreter->language->read(r);
+		read_script(r, i);
+		if (r->is_late && !edges_propose(s->edges, r)) {
+			read_script(r, i);
+			edges_confirm(s->edges, r);
+		}
 		if (!r->has_dropped && !reading_has_loop(r))
 			continue;
 		s->read_at = w->time;

@@ -3,11 +3,12 @@
 #ifndef TALLY_DAEMON_SCRIPT_SCRIPT_H
 #define TALLY_DAEMON_SCRIPT_SCRIPT_H
 
-#include "daemon/script/language.h"
+#include "daemon/script/edges.h"
 #include "libutil/ipc/stats.h"
 
 struct scripts {
 	struct reading reading;
+	struct edges *edges;
 	uint64_t read_at, read_late_at; /* the times of the last such samples */
 };
 

@@ -30,6 +30,9 @@ void weave_pair(struct reading *r, size_t first_group, size_t first_native, size
 	else if (is_whole && !r->is_partial && !r->interpreter->language->has_loose_groups)
 		first_group += groups - loops;
 	r->has_dropped |= r->is_late && skipped_loops;
+	/* Frames that have been placed further in would get the wrong caller. */
+	for (size_t i = 0; skipped_loops && i < r->count; i++)
+		r->calls[i].outside = 0;
 
 	for (struct script_call *call = r->calls; loops && call < r->calls + r->count; call++) {
 		size_t wanted = call->group - first_group + skipped_loops + 1;
@@ -40,8 +43,7 @@ void weave_pair(struct reading *r, size_t first_group, size_t first_native, size
 			passed += reading_is_loop(r, native++);
 		call->outside = wanted <= loops || is_whole ? native : end_native;
 		if (wanted <= loops && !holds(r, native - 1, r->anchors[call->group]))
-			for (struct script_call *inner = r->calls; inner <= call; inner++)
-				inner->outside = 0;
+			call->outside = 0;
 	}
 }
 
@@ -97,16 +99,17 @@ size_t weave_insert(struct reading *r)
 
 	if (r->is_late)
 		drop_late_calls(r);
-	for (size_t i = 0; i < r->count; i++)
-		placed += r->calls[i].outside != 0;
+	/* Whatever lies inside a frame that has no place goes with it. */
+	while (placed < r->count && r->calls[r->count - 1 - placed].outside)
+		placed++;
 	r->has_dropped |= placed < r->count;
-	if (placed && r->is_partial && r->calls[r->count - 1].outside)
+	if (placed && r->is_partial)
 		w->count = r->calls[r->count - 1].outside;
 	native = w->count;
 	at = w->count += placed;
-	for (const struct script_call *call = r->calls + r->count; call > r->calls;) {
-		if (!(--call)->outside)
-			continue;
+	for (size_t i = r->count; i-- > r->count - placed;) {
+		const struct script_call *call = &r->calls[i];
+
 		while (native > call->outside)
 			w->frames[--at] = w->frames[--native];
 		w->frames[--at] = (struct frame){

@@ -81,10 +81,10 @@ def compiler(target):
 
 
 @functools.lru_cache(maxsize=None)
-def board_half(target, static=True):
+def board_half(target, static=True, bpf=False):
     """The folder in which it has been built."""
     need(compiler(target))
-    folder = BUILD / "board" / (target if static else f"{target}-dynamic")
+    folder = BUILD / "board" / (target + "-dynamic" * (not static) + "-bpf" * bpf)
     flags = [f"CC={compiler(target)}", "--without-libpfm", f"--host={TRIPLETS[target]}"]
     if target in ONLY_MUSL:
         flags.append("LDFLAGS=-static")
@@ -92,6 +92,8 @@ def board_half(target, static=True):
         usr = part(f"user-{target}") / "usr"
         flags += [f"CPPFLAGS=-I{usr}/include",
                   f"LDFLAGS={'-static' * static} -L{next(usr.glob('lib/**/libpopt.a')).parent}"]
+    if bpf:
+        flags += ["--with-libbpf", "CFLAGS=-O0"]  # which builds sooner
     if target in ("mips", "riscv64"):
         flags.append("CFLAGS=-O1")  # each of their unit tests would be optimised as a whole
     folder.mkdir(parents=True, exist_ok=True)
@@ -166,6 +168,17 @@ class Guest(Case):
         cls.install(cross(TRIPLETS[cls.user]) if cls.musl or cls.user in ONLY_MUSL else
                     board_half(cls.target or cls.user) / "tallyctl", "bin/tallyctl")
         (cls.root / "bin/tallyd").symlink_to("tallyctl")
+
+    @classmethod
+    def install_lua(cls):
+        """Debian's own interpreters, with the shared libraries that they and the collector need."""
+        source = part(f"libraries-{cls.user}")
+        for path in [*source.glob("**/*-linux-*/*.so.*"), *source.glob("lib*/ld*.so.*"),
+                     *source.glob("usr/bin/lua5.?")]:
+            found = path.resolve() if path.resolve().is_relative_to(source) else next(
+                each for each in source.glob(f"lib/*/{path.name}"))
+            cls.install(found, path.relative_to(source))
+        cls.install(SOURCE / "tests/programs/scripts/work.lua", "opt/work.lua")
 
     @classmethod
     def install_modules(cls):

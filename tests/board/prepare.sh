@@ -108,6 +108,11 @@ make_part()
 	case $1 in
 	busybox-*) busybox_for "${1#busybox-}" ;;
 	user-*) use_suite bookworm "${1#user-}" && unpack busybox-static libpopt-dev libpopt0 ;;
+	libraries-*)
+		use_suite bookworm "${1#libraries-}"
+		unpack libc6 libgcc-s1 libpopt0 libbpf1 libelf1 zlib1g libreadline8 libtinfo6 lua5.{1,3,4}
+		;;
+	arm64-5.10) stock_kernel bullseye arm64 linux-headers-arm64 linux-image-arm64 ;;
 	arm64-6.1) stock_kernel bookworm arm64 linux-headers-arm64 linux-image-arm64 ;;
 	mipsel-6.1) stock_kernel bookworm mipsel linux-headers-4kc-malta linux-image-4kc-malta ;;
 	amd64-6.1) stock_kernel bookworm amd64 linux-headers-amd64 linux-image-amd64 ;;

@@ -139,6 +139,33 @@ whole_system_waits()
 	/opt/waits pipes 4000
 }
 
+# lua SAMPLER
+lua()
+{
+	local version
+
+	for version in 5.1 5.3 5.4; do
+		tallyctl --sampler="$1" --callgraph=64 --frequency=500 --run -- \
+			sh -c "lua$version /opt/work.lua splits 4 1009; lua$version /opt/work.lua resumes 1 4001"
+		tallyctl --save="$version"
+	done
+}
+
+in_kernel()
+{
+	TALLY_BPF_CHECK=yes tallyctl --unwind=bpf --callgraph=127 --frequency=250 --run -- /opt/plain 300
+}
+
+whole_system_in_kernel()
+{
+	tallyctl --start --callgraph=127 --frequency=250 --off-cpu --context=all
+	tallyctl --status
+	warm_up each_build 20
+	each_build 300
+	/opt/waits pipes 2000
+	lua5.4 /opt/work.lua resumes 2 4001
+}
+
 on_the_board()
 {
 	tallyctl --sampler=module --run -- /opt/named 1000

@@ -106,7 +106,7 @@ class Unwinding(Case):
                 self.assertWhole(self.stacks(), ["red_zone"])
 
     def test_stacks_beyond_the_limits_are_marked_and_counted(self):
-        self.profile(stacks_program(), 100, "too_large", settings=DEEP)
+        self.profile(stacks_program(), 100, "too_large", settings=[*DEEP, "--unwind=copy"])
         self.assertEqual(self.stacks().most_common(1)[0][0],
                          (CUT, *["has_large_frame"] * 4, "spin", "leaf"))
         self.assertRegex(self.report().stdout, r"Stacks: \d\.\d+% whole")
@@ -165,6 +165,15 @@ class Unwinding(Case):
         shutil.copy(stacks_program(), self.dir / "tool")
         self.profile("sh", "-c", "./tool 150 kernel; rm tool", settings=DEEP)
         self.assertTrue(having(self.stacks(), "main", "through_kernel"))
+
+
+class Copying(Unwinding):
+    """Where the tests may use BPF, those above do."""
+
+    def ctl(self, *args, **options):
+        return super().ctl(*["--unwind=copy"] * ("--unwind=fp" not in args), *args, **options)
+
+    test_under_ptrace = test_without_privileges_and_with_little_locked_memory = None
 
 
 class RealPrograms(Case):

@@ -137,6 +137,13 @@ class Case(unittest.TestCase):
         if perf_refusal(whole_system):
             self.skipTest(f"perf_event_open: {perf_refusal(whole_system)}")
 
+    def need_bpf(self):
+        self.need_perf()
+        if not re.search(r"^#define HAVE_LIBBPF", (BUILD / "config.h").read_text(), re.M):
+            self.skipTest("this build has no BPF")
+        if refusal := output(compiled("can_perf.c"), "bpf").strip():
+            self.skipTest(f"bpf: {refusal}")
+
     def need_root(self):
         if os.geteuid() != 0:
             self.skipTest("needs root")
@@ -180,6 +187,12 @@ class Case(unittest.TestCase):
         return child
 
     def ctl(self, *args, **options):
+        """On the host, BPF is attached only to the test's own processes."""
+        words = list(map(str, args))
+        if (any(re.match("--start|-s$|--duration|--process|--cgroup", word) for word in words) and
+                not any(re.match("--pid|--unwind|--replay", word) for word in words) and
+                any(re.match("--callgraph=[1-9]", word) for word in words)):
+            args = "--unwind=copy", *args
         return self.tool("tallyctl", *args, **options)
 
     def report(self, *args, **options):

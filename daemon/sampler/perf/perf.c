@@ -14,7 +14,6 @@
 #define LEAST_INTERVAL_NS (10 * NS_PER_MS)
 #define WARY_INTERVAL_NS (40 * NS_PER_MS)
 #define MOST_INTERVAL_NS (500 * NS_PER_MS)
-#define SCRIPT_PATIENCE_NS NS_PER_SEC
 #define LEAST_SCRIPT_GAP_NS (NS_PER_MS / 4)
 #define MOVE_CHECK_NS (500 * NS_PER_MS)
 #define MOVE_CHECK_SHARE 1000 /* it takes at most one part in this many of a CPU */
@@ -288,9 +287,10 @@ static void hurry_for_stacks(struct sampler *s)
 {
 	const struct perf *p = s->state;
 	uint64_t now = clock_ns(), late = sink_script_time(s->sink, true), period;
-	uint64_t patience = p->rings.plan.callers.unwinder ? WARY_INTERVAL_NS : SCRIPT_PATIENCE_NS;
+	uint64_t patience =
+		p->rings.plan.callers.unwinder ? WARY_INTERVAL_NS : SINK_SCRIPT_PATIENCE_NS;
 
-	if (now - sink_script_time(s->sink, false) < SCRIPT_PATIENCE_NS ||
+	if (now - sink_script_time(s->sink, false) < SINK_SCRIPT_PATIENCE_NS ||
 	    unwinder_is_learning(p->rings.plan.callers.unwinder))
 		s->interval_ns = LEAST_INTERVAL_NS;
 	if (now - late > patience)
