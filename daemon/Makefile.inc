@@ -138,9 +138,9 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/arch/risc/riscv.c \
 	daemon/unwind/arch/risc/trace.c
 
-libdaemon_a_SOURCES += daemon/bpf/unwinder.h
+libdaemon_a_SOURCES += daemon/bpf/sums.h daemon/bpf/unwinder.h daemon/sampler/waits/summed.h
 BPF_PROGRAM = daemon/bpf/program/program.c daemon/bpf/program/capture.h daemon/bpf/program/maps.h \
-	daemon/bpf/program/walk.h daemon/bpf/interface.h daemon/script/capture.h
+	daemon/bpf/program/waits.h daemon/bpf/program/walk.h daemon/bpf/interface.h daemon/bpf/sums.h daemon/script/capture.h
 EXTRA_DIST += $(BPF_PROGRAM)
 CLEANFILES += daemon/bpf/program.inc
 
@@ -150,9 +150,8 @@ libdaemon_a_SOURCES += \
 	daemon/bpf/record.c daemon/bpf/record.h \
 	daemon/bpf/shorten.c daemon/bpf/shorten.h \
 	daemon/bpf/tables.c daemon/bpf/tables.h \
-	daemon/bpf/unwinder.c
-else
-libdaemon_a_SOURCES += daemon/bpf/absent.c
+	daemon/bpf/unwinder.c \
+	daemon/sampler/waits/summed.c
 endif
 
 # The program's object file, as the bytes of a C array.  It needs the compiler's own kernel headers.

@@ -10,6 +10,7 @@
 #ifndef TALLY_DAEMON_BPF_INTERFACE_H
 #define TALLY_DAEMON_BPF_INTERFACE_H
 
+#include "daemon/bpf/sums.h"
 #include "daemon/script/capture.h"
 
 /* The words of the kernel's saved registers. */
@@ -46,6 +47,20 @@ struct walk_config {
 	/* The word of a task_struct that points at its kernel stack, and how far up in that the
 	 * user's registers are saved.  The program finds these out itself. */
 	__u32 stack_word, saved_at;
+
+	/* Likewise those of its CPU time and its time spent runnable, from the values of our own.
+	 */
+	__u32 cpu_word, delay_word;
+	struct wait_clocks own;
+
+	__u64 sums_since; /* 0 if waits are not added up */
+};
+
+/* For each CPU, in memory that both sides map. */
+struct shared {
+	__u32 copy_limit; /* up to where the program may count the bytes that it copies */
+	__u32 switches;
+	__u32 padding[14]; /* to a cache line */
 };
 
 /* Each of the caller's three registers comes from the stack pointer or the frame pointer. */
@@ -61,8 +76,8 @@ enum {
 	SHORT_SP_IS_SAVED = 8,
 	SHORT_PC_IN_LINK = 16,
 	SHORT_FP_IS_KEPT = 32,
-	SHORT_SIGNAL = 64,
-	SHORT_ENDS = 128, /* nothing is known of the caller, or there is none */
+	SHORT_SIGNAL = 64, /* on AArch64, the link register is then saved two words below the pc */
+	SHORT_ENDS = 128,  /* nothing is known of the caller, or there is none */
 };
 
 /* The numbers of short rules start with these. */
@@ -123,6 +138,7 @@ struct record {
 	__u16 flags, kernel_count, frame_count, capture_size, chain_count, memory_size;
 	__u32 copied; /* the bytes of all copies on this CPU so far; it wraps */
 	__u64 last_fp;
+	struct wait_notice notice;
 	__u64 saved[SAVED_COUNT];
 };
 
@@ -131,7 +147,7 @@ struct record {
 
 /* What the program keeps for each CPU, between the functions that take one sample. */
 struct scratch {
-	__u64 pc, sp, fp;
+	__u64 pc, sp, fp, link, hash;
 	__u32 is_exact, used;
 	struct code_mapping mapping; /* of the last frame */
 

@@ -8,16 +8,20 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "libutil/os/clock.h"
 #include "libutil/os/dynlib.h"
+#include "libutil/os/file.h"
+
+#define CALIBRATIONS 4
 
 static const _Alignas(8) uint8_t object_file[] = {
 #include "daemon/bpf/program.inc"
 };
 
-static const char *const map_names[MAP_COUNT] = { "config",	 "rules",	"chunks",
-						  "addresses",	 "processes",	"plans",
-						  "scratches",	 "copy_limits", "sample_rings",
-						  "switch_rings" };
+static const char *const map_names[MAP_COUNT] = { "config",	  "rules",	 "chunks",
+						  "addresses",	  "processes",	 "plans",
+						  "waits",	  "scratches",	 "mapped",
+						  "sample_rings", "switch_rings" };
 
 /* clang-format off */
 #define FUNCTIONS(ROW) \
@@ -37,8 +41,17 @@ static struct bpf_program *find_program(const struct program *p, const char *nam
 	return lib.bpf_object__find_program_by_name(p->object, name);
 }
 
-/* Has the program look for our own registers, at a page fault that we cause. */
-static bool calibrate(const struct program *p)
+/* The second figure of the file. */
+static uint64_t own_delay_ns(void)
+{
+	char text[80] = "";
+
+	file_read_text("/proc/thread-self/schedstat", text, sizeof(text));
+	return strtoull(strchrnul(text, ' '), NULL, 10);
+}
+
+/* Has the program look for our own registers and clocks, at a page fault that we cause. */
+static void calibrate(struct program *p)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.size = sizeof(attr),
@@ -47,20 +60,24 @@ static bool calibrate(const struct program *p)
 					.exclude_kernel = 1 };
 	int event = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct walk_config config = { 0 };
+	const uint32_t only = 0;
 
 	if (page != MAP_FAILED && ioctl(event, PERF_EVENT_IOC_SET_BPF,
-					lib.bpf_program__fd(find_program(p, "calibrate"))) == 0)
+					lib.bpf_program__fd(find_program(p, "calibrate"))) == 0) {
+		p->config.own.delay_ns = own_delay_ns();
+		p->config.own.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+		program_set(p, MAP_CONFIG, &only, &p->config);
 		*(volatile char *)page = 1;
+	}
 	if (event >= 0)
 		close(event);
 	if (page != MAP_FAILED)
 		munmap(page, 1);
-	return program_get(p, MAP_CONFIG, &(uint32_t){ 0 }, &config) && config.saved_at;
+	program_get(p, MAP_CONFIG, &only, &p->config);
 }
 
-int program_load(struct program *p, const uint32_t entries[MAP_COUNT], struct walk_config config,
-		 bool with_switches, struct errmsg *err)
+int program_load(struct program *p, const uint32_t entries[MAP_COUNT], bool with_switches,
+		 struct errmsg *err)
 {
 	static struct dynlib library = { .soname = "libbpf.so.1", .functions = functions };
 	struct bpf_map *maps[MAP_COUNT];
@@ -86,7 +103,15 @@ int program_load(struct program *p, const uint32_t entries[MAP_COUNT], struct wa
 		p->maps[i] = lib.bpf_map__fd(maps[i]);
 	p->on_sample = lib.bpf_program__fd(find_program(p, "on_sample"));
 	p->on_switch = lib.bpf_program__fd(find_program(p, "on_switch"));
-	if (!program_set(p, MAP_CONFIG, &(uint32_t){ 0 }, &config) || !calibrate(p))
+	calibrate(p);
+	/* The clocks may have moved on meanwhile; and only a sleep makes sure of some delay. */
+	for (int i = 0;
+	     with_switches && i < CALIBRATIONS && !(p->config.cpu_word && p->config.delay_word);
+	     i++) {
+		clock_sleep_ms(1);
+		calibrate(p);
+	}
+	if (!p->config.saved_at)
 		return errmsg_set(err, -ENOTSUP,
 				  "the program cannot find a thread's registers in this kernel");
 	return 0;

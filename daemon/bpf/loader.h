@@ -12,8 +12,9 @@ enum program_map {
 	MAP_ADDRESSES,
 	MAP_PROCESSES,
 	MAP_PLANS,
+	MAP_WAITS,
 	MAP_SCRATCHES,
-	MAP_COPY_LIMITS,
+	MAP_MAPPED,
 	MAP_SAMPLE_RINGS,
 	MAP_SWITCH_RINGS,
 	MAP_COUNT,
@@ -21,12 +22,16 @@ enum program_map {
 
 struct program {
 	struct bpf_object *object;
+	struct walk_config config;		   /* with what the program has found out */
 	int maps[MAP_COUNT], on_sample, on_switch; /* descriptors, which the object owns */
 };
 
-/* "entries" is 0 for a map whose size is fixed.  program_unload() is safe after a failure. */
-int program_load(struct program *p, const uint32_t entries[MAP_COUNT], struct walk_config config,
-		 bool with_switches, struct errmsg *err);
+/*
+ * Set the config first.  "entries" is 0 for a map whose size is fixed.  program_unload() is safe
+ * after a failure.
+ */
+int program_load(struct program *p, const uint32_t entries[MAP_COUNT], bool with_switches,
+		 struct errmsg *err);
 void program_unload(struct program *p);
 
 bool program_get(const struct program *p, enum program_map map, const void *key, void *value);

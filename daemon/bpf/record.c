@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/bpf/record.h"
 
+#include "libutil/os/log.h"
+
 static uint32_t rule_of(const struct record_frame *frame)
 {
 	return (uint32_t)(frame->sp >> RECORD_RULE_SHIFT);
@@ -74,8 +76,12 @@ static enum db_stack_end compare_walks(struct record_reader *r, struct walk *w)
 
 	end = take_frames(r, w);
 	r->checked++;
-	r->differing += w->count < other.count || hash != hash_frames(w, first, other.count) ||
-			((end != other_end || w->count > other.count) && !other.missed);
+	if (w->count < other.count || hash != hash_frames(w, first, other.count) ||
+	    ((end != other_end || w->count > other.count) && !other.missed)) {
+		log_line("a stack at %#" PRIx64 " has %zu frames by BPF and %zu by its copy",
+			 (uint64_t)r->frames->pc, w->count - first, other.count - first);
+		r->differing++;
+	}
 	return end;
 }
 

@@ -18,11 +18,11 @@ struct unwinder {
 	struct record_reader reader;
 	uint64_t walked, copied;
 
-	/* For each CPU: up to where the program may count the bytes that it copies, and what we
-	 * have read. */
 	size_t cpu_limit;
-	volatile uint64_t *copy_limits;
-	uint32_t allowance, taken[];
+	volatile struct shared *shared;
+	uint32_t switches;	     /* their sum at the last drain */
+	uint32_t allowance, taken[]; /* bytes of copies: that may wait in a ring, and that each
+					CPU's have had */
 };
 
 /* Tables are shared by all CPUs, but a larger machine runs more code. */
@@ -34,6 +34,7 @@ static void choose_sizes(const struct unwinder_options *o, uint32_t entries[MAP_
 	entries[MAP_ADDRESSES] = 1024 * scale + 128 * cpus;
 	entries[MAP_PROCESSES] = 128 * scale + 32 * cpus;
 	entries[MAP_PLANS] = 256 * scale + 32 * cpus;
+	entries[MAP_WAITS] = o->with_switches ? 2048 * scale + 128 * cpus : 1;
 	for (size_t i = MAP_SCRATCHES; i <= MAP_SWITCH_RINGS; i++)
 		entries[i] = (uint32_t)o->cpu_limit;
 }
@@ -54,7 +55,7 @@ int unwinder_open(struct unwinder **out, const struct unwinder_options *options,
 {
 	struct unwinder *u = calloc(1, sizeof(*u) + options->cpu_limit * sizeof(*u->taken));
 	uint32_t entries[MAP_COUNT] = { 0 };
-	void *limits;
+	void *shared;
 	int result;
 
 	if (!u)
@@ -62,19 +63,17 @@ int unwinder_open(struct unwinder **out, const struct unwinder_options *options,
 	u->cpu_limit = options->cpu_limit;
 	u->reader.tables.program = &u->program;
 	u->reader.is_checking = getenv("TALLY_BPF_CHECK");
+	u->program.config.depth = (uint32_t)options->depth;
+	u->program.config.always_copies = u->reader.is_checking;
 	choose_sizes(options, entries);
 	result = !has_rights()
 			 ? errmsg_set(err, -ENOTSUP, "BPF takes root, or CAP_BPF and CAP_PERFMON")
-			 : program_load(
-				   &u->program, entries,
-				   (struct walk_config){ .depth = (uint32_t)options->depth,
-							 .always_copies = u->reader.is_checking },
-				   options->with_switches, err);
+			 : program_load(&u->program, entries, options->with_switches, err);
 	if (result == 0) {
-		limits = mmap(NULL, 8 * u->cpu_limit, PROT_READ | PROT_WRITE, MAP_SHARED,
-			      u->program.maps[MAP_COPY_LIMITS], 0);
-		u->copy_limits = limits == MAP_FAILED ? NULL : limits;
-		result = u->copy_limits ? 0 : errmsg_nomem(err);
+		shared = mmap(NULL, sizeof(*u->shared) * u->cpu_limit, PROT_READ | PROT_WRITE,
+			      MAP_SHARED, u->program.maps[MAP_MAPPED], 0);
+		u->shared = shared == MAP_FAILED ? NULL : shared;
+		result = u->shared ? 0 : errmsg_nomem(err);
 	}
 	if (result == 0)
 		*out = u;
@@ -86,8 +85,8 @@ int unwinder_open(struct unwinder **out, const struct unwinder_options *options,
 static void renew_limits(struct unwinder *u)
 {
 	for (size_t cpu = 0; cpu < u->cpu_limit; cpu++)
-		if (u->copy_limits[cpu] != u->taken[cpu] + u->allowance)
-			u->copy_limits[cpu] = u->taken[cpu] + u->allowance;
+		if (u->shared[cpu].copy_limit != u->taken[cpu] + u->allowance)
+			u->shared[cpu].copy_limit = u->taken[cpu] + u->allowance;
 }
 
 void unwinder_set_ring_size(struct unwinder *u, size_t size)
@@ -135,20 +134,54 @@ void unwinder_end_drain(struct unwinder *u, uint64_t *walked, uint64_t *copied)
 	renew_limits(u);
 }
 
+bool unwinder_can_sum(const struct unwinder *u)
+{
+	return u->program.config.cpu_word && u->program.config.delay_word;
+}
+
+void unwinder_restart_sums(struct unwinder *u)
+{
+	u->program.config.sums_since = clock_ns();
+	program_set(&u->program, MAP_CONFIG, &(uint32_t){ 0 }, &u->program.config);
+}
+
+const struct wait_notice *unwinder_notice(const struct unwinder *u)
+{
+	const struct record *record = u->reader.record;
+
+	return record && record->notice.index - 1 < SUM_PLACES &&
+			       record->notice.left.time >= u->program.config.sums_since
+		       ? &record->notice
+		       : NULL;
+}
+
+bool unwinder_read_sums(const struct unwinder *u, uint32_t tid, struct wait_sums *out)
+{
+	return program_get(&u->program, MAP_WAITS, &tid, out);
+}
+
+uint32_t unwinder_count_switches(struct unwinder *u)
+{
+	uint32_t before = u->switches;
+
+	u->switches = 0;
+	for (size_t cpu = 0; cpu < u->cpu_limit; cpu++)
+		u->switches += u->shared[cpu].switches;
+	return u->switches - before;
+}
+
 bool unwinder_is_learning(const struct unwinder *u)
 {
-	return u && clock_ns() - u->reader.learnt_at < LEARNING_NS;
+	return clock_ns() - u->reader.learnt_at < LEARNING_NS;
 }
 
 void unwinder_close(struct unwinder *u)
 {
-	if (!u)
-		return;
 	if (u->reader.is_checking)
 		log_line("%" PRIu64 " stacks were unwound both ways, and %" PRIu64 " differ",
 			 u->reader.checked, u->reader.differing);
-	if (u->copy_limits)
-		munmap((void *)(uintptr_t)u->copy_limits, 8 * u->cpu_limit);
+	if (u->shared)
+		munmap((void *)(uintptr_t)u->shared, sizeof(*u->shared) * u->cpu_limit);
 	tables_free(&u->reader.tables);
 	program_unload(&u->program);
 	free(u);

@@ -6,9 +6,18 @@
 #ifndef TALLY_DAEMON_BPF_UNWINDER_H
 #define TALLY_DAEMON_BPF_UNWINDER_H
 
+#include "daemon/bpf/sums.h"
 #include "daemon/unwind/arch.h"
 
 struct unwinder;
+
+/* Every call below stands under one of these, so that a build without BPF needs none of them. */
+#ifdef HAVE_LIBBPF
+#define UNWINDER_IS_BUILT true
+#else
+#define UNWINDER_IS_BUILT false
+#endif
+#define UNWINDER_IS_OPEN(u) (UNWINDER_IS_BUILT && (u))
 
 struct unwinder_options {
 	size_t depth, cpu_limit, cpu_count;
@@ -34,8 +43,20 @@ const struct callers *unwinder_read(struct unwinder *u, unsigned cpu, const uint
  * did. */
 void unwinder_end_drain(struct unwinder *u, uint64_t *walked, uint64_t *copied);
 
-/* These two take NULL.  The first says whether the program has lately lacked an entry. */
+/* Whether it has found the kernel's clocks.  Waits are added up only once the second is called. */
+bool unwinder_can_sum(const struct unwinder *u);
+void unwinder_restart_sums(struct unwinder *u);
+
+/* Of the record that was read last; or NULL. */
+const struct wait_notice *unwinder_notice(const struct unwinder *u);
+bool unwinder_read_sums(const struct unwinder *u, uint32_t tid, struct wait_sums *out);
+
+/* Since the last call. */
+uint32_t unwinder_count_switches(struct unwinder *u);
+
+/* Whether the program has lately lacked an entry. */
 bool unwinder_is_learning(const struct unwinder *u);
+
 void unwinder_close(struct unwinder *u);
 
 #endif

@@ -4,9 +4,10 @@
  * of the kernel's type information.
  */
 #include "daemon/bpf/program/capture.h"
+#include "daemon/bpf/program/waits.h"
 #include "daemon/bpf/program/walk.h"
 
-#define MAX_TASK_WORDS 512
+#define MAX_TASK_WORDS 768
 #define MAX_STACK_PADDING                                                                          \
 	256			/* bytes between the saved registers and the end of a kernel stack \
 				 */
@@ -18,14 +19,6 @@ char program_license[] SEC("license") = "GPL";
 struct bpf_perf_event_data {
 	__u64 saved[SAVED_COUNT];
 };
-
-static __always_inline __u64 kernel_word(__u64 address)
-{
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
-	return word;
-}
 
 /* How far up in a kernel stack of this size these two registers are saved; or 0. */
 STEP find_saved(__u64 stack, __u64 size, __u64 pc, __u64 sp)
@@ -42,15 +35,28 @@ STEP find_saved(__u64 stack, __u64 size, __u64 pc, __u64 sp)
 
 STEP try_task_word(__u32 word, __u64 pc, __u64 sp)
 {
-	__u64 stack = kernel_word(bpf_get_current_task() + 8 * (__u64)word);
 	struct walk_config *settings = element(&config, 0);
+	__u64 value = task_word(word);
 
-	if (!settings || !stack || stack % RECORD_PAGE)
+	if (!settings || !value)
 		return 0;
-	settings->stack_word = word;
-	for (__u64 size = 16 << 10; size <= 64 << 10; size *= 2)
-		if ((settings->saved_at = (__u32)find_saved(stack, size, pc, sp)))
-			return 1;
+	if (!settings->cpu_word && value == settings->own.cpu_ns)
+		settings->cpu_word = word;
+	if (!settings->delay_word && value == settings->own.delay_ns)
+		settings->delay_word = word;
+	for (__u64 size = 16 << 10;
+	     size <= 64 << 10 && !settings->saved_at && value % RECORD_PAGE == 0; size *= 2) {
+		settings->stack_word = word;
+		settings->saved_at = (__u32)find_saved(value, size, pc, sp);
+	}
+	return 0;
+}
+
+STEP try_task_words(__u32 first, __u64 pc, __u64 sp)
+{
+#pragma nounroll
+	for (__u32 i = 0; i < 32; i++)
+		try_task_word(first + i, pc, sp);
 	return 0;
 }
 
@@ -62,19 +68,19 @@ int calibrate(struct bpf_perf_event_data *event)
 	__u64 pc = event->saved[SAVED_PC], sp = event->saved[SAVED_SP];
 
 #pragma nounroll
-	for (__u32 word = 0; word < MAX_TASK_WORDS && !try_task_word(word, pc, sp); word++)
-		continue;
+	for (__u32 word = 0; word < MAX_TASK_WORDS; word += 32)
+		try_task_words(word, pc, sp);
 	return 0;
 }
 
 /* Goes on from what it has, for as long as pages are there and the ring has room for copies. */
 STEP copy_page(void)
 {
-	const __u64 *limit = element(&copy_limits, bpf_get_smp_processor_id());
+	const struct shared *own = element(&mapped, bpf_get_smp_processor_id());
 	struct scratch *s = own_scratch();
 	__u64 from, size;
 
-	if (!s || !limit || (__s32)((__u32)*limit - s->record.copied - s->record.memory_size) <= 0)
+	if (!s || !own || (__s32)(own->copy_limit - s->record.copied - s->record.memory_size) <= 0)
 		return 0;
 	from = s->sp / 8 * 8 + s->record.memory_size;
 	size = RECORD_PAGE - from % RECORD_PAGE;
@@ -132,7 +138,7 @@ static __always_inline int find_user_side(void *event, struct scratch *s,
 	if (SAVED_IS_USER(saved))
 		return 1;
 	s->record.kernel_count = add_chain(event, s, 0);
-	word = kernel_word(bpf_get_current_task() + 8 * (__u64)settings->stack_word);
+	word = task_word(settings->stack_word);
 	bpf_probe_read_kernel(saved, sizeof(s->record.saved),
 			      (const void *)(word + settings->saved_at));
 	return SAVED_IS_USER(saved) && saved[SAVED_PC] &&
@@ -150,6 +156,7 @@ STEP begin_walk(void)
 	s->pc = s->record.saved[SAVED_PC];
 	s->sp = s->record.saved[SAVED_SP];
 	s->fp = s->record.saved[SAVED_FP];
+	s->link = s->record.saved[SAVED_LINK];
 	s->is_exact = 1;
 	s->mapping.size = 0;
 	if (SAVED_IS_NARROW(s->record.saved)) {
@@ -164,12 +171,13 @@ STEP begin_walk(void)
 	return 1;
 }
 
-static __always_inline int take_sample(struct bpf_perf_event_data *event, void *rings)
+static __always_inline int take_sample(struct bpf_perf_event_data *event, int is_switch)
 {
 	const struct walk_config *settings = element(&config, 0);
 	__u64 ids = bpf_get_current_pid_tgid(), size;
 	struct scratch *s = own_scratch();
 	struct record *record;
+	int wants_copy;
 
 	if (!s || !settings)
 		return 0;
@@ -178,29 +186,37 @@ static __always_inline int take_sample(struct bpf_perf_event_data *event, void *
 	record->tid = (__u32)ids;
 	record->flags = record->kernel_count = record->frame_count = 0;
 	record->capture_size = record->chain_count = record->memory_size = 0;
-	record->plan_serial = s->used = 0;
+	record->plan_serial = record->notice.index = s->used = 0;
 #pragma unroll
 	for (int i = 0; i < SAVED_COUNT; i++)
 		record->saved[i] = ((volatile __u64 *)event->saved)[i];
 
-	if (find_user_side(event, s, settings) && begin_walk() &&
-	    (capture() | settings->always_copies | (record->flags & RECORD_IS_UNFINISHED))) {
+	wants_copy = find_user_side(event, s, settings) && begin_walk() &&
+		     (capture() | settings->always_copies | (record->flags & RECORD_IS_UNFINISHED));
+	if (is_switch && !add_up_wait())
+		return 0;
+	if (wants_copy) {
 		record->chain_count = add_chain(event, s, BPF_F_USER_STACK);
 		copy_stack();
 	}
 	size = sizeof(*record) - sizeof(record->size) + (s->used & 0xffff);
-	bpf_perf_event_output(event, rings, BPF_F_CURRENT_CPU, &record->tgid, size);
+	if (bpf_perf_event_output(event, is_switch ? (void *)&switch_rings : (void *)&sample_rings,
+				  BPF_F_CURRENT_CPU, &record->tgid, size) < 0) {
+		record->copied -= record->memory_size;
+		if (is_switch)
+			forget_place();
+	}
 	return 0;
 }
 
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *event)
 {
-	return take_sample(event, &sample_rings);
+	return take_sample(event, 0);
 }
 
 SEC("perf_event")
 int on_switch(struct bpf_perf_event_data *event)
 {
-	return take_sample(event, &switch_rings);
+	return take_sample(event, 1);
 }

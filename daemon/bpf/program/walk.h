@@ -68,13 +68,16 @@ STEP follow_rule(__u32 number)
 	if (rule->flags & SHORT_SP_IS_SAVED)
 		sp = user_word(sp);
 	if (rule->flags & SHORT_PC_IN_LINK)
-		pc = s->record.saved[SAVED_LINK];
+		pc = s->link;
 	else
 		pc = user_word((rule->flags & SHORT_PC_BY_FP ? s->fp : s->sp) + (__u64)rule->pc);
 	/* A stack unwinds upwards, but a signal handler may have had another. */
 	if (!pc || sp >> RECORD_RULE_SHIFT ||
 	    (!(rule->flags & SHORT_SIGNAL) && sp < s->sp + !s->is_exact))
 		return 0;
+	if (SAVED_LINK != 0 && (rule->flags & SHORT_SIGNAL))
+		s->link = user_word((rule->flags & SHORT_PC_BY_FP ? s->fp : s->sp) +
+				    (__u64)rule->pc - 16);
 	if (!(rule->flags & SHORT_FP_IS_KEPT))
 		s->fp = user_word((rule->flags & SHORT_FP_BY_FP ? s->fp : s->sp) + (__u64)rule->fp);
 	s->sp = sp;
@@ -96,8 +99,8 @@ STEP walk_frame(void)
 		return 0;
 	number = find_rule(s);
 	rule = element(&rules, number);
-	/* Only the first frame's link register is known. */
-	if (rule && (rule->flags & SHORT_PC_IN_LINK) && s->record.frame_count)
+	/* Only an interrupted frame's link register is known. */
+	if (rule && (rule->flags & SHORT_PC_IN_LINK) && !s->is_exact)
 		number = SHORT_NEEDS_COPY;
 	frame = body_at(s, s->used);
 	frame->pc = s->pc;

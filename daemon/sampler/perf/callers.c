@@ -23,7 +23,7 @@ void perf_callers_init(struct perf_callers *p, bool by_frame_pointers)
 
 void perf_callers_ask(const struct perf_callers *p, struct perf_event_attr *attr)
 {
-	if (p->unwinder) {
+	if (UNWINDER_IS_OPEN(p->unwinder)) {
 		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 						 PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
@@ -68,7 +68,7 @@ const struct callers *perf_callers_read(struct perf_callers *p, unsigned cpu, co
 	struct callers *c = &p->callers;
 	uint64_t abi;
 
-	if (p->unwinder)
+	if (UNWINDER_IS_OPEN(p->unwinder))
 		return unwinder_read(p->unwinder, cpu, words, count);
 	*c = (struct callers){ .has_user_side = true };
 	p->user_address = 0;

@@ -232,7 +232,7 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	r->plan.sideband.enable_on_exec = 0;
 	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
-	waits_set_exact(s->waits, r->plan.has_switches && !r->skips_switches);
+	perf_switches_announce(s, r);
 	if (result < 0)
 		return errmsg_file(err, result, "cannot switch the perf events %s",
 				   on ? "on" : "off");
@@ -287,11 +287,11 @@ static void hurry_for_stacks(struct sampler *s)
 {
 	const struct perf *p = s->state;
 	uint64_t now = clock_ns(), late = sink_script_time(s->sink, true), period;
-	uint64_t patience =
-		p->rings.plan.callers.unwinder ? WARY_INTERVAL_NS : SINK_SCRIPT_PATIENCE_NS;
+	const struct unwinder *unwinder = p->rings.plan.callers.unwinder;
+	uint64_t patience = UNWINDER_IS_OPEN(unwinder) ? WARY_INTERVAL_NS : SINK_SCRIPT_PATIENCE_NS;
 
 	if (now - sink_script_time(s->sink, false) < SINK_SCRIPT_PATIENCE_NS ||
-	    unwinder_is_learning(p->rings.plan.callers.unwinder))
+	    (UNWINDER_IS_OPEN(unwinder) && unwinder_is_learning(unwinder)))
 		s->interval_ns = LEAST_INTERVAL_NS;
 	if (now - late > patience)
 		return;
@@ -339,7 +339,7 @@ static void drain_perf(struct sampler *s, bool all)
 		if (r->wakers[i].revents & (POLLHUP | POLLERR))
 			replace_waker(&r->wakers[i], &r->channels[i]);
 	perf_stream_drain(&r->stream);
-	if (r->plan.callers.unwinder) {
+	if (UNWINDER_IS_OPEN(r->plan.callers.unwinder)) {
 		uint64_t walked, copied;
 
 		unwinder_end_drain(r->plan.callers.unwinder, &walked, &copied);
@@ -375,7 +375,8 @@ static void close_perf(struct sampler *s)
 
 	unclone_close(&p->unclone);
 	perf_rings_free(&p->rings);
-	unwinder_close(p->rings.plan.callers.unwinder);
+	if (UNWINDER_IS_OPEN(p->rings.plan.callers.unwinder))
+		unwinder_close(p->rings.plan.callers.unwinder);
 	free(p);
 }
 

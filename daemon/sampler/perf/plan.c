@@ -252,6 +252,8 @@ static int open_unwinder(struct perf_plan *plan, const struct sampler *s, struct
 					    .is_system = s->target.scope == DB_SCOPE_SYSTEM,
 					    .with_switches = plan->has_switches };
 
+	if (!UNWINDER_IS_BUILT)
+		return errmsg_set(err, -ENOTSUP, "this build has no BPF");
 	if (strverscmp(s->run->release, "5.10") < 0)
 		return errmsg_set(err, -ENOTSUP, "BPF takes Linux 5.10");
 	if (s->run->event_count > 1 || plan->events[0].type == PERF_TYPE_TRACEPOINT)
@@ -272,6 +274,9 @@ int perf_plan_choose_unwinder(struct perf_plan *plan, struct sampler *s, struct 
 					  err->text)
 				: errmsg_set(&s->unwinding, 0, "copy, as %s", err->text);
 	s->uses_bpf = true;
+	plan->sums_waits =
+		UNWINDER_IS_BUILT && plan->has_switches && unwinder_can_sum(plan->callers.unwinder);
+	plan->events[s->run->event_count].context_switch &= !plan->sums_waits;
 	for (size_t i = 0; i < s->run->event_count + plan->has_switches; i++)
 		perf_callers_ask(&plan->callers, &plan->events[i]);
 	return errmsg_set(&s->unwinding, 0, "bpf, as %s",

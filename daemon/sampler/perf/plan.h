@@ -15,6 +15,7 @@ struct perf_plan {
 	bool fell_back;		    /* to the CPU clock, for that reason */
 	bool by_cpu;	   /* a command is sampled as part of whole CPUs; see descendants.h */
 	bool has_switches; /* one more event, after those of the run, reports context switches */
+	bool sums_waits;   /* ...to a BPF program, which adds up the waits */
 	struct perf_callers callers;		      /* if stacks are recorded */
 	struct perf_event_attr sideband;	      /* forks, execs, mappings and exits */
 	struct perf_event_attr events[EVENTSPEC_MAX]; /* one for each of the run's */

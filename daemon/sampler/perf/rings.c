@@ -82,9 +82,12 @@ static int hand_to_unwinder(struct perf_rings *p, size_t index, int fd,
 	const struct unwinder *unwinder = p->plan.callers.unwinder;
 	struct perf_channel *channel = &p->channels[index];
 	unsigned cpu = (unsigned)(index / p->per_cpu);
-	int result = unwinder_attach(unwinder, fd, is_of_switches(p, index));
+	int result;
 
-	if (result < 0 || channel->output)
+	if (!UNWINDER_IS_OPEN(unwinder))
+		return 0;
+	if ((result = unwinder_attach(unwinder, fd, is_of_switches(p, index))) < 0 ||
+	    channel->output)
 		return result;
 	attr.sample_type = PERF_STREAM_SAMPLE_TYPE | PERF_SAMPLE_RAW;
 	attr.read_format = like->read_format;
@@ -123,7 +126,7 @@ static int add_to_ring(struct perf_rings *p, size_t index, uint32_t tid)
 		result = map_ring(p, index, fd);
 	else
 		result = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->fds[0]) < 0 ? -errno : 0;
-	if (result == 0 && slot && p->plan.callers.unwinder)
+	if (result == 0 && slot)
 		result = hand_to_unwinder(p, index, fd, &attr);
 	return result < 0 ? result : fd;
 }
@@ -215,7 +218,8 @@ int perf_rings_open_cpu(struct perf_rings *p, size_t cpu, size_t *slot)
 static void shrink_rings(struct perf_rings *p)
 {
 	p->ring_size /= 2;
-	if (p->plan.callers.unwinder || p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
+	if (UNWINDER_IS_OPEN(p->plan.callers.unwinder) ||
+	    p->plan.callers.memory_size <= p->ring_size / MIN_STACKS)
 		return;
 	p->plan.callers.memory_size = (uint32_t)(p->ring_size / MIN_STACKS);
 	p->sideband_size = MAX(p->ring_size / 2, p->page_size);
@@ -332,10 +336,12 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 		round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
 	if (!s->settings->callgraph)
 		return;
-	if (p->plan.callers.unwinder) {
+	if (UNWINDER_IS_OPEN(p->plan.callers.unwinder)) {
 		/* On a large machine some ring soon wakes us, and so all are drained more often. */
-		each = s->run->cpu_count > MANY_CPUS ? WALKED_SAMPLE_SIZE / 2 : WALKED_SAMPLE_SIZE;
-		p->sideband_size /= WALKED_SAMPLE_SIZE / each;
+		size_t divisor = s->run->cpu_count > MANY_CPUS ? 2 : 1;
+
+		each = WALKED_SAMPLE_SIZE / divisor;
+		p->sideband_size /= divisor;
 	}
 	usual = samples ? samples * each : MIN(hz / 8 * each, share);
 	p->ring_size =
@@ -372,7 +378,7 @@ int perf_rings_open(struct perf_rings *p, const struct sampler *s, struct errmsg
 	if (!perf_stream_init(&p->stream, s->sink, count) || !p->channels || !p->wakers)
 		return errmsg_nomem(err);
 	result = attach(p, s, err);
-	if (p->plan.callers.unwinder)
+	if (UNWINDER_IS_OPEN(p->plan.callers.unwinder))
 		unwinder_set_ring_size(p->plan.callers.unwinder, p->ring_size);
 	return result;
 }

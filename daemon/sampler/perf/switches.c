@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/sampler/perf/switches.h"
 
+#include "daemon/sampler/waits/summed.h"
 #include "daemon/sampler/waits/waits.h"
 #include "libutil/os/clock.h"
 
 #define MOST_PER_SECOND 3000
+#define MOST_SUMMED_PER_SECOND 10000
 #define LONGEST_BURST_NS (200 * NS_PER_MS) /* of that budget, which may be spent at once */
 #define LEAST_REST_NS (NS_PER_SEC / 2)
 #define MOST_REST_NS (16 * NS_PER_SEC)
@@ -13,6 +15,12 @@
 #define WAS_PREEMPTED                                                                              \
 	(1 << 14) /* PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, which older headers lack                 \
 		   */
+
+static void spend(struct perf_switches *p, uint64_t time, uint64_t ns)
+{
+	p->paid_until = MAX(p->paid_until, time) + ns;
+	p->is_overrun |= p->paid_until > time + LONGEST_BURST_NS;
+}
 
 /* With no stack the kernel's address would be the scheduler's, so that of user code serves. */
 static void take_sample(struct perf_switches *p, struct sampler *s, struct perf_stream *stream,
@@ -34,9 +42,12 @@ static void take_sample(struct perf_switches *p, struct sampler *s, struct perf_
 
 	for (size_t i = 0; i < MIN(callers->kernel_count, KEY_FRAMES); i++)
 		key = hash_mix(key + callers->kernel[i]);
-	waits_note_site(s->waits, &sample, (uint32_t)key);
-	p->paid_until = MAX(p->paid_until, record->time) + NS_PER_SEC / MOST_PER_SECOND;
-	p->is_overrun |= p->paid_until > record->time + LONGEST_BURST_NS;
+	if (UNWINDER_IS_OPEN(reader->unwinder) && unwinder_notice(reader->unwinder))
+		summed_note_site(s->waits, &sample, (uint32_t)key,
+				 unwinder_notice(reader->unwinder));
+	else
+		waits_note_site(s->waits, &sample, (uint32_t)key);
+	spend(p, record->time, NS_PER_SEC / MOST_PER_SECOND);
 }
 
 void perf_switches_take(struct perf_switches *p, struct sampler *s, struct perf_stream *stream,
@@ -60,10 +71,23 @@ void perf_switches_take(struct perf_switches *p, struct sampler *s, struct perf_
 		waits_set_exact(s->waits, false);
 }
 
+void perf_switches_announce(struct sampler *s, struct perf_rings *rings)
+{
+	bool is_on = rings->plan.has_switches && !rings->skips_switches;
+
+	if (UNWINDER_IS_BUILT && is_on && rings->plan.sums_waits)
+		summed_begin(s->waits, rings->plan.callers.unwinder);
+	waits_set_exact(s->waits, is_on);
+}
+
 void perf_switches_pace(struct perf_switches *p, struct sampler *s, struct perf_rings *rings)
 {
 	uint64_t now = rings->stream.now;
 
+	if (UNWINDER_IS_BUILT && rings->plan.sums_waits)
+		spend(p, now,
+		      unwinder_count_switches(rings->plan.callers.unwinder) *
+			      (NS_PER_SEC / MOST_SUMMED_PER_SECOND));
 	if (rings->skips_switches ? now < p->rests_until : !p->is_overrun)
 		return;
 	if (rings->skips_switches) {
@@ -77,5 +101,5 @@ void perf_switches_pace(struct perf_switches *p, struct sampler *s, struct perf_
 	p->is_overrun = false;
 	rings->skips_switches = !rings->skips_switches;
 	perf_rings_switch(rings, 0, rings->stream.ring_count, true);
-	waits_set_exact(s->waits, !rings->skips_switches);
+	perf_switches_announce(s, rings);
 }

@@ -19,6 +19,9 @@ struct perf_switches {
 void perf_switches_take(struct perf_switches *p, struct sampler *s, struct perf_stream *stream,
 			const struct perf_ring *ring, const struct perf_event_header *record);
 
+/* Tells waits.h whether switches are reported, after the events have been turned on. */
+void perf_switches_announce(struct sampler *s, struct perf_rings *rings);
+
 /* After each drain while sampling is on: turns the event off or on again. */
 void perf_switches_pace(struct perf_switches *p, struct sampler *s, struct perf_rings *rings);
 

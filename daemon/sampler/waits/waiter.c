@@ -13,6 +13,23 @@ static bool is_blocked(enum thread_state state)
 	return state >= THREAD_SLEEPING;
 }
 
+static bool is_traced(const struct ledger *l)
+{
+	return l->is_exact && !l->summed;
+}
+
+bool ledger_is_disk(const struct ledger *l, uint32_t key)
+{
+	return key && l->disk_keys[key % ARRAY_SIZE(l->disk_keys)] == key;
+}
+
+void ledger_learn(struct ledger *l, uint32_t key, enum thread_state state)
+{
+	uint32_t *known = &l->disk_keys[key % ARRAY_SIZE(l->disk_keys)];
+
+	*known = state == THREAD_DISK ? key : *known == key ? 0 : *known;
+}
+
 void waiter_set_site(const struct ledger *l, struct waiter *t, const struct sample *sample)
 {
 	sink_free_site(t->site);
@@ -61,21 +78,12 @@ void waiter_switch(const struct ledger *l, struct waiter *t, uint64_t time, enum
 	}
 	if (state == THREAD_RUNNING)
 		pay_present_wait(l, t, time);
-	if (is_blocked(state) && t->key &&
-	    l->disk_keys[t->key % ARRAY_SIZE(l->disk_keys)] == t->key)
+	if (is_blocked(state) && ledger_is_disk(l, t->key))
 		state = THREAD_DISK;
 	t->state = state;
 	t->from = MAX(t->from, time);
 	t->is_new = false;
 	t->due_at = 0;
-}
-
-static void learn_state(struct ledger *l, struct waiter *t, enum thread_state state)
-{
-	uint32_t *known = &l->disk_keys[t->key % ARRAY_SIZE(l->disk_keys)];
-
-	t->state = state;
-	*known = state == THREAD_DISK ? t->key : *known == t->key ? 0 : *known;
 }
 
 /* Finds the site of a blocked thread.  False if it has woken. */
@@ -148,44 +156,60 @@ static void poll_change(const struct ledger *l, struct waiter *t, struct glance 
 		pay_runnable(l, t, t->from);
 }
 
-bool waiter_glance(struct ledger *l, struct waiter *t)
+void waiter_take_glance(struct ledger *l, struct waiter *t, struct glance *g, uint64_t now)
 {
-	struct sampler *s = l->sampler;
-	struct glance g;
-	int64_t delayed, gap;
-	uint64_t now;
-	bool is_same;
+	int64_t gap = (int64_t)(now - t->seen_at), delayed = (int64_t)(g->delay_ns - t->delay_ns);
+	bool is_same = is_blocked(t->state) && g->state == t->state && g->switches == t->switches;
 
-	if (!(s->ops->glance ? s->ops->glance(s, t->tid, &g) : glance_in_proc(t->tid, &g)))
-		return false;
-	now = clock_ns();
-	gap = (int64_t)(now - t->seen_at);
-	delayed = (int64_t)(g.delay_ns - t->delay_ns);
-	is_same = is_blocked(t->state) && g.state == t->state && g.switches == t->switches;
 	t->runnable_ns = t->is_new ? 0 : t->runnable_ns + delayed;
-	if (t->is_new) {
+	if (t->summed) {
+		l->summed->settle(l, t, g, now);
+		t->began_at = is_same ? t->began_at : now;
+		t->state = g->state;
+	} else if (t->is_new) {
 		t->blocked_ns = 0;
 		if (!is_same) {
 			pay_present_wait(l, t, now);
-			begin_wait(l, t, &g, now);
+			begin_wait(l, t, g, now);
 		}
-	} else if (l->is_exact) {
-		if (is_blocked(t->state) && is_blocked(g.state))
-			learn_state(l, t, g.state);
+	} else if (is_traced(l)) {
+		if (is_blocked(t->state) && is_blocked(g->state))
+			ledger_learn(l, t->key, t->state = g->state);
 	} else if (!is_same) {
-		t->blocked_ns += gap - (int64_t)(g.cpu_ns - t->cpu_ns) - delayed;
-		poll_change(l, t, &g, now);
+		t->blocked_ns += gap - (int64_t)(g->cpu_ns - t->cpu_ns) - delayed;
+		poll_change(l, t, g, now);
 	}
-	sink_count(s->sink, STAT_GLANCES, !l->is_exact);
-	sink_count(s->sink, STAT_GLANCES_UNTIMED, !g.has_delay);
-	t->due_at = l->is_exact ? UINT64_MAX : now + (now - t->began_at) / REST_SHARE;
+	t->due_at = is_traced(l) ? UINT64_MAX : now + (now - t->began_at) / REST_SHARE;
 	t->is_new = false;
 	t->seen_at = now;
 	t->sampled_ns = 0;
-	t->cpu_ns = g.cpu_ns;
-	t->delay_ns = g.delay_ns;
-	t->switches = g.switches;
+	t->cpu_ns = g->cpu_ns;
+	t->delay_ns = g->delay_ns;
+	t->switches = g->switches;
+}
+
+bool waiter_glance(struct ledger *l, struct waiter *t)
+{
+	struct sampler *s = l->sampler;
+	uint64_t before = t->summed ? clock_ns() : 0; /* so that any later switch shows as such */
+	struct glance g;
+
+	if (!(s->ops->glance ? s->ops->glance(s, t->tid, &g) : glance_in_proc(t->tid, &g)))
+		return false;
+	waiter_take_glance(l, t, &g, before ? before : clock_ns());
+	sink_count(s->sink, STAT_GLANCES, !l->is_exact);
+	sink_count(s->sink, STAT_GLANCES_UNTIMED, !g.has_delay);
 	return true;
+}
+
+void waiter_end_sums(struct ledger *l, struct waiter *t)
+{
+	if (!t->summed)
+		return;
+	l->summed->release(t->summed);
+	t->summed = NULL;
+	t->state = THREAD_RUNNING;
+	t->blocked_ns = t->runnable_ns = 0;
 }
 
 void waiter_note_running(const struct ledger *l, struct waiter *t, const struct sample *sample)
@@ -193,20 +217,24 @@ void waiter_note_running(const struct ledger *l, struct waiter *t, const struct 
 	uint64_t from = t->seen_at - (uint64_t)t->runnable_ns;
 
 	t->sampled_ns += sample->count * (uint64_t)l->period_ns;
-	if (l->is_exact || is_blocked(t->state) || t->runnable_ns < LEAST_PAYMENT_NS ||
-	    sample->mode == SAMPLE_ELSEWHERE)
+	if (is_traced(l) || t->summed || is_blocked(t->state) ||
+	    t->runnable_ns < LEAST_PAYMENT_NS || sample->mode == SAMPLE_ELSEWHERE)
 		return;
 	waiter_set_site(l, t, sample);
 	pay(l, t, THREAD_RUNNABLE, from,
 	    from + (uint64_t)MAX(t->runnable_ns / SAMPLES_TO_PAY, LEAST_PAYMENT_NS));
 }
 
-void waiter_settle(const struct ledger *l, struct waiter *t, uint64_t time)
+void waiter_settle(struct ledger *l, struct waiter *t, uint64_t time)
 {
 	uint64_t unseen = 0;
 
+	if (t->summed) {
+		l->summed->settle(l, t, NULL, time);
+		return;
+	}
 	pay_present_wait(l, t, time);
-	if (l->is_exact || t->is_new)
+	if (is_traced(l) || t->is_new)
 		return;
 	/* Of one that has exited since, only its samples say how much it ran. */
 	if (!is_blocked(t->state) && time > t->seen_at + t->sampled_ns)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The account of one thread's time off the CPU, which is kept in one of two ways.
+ * The account of one thread's time off the CPU, which is kept in one of two ways; or by summed.h.
  *
  * Exactly: the sampler reports each switch, and each wait is paid to its own site.  Glances only
  * supply what those records lack: whether a wait is for a disk, and how much of it came after the
@@ -18,10 +18,24 @@
 
 #define WAITER_MAX_STACK (64 << 10)
 
+struct ledger;
+struct summed;
+struct waiter;
+
+struct summed_ops {
+	/* Pays all up to a time; without a glance, to the thread's end if that is after the last.
+	 */
+	void (*settle)(struct ledger *l, struct waiter *t, const struct glance *g, uint64_t time);
+	void (*release)(struct summed *s);
+};
+
 /* What all accounts share. */
 struct ledger {
 	struct sampler *sampler;
 	bool is_exact;
+	const struct summed_ops
+		*summed; /* NULL unless "exact" means that a BPF program adds up waits */
+	const struct unwinder *unwinder;
 	uint32_t period_ns; /* of the samples on the CPU, and at least between glances */
 	uint32_t
 		disk_keys[256]; /* of places in the kernel where a wait was seen to be for a disk */
@@ -32,6 +46,7 @@ struct waiter {
 	struct hnode node;
 	uint32_t tgid, tid;
 
+	struct summed *summed; /* NULL until that has the account */
 	enum thread_state state;
 	uint64_t from;		/* what is unpaid of the present wait begins here */
 	struct wait_site *site; /* of that wait or the last; NULL if it is filtered */
@@ -47,8 +62,16 @@ struct waiter {
 	int64_t blocked_ns, runnable_ns; /* owed; negative if too much has been paid */
 };
 
+/* Whether waits at this place in the kernel are for a disk, as the last glance at one showed. */
+bool ledger_is_disk(const struct ledger *l, uint32_t key);
+void ledger_learn(struct ledger *l, uint32_t key, enum thread_state state);
+
 /* False if the thread has gone. */
 bool waiter_glance(struct ledger *l, struct waiter *t);
+void waiter_take_glance(struct ledger *l, struct waiter *t, struct glance *g, uint64_t now);
+
+/* Takes the account back from summed.h, if that has it.  The next glance has to open it anew. */
+void waiter_end_sums(struct ledger *l, struct waiter *t);
 
 void waiter_set_site(const struct ledger *l, struct waiter *t, const struct sample *sample);
 
@@ -61,6 +84,6 @@ void waiter_switch(const struct ledger *l, struct waiter *t, uint64_t time,
 void waiter_note_running(const struct ledger *l, struct waiter *t, const struct sample *sample);
 
 /* Pays all up to a time. */
-void waiter_settle(const struct ledger *l, struct waiter *t, uint64_t time);
+void waiter_settle(struct ledger *l, struct waiter *t, uint64_t time);
 
 #endif

@@ -20,7 +20,12 @@ struct waits {
 	uint8_t stack[];
 };
 
-static struct waiter *find(const struct waits *w, uint32_t tid)
+struct ledger *waits_ledger(struct waits *w)
+{
+	return &w->ledger;
+}
+
+struct waiter *waits_find(const struct waits *w, uint32_t tid)
 {
 	if (!w)
 		return NULL;
@@ -35,13 +40,14 @@ static void follow(struct waits *w, uint32_t tgid, uint32_t tid, uint64_t born)
 {
 	struct waiter *t;
 
-	if (find(w, tid) || w->threads.count == MAX_THREADS || !(t = calloc(1, sizeof(*t))))
+	if (waits_find(w, tid) || w->threads.count == MAX_THREADS || !(t = calloc(1, sizeof(*t))))
 		return;
 	t->tgid = tgid;
 	t->tid = tid;
 	t->is_new = !born;
 	t->from = t->seen_at = t->began_at = born;
-	t->state = born && w->ledger.is_exact ? THREAD_RUNNABLE : THREAD_RUNNING;
+	t->state =
+		born && w->ledger.is_exact && !w->ledger.summed ? THREAD_RUNNABLE : THREAD_RUNNING;
 	htable_insert(&w->threads, &t->node, hash_mix(tid));
 }
 
@@ -51,9 +57,17 @@ static void free_waiter(struct hnode *node)
 	free(container_of(node, struct waiter, node));
 }
 
+static void forget_all(struct waits *w)
+{
+	htable_for_each(node, &w->threads)
+		waiter_end_sums(&w->ledger, container_of(node, struct waiter, node));
+	htable_clear(&w->threads, free_waiter);
+}
+
 static void forget(struct waits *w, struct waiter *t, uint64_t time)
 {
 	waiter_settle(&w->ledger, t, time);
+	waiter_end_sums(&w->ledger, t);
 	htable_remove(&w->threads, &t->node);
 	if (w->ledger.sampler->ops->waits == SAMPLER_WAITS_ALONE)
 		SINK_SIDEBAND(w->ledger.sampler->sink, SIDEBAND_EXIT, time, .tid = t->tid);
@@ -215,7 +229,7 @@ void waits_enable(struct waits *w, bool on)
 	if (!w)
 		return;
 	waits_poll(w, true);
-	htable_clear(&w->threads, free_waiter);
+	forget_all(w);
 	w->is_on = on;
 	w->next_round = w->next_search = w->last_pid = 0;
 	waits_poll(w, false);
@@ -223,7 +237,7 @@ void waits_enable(struct waits *w, bool on)
 
 void waits_note_sideband(struct waits *w, const struct sideband *r)
 {
-	struct waiter *t = find(w, r->tid);
+	struct waiter *t = waits_find(w, r->tid);
 
 	if (!w)
 		return;
@@ -231,7 +245,8 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 		w->next_search = MIN(w->next_search, r->time + LEAST_SEARCH_GAP_NS);
 	if (r->type == SIDEBAND_EXIT && t)
 		forget(w, t, r->time);
-	if (w->is_on && r->type == SIDEBAND_FORK && (!r->parent_tid || find(w, r->parent_tid)))
+	if (w->is_on && r->type == SIDEBAND_FORK &&
+	    (!r->parent_tid || waits_find(w, r->parent_tid)))
 		follow(w, r->tgid, r->tid, r->time);
 	if (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC)
 		return;
@@ -245,7 +260,7 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 
 void waits_note_running(struct waits *w, const struct sample *sample)
 {
-	struct waiter *t = find(w, sample->tid);
+	struct waiter *t = waits_find(w, sample->tid);
 
 	if (t)
 		waiter_note_running(&w->ledger, t, sample);
@@ -258,8 +273,11 @@ void waits_set_exact(struct waits *w, bool is_exact)
 	htable_for_each(node, &w->threads) {
 		struct waiter *t = container_of(node, struct waiter, node);
 
-		if (is_exact)
+		if (t->summed)
+			waiter_glance(&w->ledger, t);
+		else if (is_exact || w->ledger.summed)
 			waiter_settle(&w->ledger, t, t->seen_at);
+		waiter_end_sums(&w->ledger, t);
 		t->is_new = true;
 		t->due_at = 0;
 	}
@@ -269,9 +287,9 @@ void waits_set_exact(struct waits *w, bool is_exact)
 
 void waits_note_site(struct waits *w, const struct sample *sample, uint32_t key)
 {
-	struct waiter *t = find(w, sample->tid);
+	struct waiter *t = waits_find(w, sample->tid);
 
-	if (!t || !w->ledger.is_exact)
+	if (!t || !w->ledger.is_exact || w->ledger.summed)
 		return;
 	waiter_set_site(&w->ledger, t, sample);
 	t->key = key;
@@ -279,7 +297,7 @@ void waits_note_site(struct waits *w, const struct sample *sample, uint32_t key)
 
 void waits_note_switch(struct waits *w, uint32_t tid, uint64_t time, enum thread_state state)
 {
-	struct waiter *t = find(w, tid);
+	struct waiter *t = waits_find(w, tid);
 
 	if (t && w->ledger.is_exact)
 		waiter_switch(&w->ledger, t, time, state);
@@ -308,6 +326,6 @@ int waits_open(struct sampler *s, struct errmsg *err)
 void waits_close(struct waits *w)
 {
 	if (w)
-		htable_clear(&w->threads, free_waiter);
+		forget_all(w);
 	free(w);
 }

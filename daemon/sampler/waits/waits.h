@@ -29,6 +29,10 @@ void waits_note_sideband(struct waits *w, const struct sideband *record);
 /* A sample of time on the CPU, that has been given to the sink. */
 void waits_note_running(struct waits *w, const struct sample *sample);
 
+/* For summed.h.  The first does not take NULL. */
+struct ledger *waits_ledger(struct waits *w);
+struct waiter *waits_find(const struct waits *w, uint32_t tid);
+
 /* Whether every switch is reported from now on, by the next two. */
 void waits_set_exact(struct waits *w, bool is_exact);
 
