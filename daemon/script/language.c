@@ -63,9 +63,9 @@ void reading_break_off(struct reading *r)
 static bool is_in_loop(const struct reading *r, size_t native)
 {
 	const struct interpreter *in = r->interpreter;
-	uint64_t address = r->walk->frames[native].offset + in->text_shift;
+	uintptr_t address = (uintptr_t)r->walk->frames[native].offset + in->text_shift;
 
-	return native < r->walk->count && r->walk->frames[native].image == r->image &&
+	return r->walk->frames[native].image == r->image &&
 	       (address - in->loop[0].start < in->loop[0].size ||
 		address - in->loop[1].start < in->loop[1].size);
 }

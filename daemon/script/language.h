@@ -19,15 +19,15 @@
 /* Of an image that holds an interpreter.  Addresses are those that it was linked at. */
 struct interpreter {
 	const struct language *language;
-	const void *layout;  /* the language's own; NULL if the version is not known */
-	uint64_t text_shift; /* from an offset in its code to the address */
+	const void *layout;   /* the language's own; NULL if the version is not known */
+	uintptr_t text_shift; /* from an offset in its code to the address */
 	struct code_range {
-		uint64_t start, size;
+		uintptr_t start, size;
 	} loop[2];
-	uint64_t globals[2];
+	uintptr_t globals[2];
 
 	/* For a language that finds its states in native frames; see struct capture_plan. */
-	uint64_t site;
+	uintptr_t site;
 	uint32_t slot, doubts;
 	uint64_t next_lesson_at;
 };
@@ -43,7 +43,7 @@ struct script_call {
 struct reading {
 	struct interpreter *interpreter;
 	struct image *image;
-	uint64_t bias; /* from the interpreter's addresses to those in the process */
+	uintptr_t bias; /* from the interpreter's addresses to those in the process */
 	struct thread *thread;
 	const struct callers *callers;
 	struct walk *walk;

@@ -252,7 +252,7 @@ static void read_lua(struct reading *r)
 		lua_landmarks_find_site(r);
 		reading_end_search(r, began);
 	}
-	if (r->callers->capture)
+	if (CAPTURE_IS_POSSIBLE && r->callers->capture)
 		make_plan(r);
 	if (add_states(r)) {
 		in->doubts = 0;

@@ -51,7 +51,7 @@ static bool find_slot(struct reading *r, size_t native)
 		for (slot = 0; !is_guarded_by(r, lua_landmarks_word(r, native, slot), frame);)
 			if ((slot += (uint32_t)sizeof(void *)) >= size)
 				return false;
-	r->interpreter->site = frame->address - r->bias;
+	r->interpreter->site = (uintptr_t)frame->address - r->bias;
 	r->interpreter->slot = slot;
 	return true;
 }
@@ -79,7 +79,8 @@ static struct code_range first_large_function(const struct reading *r, size_t si
 		extent = extent_of_function(w->rules, m, w->tid, w->natives[i].address,
 					    w->natives[i].question);
 		if (extent.size >= LEAST_LOOP)
-			return (struct code_range){ extent.start - r->bias, extent.size };
+			return (struct code_range){ (uintptr_t)extent.start - r->bias,
+						    (uintptr_t)extent.size };
 	}
 	return (struct code_range){ 0 };
 }

@@ -5,6 +5,8 @@
  */
 #include "daemon/script/weave.h"
 
+#if __SIZEOF_POINTER__ == 8
+
 /* Offsets in a stack, a context and a statement. */
 #define CONTEXTS 8
 #define OUTER_STACK 16
@@ -178,3 +180,5 @@ static void read_perl(struct reading *r)
 const struct language perl_language = {
 	.name = "Perl", .recognize = recognize, .read = read_perl, .has_loose_groups = true
 };
+
+#endif

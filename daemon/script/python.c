@@ -7,6 +7,8 @@
 #include "daemon/script/python_code.h"
 #include "daemon/script/weave.h"
 
+#if __SIZEOF_POINTER__ == 8
+
 #define MAX_THREADS 8192
 #define MAX_THREAD_STORAGE (1 << 20) /* between a thread's outermost frame and its pthread_t */
 #define USUAL_FRAMES 1024	     /* bytes below the innermost that are read along with it */
@@ -231,3 +233,5 @@ static void read_python(struct reading *r)
 const struct language python_language = { .name = "Python",
 					  .recognize = recognize,
 					  .read = read_python };
+
+#endif

@@ -45,14 +45,15 @@ static void examine(const struct reading *r, size_t native)
 	struct interpreter found = { 0 };
 	struct probe probe;
 	struct code *code;
+	uint64_t linked;
 
 	if (!m || m->image != frame->image)
 		return;
 	frame->image->was_examined = m->binary->kind != DB_IMAGE_FILE || !m->binary->set->local;
 	if (frame->image->was_examined || !(code = rules_code(r->walk->rules, m, r->walk->tid)) ||
-	    !code_address_of(code, frame->offset, &found.text_shift))
+	    !code_address_of(code, frame->offset, &linked))
 		return;
-	found.text_shift -= frame->offset;
+	found.text_shift = (uintptr_t)(linked - frame->offset);
 	frame->image->was_examined = true;
 	probe_open(&probe, code,
 		   m->binary == r->thread->process->app ||
@@ -73,7 +74,7 @@ static void read_script(struct reading *r, size_t native)
 {
 	r->image = r->walk->frames[native].image;
 	r->interpreter = r->image->interpreter;
-	r->bias = r->walk->natives[native].address - r->walk->frames[native].offset -
+	r->bias = (uintptr_t)(r->walk->natives[native].address - r->walk->frames[native].offset) -
 		  r->interpreter->text_shift;
 	r->count = r->group_count = 0;
 	r->is_captured = r->is_partial = r->has_dropped = false;
