@@ -7,7 +7,8 @@ set -euo pipefail
 . "$(dirname "$0")/debian-sources.sh"
 triple=$1
 prefix=$cache/musl-$triple
-recipe=$(cksum <"$0")
+small=$(cd "$(dirname "$0")" && pwd)/small-libc.c
+recipe=$(cat "$0" "$small" | cksum)
 
 make_toolchain()
 {
@@ -18,7 +19,7 @@ make_toolchain()
 
 	case $triple in
 	mips*)
-		abi+=' -mno-shared -mplt'
+		abi+=' -mno-shared -mplt -mbranch-likely -mtune=4kc'
 		last+=' -fstack-protector' # as OpenWrt has it; the strong one takes 18 kB more here
 		;;
 	powerpc*) abi+=' -mlong-double-64 -Wl,--no-warn-mismatch' ;; # musl lacks IBM's long double
@@ -34,6 +35,12 @@ make_toolchain()
 	printf '#!/bin/sh\nexec %s "$@" %s -specs "%s"\n' "$triple-gcc $abi" "$last" \
 		"$prefix/lib/musl-gcc.specs" >bin/cc
 	chmod +x bin/cc
+	# For Tally alone, which prints no fractions by printf().
+	sed -i 's/l = fmt_fp(.*/l = -1;/' musl/src/stdio/vfprintf.c
+	make -s -C musl obj/src/stdio/vfprintf.o
+	bin/cc -Os -ffunction-sections -c "$small" -o small.o
+	"$triple-ld" -r musl/obj/src/stdio/vfprintf.o small.o -o lib/small.o
+	rm small.o
 	for headers in linux asm asm-generic mtd; do
 		ln -s "$(find "/usr/$triple/include" "/usr/include/$triple" /usr/include -maxdepth 1 \
 			-name $headers -print -quit 2>/dev/null)" include/

@@ -55,7 +55,7 @@ bool reading_end_group(struct reading *r, uintptr_t anchor)
 
 void reading_break_off(struct reading *r)
 {
-	r->is_partial = r->is_captured && r->callers->capture->is_partial;
+	r->is_partial = reading_is_captured(r) && r->callers->capture->is_partial;
 	r->count = r->is_partial ? r->count : 0;
 	r->has_dropped |= !r->is_partial;
 }

@@ -77,6 +77,11 @@ struct language {
 
 extern const struct language python_language, lua_language, perl_language;
 
+static inline bool reading_is_captured(const struct reading *r)
+{
+	return CAPTURE_IS_POSSIBLE && r->is_captured;
+}
+
 /* Sets "is_captured" if the sample was taken under this plan, and otherwise asks for that. */
 void reading_use_plan(struct reading *r, struct capture_plan *plan);
 

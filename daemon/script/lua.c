@@ -195,7 +195,7 @@ static uintptr_t state_at(struct reading *r, size_t native)
 
 	if (!lua_landmarks_is_site(r, native))
 		return 0;
-	if (!r->is_captured)
+	if (!reading_is_captured(r))
 		return lua_landmarks_word(r, native, r->interpreter->slot);
 	slot = script_view(&r->memory,
 			   (uintptr_t)r->walk->natives[native].sp + r->interpreter->slot, WORD);

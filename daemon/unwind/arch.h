@@ -66,6 +66,13 @@ struct arch {
 
 #define ARCH_GENERATED_BYTES 16
 
+/* A build for MIPS knows no other architecture, and can do without the code for their ways. */
+#if defined(__mips__) && !defined(__mips64)
+#define ARCH_IS_ONLY_MIPS true
+#else
+#define ARCH_IS_ONLY_MIPS false
+#endif
+
 extern const struct arch x86_64_arch, i386_arch, aarch64_arch, arm_arch;
 extern const struct arch mips_arch, powerpc_arch, riscv_arch;
 

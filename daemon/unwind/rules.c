@@ -129,7 +129,7 @@ static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uin
 	uint64_t address;
 
 	memset(rule, 0, sizeof(*rule));
-	if (m->binary->kind == DB_IMAGE_ANON) {
+	if (!ARCH_IS_ONLY_MIPS && m->binary->kind == DB_IMAGE_ANON) {
 		read_generated(m, tid, offset, rule);
 		return true;
 	}

@@ -218,6 +218,11 @@ static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
 	struct rule by_pointer;
 	bool found;
 
+	if (ARCH_IS_ONLY_MIPS) {
+		found = !(flags & RULE_UNSEEN) && apply(s, rule);
+		s->exact = flags & RULE_SIGNAL;
+		return found;
+	}
 	/* Looking at the caller takes the rule from under us. */
 	if (rule->frameless && leave_leaf(w, s, rule->frameless))
 		return true;
@@ -296,9 +301,9 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 
 		if (!rule)
 			return end;
-		if (ends_chain(&s, rule))
+		if (!ARCH_IS_ONLY_MIPS && ends_chain(&s, rule))
 			return DB_STACK_WHOLE;
-		if (unlikely(s.doubtful_fp) && (rule->flags & RULE_FRAMED)) {
+		if (!ARCH_IS_ONLY_MIPS && unlikely(s.doubtful_fp) && (rule->flags & RULE_FRAMED)) {
 			recover_frame_pointer(w, &s, m);
 			rule = rules_find(w->rules, m, w->tid, pc, question);
 		}
@@ -306,7 +311,7 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 			w->missed = s.missed;
 			return DB_STACK_CUT;
 		}
-		if (has_no_caller(&s))
+		if (!ARCH_IS_ONLY_MIPS && has_no_caller(&s))
 			return DB_STACK_WHOLE;
 	}
 }

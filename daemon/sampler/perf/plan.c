@@ -155,7 +155,7 @@ bool perf_plan_fit(const struct perf_plan *plan, size_t event, unsigned cpu,
 	struct event_code code;
 
 	*attr = plan->events[event];
-	if (!plan->is_hybrid)
+	if (!CORE_PMUS_MAY_DIFFER || !plan->is_hybrid)
 		return true;
 	pmus = core_pmus_read(attr->type, cpu);
 	if (!pmus.has_type || pmus.type_of_cpu == attr->type)

@@ -16,9 +16,15 @@ struct core_pmus {
 /* Reads them anew each time, as a PMU lists only the CPUs that are online. */
 struct core_pmus core_pmus_read(uint32_t type, unsigned cpu);
 
+#if defined(__mips__) || defined(__powerpc__)
+#define CORE_PMUS_MAY_DIFFER false /* which saves a board some flash */
+#else
+#define CORE_PMUS_MAY_DIFFER true
+#endif
+
 static inline bool core_pmus_are_hybrid(void)
 {
-	return core_pmus_read(0, 0).count > 1;
+	return CORE_PMUS_MAY_DIFFER && core_pmus_read(0, 0).count > 1;
 }
 
 #endif
