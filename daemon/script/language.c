@@ -4,7 +4,7 @@
 #include "libutil/os/clock.h"
 
 #define SEARCH_SHARE 20
-#define SEARCH_BURST_NS (200 * NS_PER_MS) /* of that budget, which may be spent at once */
+#define SEARCH_BURST_NS (20 * NS_PER_SEC) /* of that budget, which may be spent at once */
 
 void reading_use_plan(struct reading *r, struct capture_plan *plan)
 {

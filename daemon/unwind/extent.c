@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/unwind/extent.h"
 
-#define STRIDE 64
-#define MAX_MISSES 8 /* in a row: a function may hold tables, and epilogues */
+#define STRIDE 128
+#define MAX_MISSES 5 /* in a row: a function may hold tables, and epilogues */
 #define MAX_REACH (32 << 10)
 
 struct scan {

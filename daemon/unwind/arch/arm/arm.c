@@ -78,14 +78,15 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 	}
 	if (exact)
 		traced = trace_find_rule(code, (uint32_t)address, thumb, true, rule);
-	if (traced != TRACE_LOST || compile_find_rule(code, &arm_arch, address, exact, rule))
+	if (traced == TRACE_FOUND || traced == TRACE_IN_PROLOGUE ||
+	    compile_find_rule(code, &arm_arch, address, exact, rule))
 		return;
 	if (!exact && call != SYS_EXIT &&
 	    trace_find_rule(code, (uint32_t)address, thumb, false, rule) == TRACE_FOUND)
 		return;
 	if (call == SYS_EXIT || code_is_entry(code, address, exact))
 		rule->flags |= RULE_OUTERMOST;
-	else if (rule->flags & RULE_RETURNS_HERE)
+	else if ((rule->flags & RULE_RETURNS_HERE) || traced == TRACE_IN_BODY)
 		trace_guess_rule(code, (uint32_t)address, thumb, rule);
 }
 

@@ -6,13 +6,13 @@
 #define MAX_INSTRUCTIONS 4096
 #define MAX_TARGETS 256
 #define MAX_FORKS 48
-#define MAX_FUNCTION 4096
+#define MAX_FUNCTION (128 << 10) /* an interpreter's main loop comes near */
 #define MAX_PROLOGUE 32
 
 struct search {
 	struct code *code;
 	struct rule *rule;
-	bool thumb, in_prologue;
+	bool thumb, in_prologue, in_body;
 	unsigned instructions, forks;
 	uint32_t targets[MAX_TARGETS]; /* of the branches that have been taken */
 	unsigned target_count;
@@ -114,12 +114,43 @@ static bool moves_stack(const struct model *before, const struct model *after)
 	       before->reg[ARM_SP].offset != after->reg[ARM_SP].offset;
 }
 
+static bool pushes_link(struct code *code, uint32_t address, bool thumb)
+{
+	uint32_t op = code_word(code, address);
+
+	if (thumb)
+		return (op & 0xff00) == 0xb500 || (op & 0xe000ffff) == 0x4000e92d;
+	return (op & 0xffffe000) == 0xe92d4000 || op == 0xe52de004;
+}
+
+static bool is_saved_register(uint32_t field)
+{
+	return (field & 15) - 4 < 8;
+}
+
+/* Only a function that has a frame computes with r4 to r11, or loads through them. */
+static bool uses_saved_register(struct code *code, uint32_t address, bool thumb)
+{
+	uint32_t op = code_word(code, address);
+
+	if (thumb)
+		return (op & 0xf820) == 0x6820 ||
+		       ((op & 0xff70) == 0xf850 && is_saved_register(op));
+	return op >> 27 == 0x1c && (op >> 16 & 15) != ARM_SP &&
+	       (is_saved_register(op >> 16) || is_saved_register(op >> 12));
+}
+
 static enum verdict take_step(struct search *s, struct path *p)
 {
 	struct instruction in = { .address = p->address, .thumb = s->thumb };
 	struct path taken = *p;
 
+	/* After a call that never returns comes the next function. */
+	if (p->model.reg[ARM_LR].base == SLOT_NONE && pushes_link(s->code, p->address, s->thumb))
+		return DEAD_END;
 	decode_run(s->code, &in, &taken.model);
+	s->in_body |= model_is(p->model.reg[ARM_SP], ARM_SP) &&
+		      uses_saved_register(s->code, p->address, s->thumb);
 	if (p->if_then) {
 		in.condition = p->if_then >> 4;
 		p->if_then = p->if_then & 7 ? (p->if_then & 0xe0) | (p->if_then << 1 & 0x1f) : 0;
@@ -156,22 +187,44 @@ static bool follow(struct search *s, struct path *p)
 enum trace_result trace_find_rule(struct code *code, uint32_t address, bool thumb, bool exact,
 				  struct rule *rule)
 {
-	struct search s = { .code = code, .rule = rule, .thumb = thumb };
+	struct search s = { .code = code,
+			    .rule = rule,
+			    .thumb = thumb,
+			    .in_body = !thumb && uses_saved_register(code, address - 4, false) };
 	struct path p = { .address = address, .assumed = DECODE_ALWAYS };
 
 	arm_init_model(&p.model);
 	if (!exact)
 		p.model.reg[ARM_LR] = MODEL_UNKNOWN;
-	return follow(&s, &p) ? TRACE_FOUND : s.in_prologue ? TRACE_IN_PROLOGUE : TRACE_LOST;
+	if (follow(&s, &p))
+		return TRACE_FOUND;
+	return s.in_prologue ? TRACE_IN_PROLOGUE : s.in_body ? TRACE_IN_BODY : TRACE_LOST;
 }
 
-static bool pushes_link(struct code *code, uint32_t address, bool thumb)
+static bool pushes_others(struct code *code, uint32_t address, bool thumb)
 {
 	uint32_t op = code_word(code, address);
 
-	if (thumb)
-		return (op & 0xff00) == 0xb500 || (op & 0xe000ffff) == 0x4000e92d;
-	return (op & 0xffffe000) == 0xe92d4000 || op == 0xe52de004;
+	return thumb ? (op & 0xfff0) == 0xb4f0 : (op & 0xffff4010) == 0xe92d0010;
+}
+
+/* The last search is kept, as the next is often in the same loop.  0 if there is no such push. */
+static uint32_t find_prologue(struct code *code, uint32_t address, bool thumb)
+{
+	uint32_t at = address;
+
+	do {
+		at -= thumb ? 2 : 4;
+		if (at > code->prologue.start && at <= code->prologue.searched_to)
+			at = (uint32_t)code->prologue.start;
+		if (address - at > MAX_FUNCTION || !code_has(code, at) ||
+		    pushes_others(code, at, thumb))
+			return 0;
+	} while (!pushes_link(code, at, thumb));
+	code->prologue.searched_to =
+		MAX(address - 2, at == code->prologue.start ? code->prologue.searched_to : 0);
+	code->prologue.start = at;
+	return at;
 }
 
 bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct rule *rule)
@@ -180,9 +233,8 @@ bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct ru
 	struct model made, undone;
 	uint32_t size;
 
-	do
-		in.address -= thumb ? 2 : 4;
-	while (address - in.address < MAX_FUNCTION && !pushes_link(code, in.address, thumb));
+	if (!(in.address = find_prologue(code, address, thumb)))
+		return false;
 	arm_init_model(&made);
 	for (unsigned i = 0; i < MAX_PROLOGUE &&
 			     (in.flow == FLOW_NEXT || in.flow == FLOW_MAY_BRANCH ||

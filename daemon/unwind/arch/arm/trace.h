@@ -12,6 +12,8 @@
 enum trace_result {
 	TRACE_FOUND,
 	TRACE_LOST,
+	TRACE_IN_BODY,	   /* lost, as at the jump to an interpreter's next handler, but it has its
+			      frame */
 	TRACE_IN_PROLOGUE, /* lost, but the frame that a table would describe is yet to be made */
 };
 
@@ -19,7 +21,7 @@ enum trace_result {
 enum trace_result trace_find_rule(struct code *code, uint32_t address, bool thumb, bool exact,
 				  struct rule *rule);
 
-/* For a call in a function that never returns: undoes the last prologue before it. */
+/* For a function that has its frame, and shows no way out: undoes the last prologue before it. */
 bool trace_guess_rule(struct code *code, uint32_t address, bool thumb, struct rule *rule);
 
 #endif
