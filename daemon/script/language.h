@@ -30,6 +30,9 @@ struct interpreter {
 	uintptr_t site;
 	uint32_t slot, doubts;
 	uint64_t next_lesson_at;
+	uint32_t not_sites[128]; /* return addresses that have been ruled out, by their hashes... */
+	uint64_t suspected_at,
+		ruled_out_at; /* ...when one was last met that has not, and since when */
 };
 
 struct script_call {

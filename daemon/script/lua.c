@@ -33,7 +33,7 @@ static const struct lua_layout layouts[] = {
  * otherwise. */
 static bool recognize(const struct probe *p, struct interpreter *out)
 {
-	if (!probe_has_text(p, "attempt to yield across"))
+	if (!probe_has_start(p, "attempt to yield across"))
 		return false;
 	if (probe_has_text(p, "across metamethod/C-call"))
 		out->layout = &layouts[0];
@@ -57,7 +57,7 @@ static void make_plan(struct reading *r)
 	struct capture_plan plan = {
 		.site = in->site ? r->bias + in->site + 1 : 0,
 		.slot = in->slot,
-		.wants_stack = !in->site,
+		.wants_stack = !in->site && r->walk->time < in->suspected_at + LUA_LANDMARKS_MEMORY_NS / 10,
 		.steps = {
 			CAPTURE_KEEP(0, 0, state_size(l)),
 			CAPTURE_LOAD(2, 0, l->outermost_call, 0),
@@ -158,22 +158,31 @@ static bool add_call(struct reading *r, struct call *call, const struct call *ca
 			    call->closure));
 }
 
-/* False if it is no state, or some of it cannot be read. */
-static bool add_state(struct reading *r, uintptr_t address, bool is_running)
+/* Since the sample it may have been suspended, or have been freed and made again elsewhere. */
+static bool is_in_place(const struct reading *r, uintptr_t state, size_t first, size_t last)
+{
+	const struct lua_layout *l = r->interpreter->layout;
+	uintptr_t guard = script_read_word(&r->memory, state + l->error_jump);
+
+	return guard > (first == r->first_native ? 0 : r->walk->natives[first].sp) &&
+	       (last + 1 == r->walk->count || guard < r->walk->natives[last + 1].sp);
+}
+
+/* For the state that has these native frames.  False if it is none, or some of it cannot be read.
+ */
+static bool add_state(struct reading *r, uintptr_t address, size_t first, size_t last)
 {
 	const struct lua_layout *l = r->interpreter->layout;
 	const uint8_t *state = script_view(&r->memory, address, state_size(l));
-	bool has_callee = false;
+	bool has_callee = false, is_running = first == r->first_native;
 	struct call call;
 
 	if (!state || state[LUA_TYPE] != LUA_THREAD_TYPE ||
 	    !read_call(r, state, script_word(state + l->current_call), &call))
 		return false;
-	/* Since the sample it may have been suspended, or have got back from resuming another. */
-	if (r->is_late && !script_read_word(&r->memory, address + l->error_jump))
+	if (r->is_late &&
+	    (!is_in_place(r, address, first, last) || (!is_running && call.prototype)))
 		return reading_add(r, NULL, 0, 0);
-	if (r->is_late && !is_running && call.prototype)
-		reading_add(r, NULL, 0, 0);
 	call.pc = l->state_pc ? script_word(state + l->state_pc) : call.pc;
 	for (size_t steps = 0; steps < 3 * r->limit; steps++, is_running = false) {
 		struct call caller = { 0 };
@@ -228,7 +237,7 @@ static bool add_states(struct reading *r)
 		size_t first_group = r->group_count;
 
 		if (state && (is_end || (next && next != state))) {
-			if (!(is_read = add_state(r, state, first == r->first_native)))
+			if (!(is_read = add_state(r, state, first, last)))
 				reading_break_off(r);
 			learn_loop(r);
 			weave_pair(r, first_group, first, is_end ? i : last + 1,
@@ -249,7 +258,7 @@ static void read_lua(struct reading *r)
 	uint64_t began;
 
 	if (!in->site && (began = reading_begin_search(r))) {
-		lua_landmarks_find_site(r);
+		r->has_dropped = lua_landmarks_find_site(r) && !in->site;
 		reading_end_search(r, began);
 	}
 	if (CAPTURE_IS_POSSIBLE && r->callers->capture)
@@ -259,9 +268,10 @@ static void read_lua(struct reading *r)
 		return;
 	}
 	/* The slot may have held the state only by chance. */
-	if (r->has_dropped && (r->is_captured || !r->memory.is_closed) && ++in->doubts > 2)
+	if (in->site && r->has_dropped && (r->is_captured || !r->memory.is_closed) &&
+	    ++in->doubts > 2)
 		in->site = in->doubts = 0;
-	r->has_dropped |= reading_has_loop(r) || !in->loop[0].size;
+	r->has_dropped |= reading_has_loop(r);
 }
 
 const struct language lua_language = {

@@ -11,17 +11,27 @@
 #define LEAST_LOOP 1536 /* bytes of code */
 #define MAX_CALLS_TO_LOOP 5
 
+enum evidence {
+	NO_STATE,
+	STATE,
+	GUARDED_STATE
+};
+
 /* A state that is in a protected call points into the frame of that. */
-static bool is_guarded_by(const struct reading *r, uintptr_t state,
-			  const struct native_frame *frame)
+static enum evidence weigh(const struct reading *r, size_t native, uint32_t slot)
 {
+	const struct native_frame *frame = &r->walk->natives[native];
 	const struct lua_layout *l = r->interpreter->layout;
+	uintptr_t state = lua_landmarks_word(r, native, slot);
 	uint8_t fields[UINT8_MAX];
 
-	return state % sizeof(void *) == 0 && state > UINT16_MAX &&
-	       script_read(&r->memory, state, fields, l->error_jump + sizeof(void *)) &&
-	       fields[LUA_TYPE] == LUA_THREAD_TYPE &&
-	       script_word(fields + l->error_jump) - frame->sp < frame[1].sp - frame->sp;
+	if (state % sizeof(void *) || state <= UINT16_MAX ||
+	    !script_read(&r->memory, state, fields, l->error_jump + sizeof(void *)) ||
+	    fields[LUA_TYPE] != LUA_THREAD_TYPE)
+		return NO_STATE;
+	return script_word(fields + l->error_jump) - frame->sp < frame[1].sp - frame->sp
+		       ? GUARDED_STATE
+		       : STATE;
 }
 
 uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t slot)
@@ -38,29 +48,50 @@ uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t sl
  * setjmp() makes the compiler keep the state in the frame, and lower than any stray copy of it. But
  * MIPS has a home for the first argument just above the frame.
  */
-static bool find_slot(struct reading *r, size_t native)
+static enum evidence find_slot(struct reading *r, size_t native, uint32_t size)
 {
-	const struct native_frame *frame = &r->walk->natives[native];
-	uint64_t size = frame[1].sp - frame->sp;
-	uint32_t slot = (uint32_t)size;
+	enum evidence best =
+		r->callers->registers->arch->machine == EM_MIPS ? weigh(r, native, size) : NO_STATE;
 
-	if (size < LEAST_GUARD_FRAME || size > MOST_GUARD_FRAME)
-		return false;
-	if (r->callers->registers->arch->machine != EM_MIPS ||
-	    !is_guarded_by(r, lua_landmarks_word(r, native, slot), frame))
-		for (slot = 0; !is_guarded_by(r, lua_landmarks_word(r, native, slot), frame);)
-			if ((slot += (uint32_t)sizeof(void *)) >= size)
-				return false;
-	r->interpreter->site = (uintptr_t)frame->address - r->bias;
-	r->interpreter->slot = slot;
-	return true;
+	r->interpreter->slot = size;
+	for (uint32_t slot = 0; best != GUARDED_STATE && slot < size;
+	     slot += (uint32_t)sizeof(void *)) {
+		enum evidence found = weigh(r, native, r->interpreter->slot = slot);
+
+		best = MAX(best, found);
+	}
+	return best;
 }
 
-void lua_landmarks_find_site(struct reading *r)
+/* A program that embeds Lua may seldom run any, so its own frames are ruled out, for a while. */
+bool lua_landmarks_find_site(struct reading *r)
 {
-	for (size_t i = r->first_native + 1; i + 1 < r->walk->count; i++)
-		if (r->walk->frames[i].image == r->image && find_slot(r, i))
-			return;
+	struct interpreter *in = r->interpreter;
+	bool may_run_lua = false;
+
+	if (r->walk->time > in->ruled_out_at + LUA_LANDMARKS_MEMORY_NS) {
+		memset(in->not_sites, 0, sizeof(in->not_sites));
+		in->ruled_out_at = r->walk->time;
+	}
+	for (size_t i = r->first_native + 1; !in->site && i + 1 < r->walk->count; i++) {
+		const struct native_frame *frame = &r->walk->natives[i];
+		uintptr_t site = (uintptr_t)frame->address - r->bias,
+			  size = (uintptr_t)(frame[1].sp - frame->sp);
+		uint32_t *ruled_out = &in->not_sites[hash_mix(site) % ARRAY_SIZE(in->not_sites)];
+		enum evidence evidence;
+
+		if (r->walk->frames[i].image != r->image || size < LEAST_GUARD_FRAME ||
+		    size > MOST_GUARD_FRAME || *ruled_out == (uint32_t)site)
+			continue;
+		evidence = find_slot(r, i, (uint32_t)size);
+		in->site = evidence == GUARDED_STATE ? site : 0;
+		may_run_lua |= evidence != NO_STATE;
+		if (evidence == NO_STATE && r->callers->memory_size && !r->memory.is_closed)
+			*ruled_out = (uint32_t)site;
+		else
+			in->suspected_at = r->walk->time;
+	}
+	return may_run_lua;
 }
 
 /* The first function within a protected call that is not small; of size 0 if there is none. */

@@ -53,6 +53,16 @@ bool probe_has_text(const struct probe *p, const char *text)
 	return search(p, &p->constants, 0, text, strlen(text)) != NOT_FOUND;
 }
 
+bool probe_has_start(const struct probe *p, const char *text)
+{
+	uint64_t at = search(p, &p->constants, 0, text, strlen(text));
+	char next;
+
+	return at != NOT_FOUND &&
+	       rawelf_read(&p->code->elf, &next, 1, p->constants.offset + at + strlen(text)) == 0 &&
+	       next;
+}
+
 static bool find_by_name(const struct probe *p, const struct rawelf_part *table, uint64_t name,
 			 struct rawelf_symbol *out)
 {

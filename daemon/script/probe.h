@@ -16,6 +16,9 @@ void probe_open(struct probe *p, struct code *code, bool is_likely);
 
 bool probe_has_text(const struct probe *p, const char *text);
 
+/* The same, but only as the start of a longer one; so not where the collector itself has it. */
+bool probe_has_start(const struct probe *p, const char *text);
+
 /* Of a symbol that it defines.  The value is 0 if there is none. */
 struct rawelf_symbol probe_symbol(const struct probe *p, const char *name);
 

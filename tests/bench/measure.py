@@ -25,6 +25,20 @@ def peak_kb(pid):
         return 0
 
 
+def whole_kb(pid):
+    """What is resident now, with all of its ring buffers, BPF maps and BPF programs."""
+    try:
+        kb = 0
+        for name, size, resident in re.findall(r"(?ms)^[0-9a-f]+-(.*?)^Size: +(\d+).*?^Rss: +(\d+)",
+                                               Path(f"/proc/{pid}/smaps").read_text()):
+            kb += int(size if "[perf_event]" in name else resident)
+        for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+            kb += sum(map(int, re.findall(r"memlock:\s+(\d+)", info.read_text()))) // 1024
+        return kb
+    except OSError:
+        return 0
+
+
 def cpu_seconds(pid):
     """By the process's own clock, whose id Linux makes from its pid."""
     return time.clock_gettime(~int(pid) << 3 | 2)
@@ -59,8 +73,8 @@ class Tool:
                 pid, status, usage = os.wait4(child.pid, os.WNOHANG if watched else 0)
                 if pid:
                     break
-                peak = max(peak, peak_kb(watched(child.pid)))
-                time.sleep(0.02)
+                peak = max(peak, whole_kb(watched(child.pid)))
+                time.sleep(0.05)
             child.returncode = status
             errors.seek(0)
             self.said = errors.read()
@@ -83,12 +97,13 @@ class Tool:
 
 class Tally(Tool):
     keeps_session = False  # and so the kernel's symbols in it
+    unwind = "auto"
 
     def recorder(self, hz, stacks):
         if not self.keeps_session:
             shutil.rmtree(self.home / "session", ignore_errors=True)
         return [BUILD / "tallyctl", f"--frequency={hz}", f"--callgraph={127 * stacks}",
-                "--event=TIMER", "--run", "--"]
+                f"--unwind={self.unwind}", "--event=TIMER", "--run", "--"]
 
     def collector(self, _):
         lock = self.home / "session/lock"

@@ -16,8 +16,7 @@
 #define MIN_STACKS 4
 #define ATTACH_ATTEMPTS 8
 #define SW_BPF_OUTPUT 10	/* which older headers lack */
-#define WALKED_SAMPLE_SIZE 4096 /* with its share of the copies */
-#define MANY_CPUS 16
+#define WALKED_SAMPLE_SIZE 2048 /* with its share of the copies */
 
 static void close_ring(struct perf_rings *p, size_t index)
 {
@@ -337,11 +336,9 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 	if (!s->settings->callgraph)
 		return;
 	if (UNWINDER_IS_OPEN(p->plan.callers.unwinder)) {
-		/* On a large machine some ring soon wakes us, and so all are drained more often. */
-		size_t divisor = s->run->cpu_count > MANY_CPUS ? 2 : 1;
-
-		each = WALKED_SAMPLE_SIZE / divisor;
-		p->sideband_size /= divisor;
+		/* With stacks, drains come often. */
+		each = WALKED_SAMPLE_SIZE;
+		p->sideband_size /= 2;
 	}
 	usual = samples ? samples * each : MIN(hz / 8 * each, share);
 	p->ring_size =
