@@ -70,22 +70,30 @@ static void teach_mapping(struct tables *t, uint32_t tgid, struct code_mapping w
  */
 static void compile_chunk(struct tables *t, struct code *code, uint64_t start, struct chunk *out)
 {
-	const struct unwind_table *table = &code->table;
+	struct unwind_table others = code->table, *table = &code->table;
+	uint16_t numbers[CHUNK_ROWS] = { 0 }; /* of the table's first rules */
 	size_t count = 0;
 
-	compile_piece(code, arch_native(), MAX(start, table->base), start + CHUNK_SIZE);
+	/* Rows are cheaper to add to an empty table. */
+	*table = (struct unwind_table){ .base = others.base };
+	compile_range(code, arch_native(), MAX(start, table->base), start + CHUNK_SIZE);
 	for (uint64_t at = start; at - start < CHUNK_SIZE && count < CHUNK_ROWS;
 	     at = table_next(table, at)) {
 		uint32_t found = table_find(table, at);
 		uint16_t number = SHORT_UNKNOWN;
 
-		if (found >= TABLE_FIRST_RULE && !code->go.section.size && count + 1 < CHUNK_ROWS)
-			number = number_of(t, table_rule(table, found));
+		if (found >= TABLE_FIRST_RULE && found < CHUNK_ROWS && !code->go.section.size &&
+		    count + 1 < CHUNK_ROWS)
+			number = numbers[found] = numbers[found]
+							  ? numbers[found]
+							  : number_of(t, table_rule(table, found));
 		if (!count || out->rows[count - 1].rule != number)
 			out->rows[count++] = (struct chunk_row){ (uint16_t)(at - start), number };
 	}
 	while (count < CHUNK_ROWS)
 		out->rows[count++] = (struct chunk_row){ CHUNK_SIZE, SHORT_UNKNOWN };
+	table_clear(table);
+	*table = others;
 }
 
 /* True if the chunk now gives that rule for the address.  If not, it gives none. */

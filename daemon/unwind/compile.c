@@ -4,7 +4,7 @@
 #include "daemon/unwind/cfi.h"
 
 /* A table that is filled row by row starts afresh at this size, which keeps inserting cheap. */
-#define MAX_PIECEMEAL_BYTES (512 << 10)
+#define MAX_PIECEMEAL_BYTES (64 << 10)
 
 /* These two move *at past what they have compiled. */
 static bool compile_fde(struct code *code, const struct arch *arch, const struct fde *fde,
@@ -51,13 +51,6 @@ bool compile_range(struct code *code, const struct arch *arch, uint64_t from, ui
 	return ok;
 }
 
-void compile_piece(struct code *code, const struct arch *arch, uint64_t from, uint64_t to)
-{
-	if (table_bytes(&code->table) > MAX_PIECEMEAL_BYTES)
-		table_clear(&code->table);
-	compile_range(code, arch, from, to);
-}
-
 bool compile_find_rule(struct code *code, const struct arch *arch, uint64_t address, bool exact,
 		       struct rule *rule)
 {
@@ -66,8 +59,11 @@ bool compile_find_rule(struct code *code, const struct arch *arch, uint64_t addr
 
 	/* A call that does not return may be the last instruction of its function. */
 	address -= !exact;
-	if (table_find(&code->table, address) == TABLE_NOT_COMPILED)
-		compile_piece(code, arch, address, address + 1);
+	if (table_find(&code->table, address) == TABLE_NOT_COMPILED) {
+		if (table_bytes(&code->table) > MAX_PIECEMEAL_BYTES)
+			table_clear(&code->table);
+		compile_range(code, arch, address, address + 1);
+	}
 	number = table_find(&code->table, address);
 	if (number < TABLE_FIRST_RULE)
 		return number == TABLE_NOT_COMPILED; /* for want of memory */

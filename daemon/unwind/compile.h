@@ -9,9 +9,6 @@
 /* Takes time in proportion to the range.  False if memory runs out. */
 bool compile_range(struct code *code, const struct arch *arch, uint64_t from, uint64_t to);
 
-/* The same for a table that is filled as it is needed.  Other rows may be forgotten. */
-void compile_piece(struct code *code, const struct arch *arch, uint64_t from, uint64_t to);
-
 /*
  * Adds to a rule what the table has for an address, compiling only that row if it is missing, so
  * that a large binary never holds up a drain.  False if the address is not described.  Where its

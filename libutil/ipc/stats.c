@@ -86,5 +86,8 @@ void stats_print_json(const struct stats *stats, FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(stack_keys); i++)
 		fprintf(out, "%s\"%s\": %" PRIu64, i ? ", " : ", \"stacks\": {", stack_keys[i],
 			stats->n[STAT_STACKS_WHOLE + i]);
+	if (stats->n[STAT_WALKED_BY_BPF] || stats->n[STAT_COPIED_BY_BPF])
+		fprintf(out, ", \"walked_by_bpf\": %" PRIu64 ", \"copied_by_bpf\": %" PRIu64,
+			stats->n[STAT_WALKED_BY_BPF], stats->n[STAT_COPIED_BY_BPF]);
 	fputs("}}", out);
 }

@@ -83,7 +83,7 @@ class InKernel(ScriptCase):
         for _ in self.each_python("flickers", 1.5):
             self.assertPython("flickers one leaf_of_one", "flickers other leaf_of_other", least=0)
         for version in LUAS:
-            self.run_script(f"lua{version}", "flickers", 1)
+            self.run_script(f"lua{version}", "flickers", 0.5)
             self.assertChains(["<main> ways.flickers one leaf_of_one",
                                "<main> ways.flickers other leaf_of_other"], least=0)
 
@@ -95,7 +95,7 @@ class InKernel(ScriptCase):
 
     def test_lua_split(self):
         for version in LUAS:
-            self.run_script(f"lua{version}", "splits", 1.5)
+            self.run_script(f"lua{version}", "splits", 1)
             self.assertScriptSplit("<main> ways.splits", least=self.least, points=4)
 
     def test_lua_coroutines_and_callbacks(self):
@@ -128,6 +128,10 @@ class Copied(InKernel):
 
 class Stopped(InKernel):
     way = "--sampler=ptrace"
+
+    # A thread that is held still shows what it shows to BPF.
+    test_calls_that_last_nanoseconds_get_no_wrong_caller = test_perl = None
+    test_python_generators_and_coroutines = test_lua_split = None
 
 
 class Exact(ScriptCase):

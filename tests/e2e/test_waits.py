@@ -81,6 +81,13 @@ class Unprivileged(KnownWaits):
         self.drop_privileges()
 
 
+class Traced(KnownWaits):
+    """Where the tests may use BPF, that adds up the waits of the first class."""
+
+    def ctl(self, *args, **options):
+        return super().ctl(*["--unwind=copy"] * ("--off-cpu" in args), *args, **options)
+
+
 class Ptrace(KnownWaits):
     sampler = "ptrace"
 
