@@ -88,7 +88,8 @@ static void count(struct collector *c, const struct wait_site *site, const struc
 void sink_wait(struct sink *sink, const struct wait_site *site, enum thread_state state,
 	       uint64_t from, uint64_t to)
 {
-	static const char names[][10] = { [THREAD_RUNNABLE] = "runnable",
+	static const char names[][10] = { [THREAD_RUNNING] = DB_RUNNING,
+					  [THREAD_RUNNABLE] = "runnable",
 					  [THREAD_SLEEPING] = "sleeping",
 					  [THREAD_DISK] = "disk",
 					  [THREAD_UNSEEN] = DB_UNKNOWN };

@@ -111,7 +111,7 @@ cgroups()
 # waits WAY
 waits()
 {
-	cd /tmp || return
+	cd /out || return # where fsync has something to wait for
 	tallyctl --sampler=module --off-cpu --callgraph=32 --frequency=250 --run -- /opt/waits "$1" 4000
 }
 

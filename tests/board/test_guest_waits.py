@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Waits on kernels without perf_events, and what of perf's may not be tried on the host."""
+import os
 import re
 
 from guest import Guest, compiler
@@ -16,13 +17,20 @@ class Waiting(Guest):
 
 
 class KnownWaits:
-    steps = "supply-tally waits-sleeps waits-locks waits-pipes deadlock-module"
-    ways, share = ("sleeps", "locks", "pipes"), 0.1
+    ways, share = ("sleeps", "locks", "pipes", "syncs", "crowds"), 0.1
+
+    @classmethod
+    def setUpClass(cls):
+        cls.steps = " ".join(["supply-tally deadlock-module", *(f"waits-{way}" for way in cls.ways)])
+        super().setUpClass()
 
     def test_known_waits(self):
         for way in self.ways:
             worst = self.assertWaits(self.use(f"waits-{way}"), share=self.share)
             print(f"     {way}: within {worst:.1%}")
+            if way == "crowds":
+                states = self.waited("thread:a,b,c,d")
+                self.assertAbove(states["runnable"], 0.95 * states.total())
 
     def test_a_deadlock(self):
         self.use("deadlock-module")
@@ -30,19 +38,17 @@ class KnownWaits:
 
 
 class ArmWaits(KnownWaits, Waiting):
-    kernel, steps = "arm-6.1", f"{KnownWaits.steps} waits-crowds"
-
-    def test_four_threads_on_one_cpu(self):
-        print(f"     crowds: within {self.assertWaits(self.use('waits-crowds'), share=0.1):.1%}")
-        states = self.waited("thread:a,b,c,d")
-        self.assertAbove(states["runnable"], 0.95 * states.total())
+    kernel = "arm-6.1"
 
 
 class MipsWaits(KnownWaits, Waiting):
     kernel, musl, burn_steps = "mipsel-6.1", True, 400000
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
-    # A busy host can leave a second between two glances, so each thread has only one kind of wait.
-    steps, ways, share = "supply-tally waits-pipes deadlock-module", ("pipes",), 0.5
+
+    # A busy host can leave a second between two glances.  So unless it is to be taken for a quiet
+    # one, each thread has only one kind of wait.
+    if "TALLY_QUIET_HOST" not in os.environ:
+        ways, share = ("pipes", "crowds"), 0.5
 
 
 class PerfAsRoot(Waiting):

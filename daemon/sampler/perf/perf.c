@@ -232,6 +232,8 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	r->plan.sideband.enable_on_exec = 0;
 	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
+	if (!r->plan.features.kernel && s->run->frequency)
+		waits_note_missing_kernel(s->waits);
 	perf_switches_announce(s, r);
 	if (result < 0)
 		return errmsg_file(err, result, "cannot switch the perf events %s",

@@ -5,8 +5,9 @@
 
 #define TICK_NS ((int64_t)(10 * NS_PER_MS)) /* by which a reading of CPU time may be behind */
 #define LEAST_PAYMENT_NS ((int64_t)NS_PER_MS)
-#define SAMPLES_TO_PAY 4 /* on the CPU, over which time spent runnable is spread */
-#define REST_SHARE 64	 /* a wait is left alone for up to one part in this many of its age */
+#define SAMPLES_TO_PAY 4    /* on the CPU, over which time spent runnable is spread */
+#define UNSAMPLED_PERIODS 3 /* more than a sample that is late or on its way could explain */
+#define REST_SHARE 64	    /* a wait is left alone for up to one part in this many of its age */
 
 static bool is_blocked(enum thread_state state)
 {
@@ -156,12 +157,35 @@ static void poll_change(const struct ledger *l, struct waiter *t, struct glance 
 		pay_runnable(l, t, t->from);
 }
 
+/* Time on the CPU that the sampler is blind to, which shows as more than its samples add up to. */
+static void pay_unsampled(const struct ledger *l, struct waiter *t, const struct glance *g,
+			  uint64_t now)
+{
+	struct wait_site *site;
+
+	t->unsampled_ns += (int64_t)(g->cpu_ns - t->cpu_ns - t->sampled_ns);
+	if (t->unsampled_ns < UNSAMPLED_PERIODS * (int64_t)l->period_ns)
+		return;
+	t->unsampled_ns -= l->period_ns;
+	site = sink_keep_site(l->sampler->sink, &(struct sample){ .time = now,
+								  .tgid = t->tgid,
+								  .tid = t->tid,
+								  .mode = SAMPLE_ELSEWHERE });
+	if (site)
+		sink_wait(l->sampler->sink, site, THREAD_RUNNING, now - (uint64_t)t->unsampled_ns,
+			  now);
+	sink_free_site(site);
+	t->unsampled_ns = l->period_ns;
+}
+
 void waiter_take_glance(struct ledger *l, struct waiter *t, struct glance *g, uint64_t now)
 {
 	int64_t gap = (int64_t)(now - t->seen_at), delayed = (int64_t)(g->delay_ns - t->delay_ns);
 	bool is_same = is_blocked(t->state) && g->state == t->state && g->switches == t->switches;
 
 	t->runnable_ns = t->is_new ? 0 : t->runnable_ns + delayed;
+	if (l->misses_kernel && !t->is_new)
+		pay_unsampled(l, t, g, now);
 	if (t->summed) {
 		l->summed->settle(l, t, g, now);
 		t->began_at = is_same ? t->began_at : now;

@@ -33,6 +33,8 @@ struct summed_ops {
 struct ledger {
 	struct sampler *sampler;
 	bool is_exact;
+	bool misses_kernel; /* the sampler takes no samples there, and nor does it count that time
+			       otherwise */
 	const struct summed_ops
 		*summed; /* NULL unless "exact" means that a BPF program adds up waits */
 	const struct unwinder *unwinder;
@@ -59,6 +61,7 @@ struct waiter {
 	uint64_t cpu_ns, delay_ns;  /* as of the last... */
 	uint32_t switches;	    /* ...and this too */
 	uint64_t sampled_ns;	    /* on the CPU since then */
+	int64_t unsampled_ns;	    /* on the CPU, and not paid yet */
 	int64_t blocked_ns, runnable_ns; /* owed; negative if too much has been paid */
 };
 

@@ -266,6 +266,12 @@ void waits_note_running(struct waits *w, const struct sample *sample)
 		waiter_note_running(&w->ledger, t, sample);
 }
 
+void waits_note_missing_kernel(struct waits *w)
+{
+	if (w)
+		w->ledger.misses_kernel = true;
+}
+
 void waits_set_exact(struct waits *w, bool is_exact)
 {
 	if (!w || w->ledger.is_exact == is_exact)
@@ -316,7 +322,8 @@ int waits_open(struct sampler *s, struct errmsg *err)
 	if (!w)
 		return errmsg_nomem(err);
 	w->ledger.sampler = s;
-	w->ledger.period_ns = (uint32_t)NS_PER_SEC / (uint32_t)settings_frequency(s->settings);
+	w->ledger.period_ns = (uint32_t)db_stretch(NS_PER_SEC, s->run->stretch_ppm) /
+			      (uint32_t)settings_frequency(s->settings);
 	w->ledger.stack = s->settings->callgraph ? w->stack : NULL;
 	w->awaits_exec = s->target.scope == DB_SCOPE_COMMAND;
 	s->run->events[s->run->event_count++] = event;

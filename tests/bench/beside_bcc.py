@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What each profiler of the whole system takes off pgbench's throughput, and its memory.
+
+BCC's tools attach to every process, so all of this runs in an x86-64 guest that borrows the host's
+programs.  Its one CPU counts time in instructions: the figures repeat, and leave out the costs of
+caches and of virtual timers.
+"""
+import glob
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path[:0] = str(HERE / "../board"), str(HERE / "../support")
+from guest import Guest, part  # noqa: E402
+from harness import BUILD, SCRATCH  # noqa: E402
+
+TARGET = 5
+BIN = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
+USER = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+TALLY = f"{BUILD}/tallyd --foreground --session-dir=/tmp/session --event=TIMER --callgraph=127"
+TOOLS = {
+    "alone": "sleep 1000",
+    "Tally --off-cpu": f"{TALLY} --off-cpu",
+    "offcputime": "/usr/bin/python3 /usr/sbin/offcputime-bpfcc -f",
+    "perf context-switches": "perf record -a -e context-switches -c 1 --call-graph dwarf -o /dev/null",
+    "Tally": TALLY,
+    "profile": "/usr/bin/python3 /usr/sbin/profile-bpfcc -F 997 -f",
+}
+
+# A tool is ready once it has used no CPU time to speak of for half a second.
+SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/tmp PGDATA=/tmp/db PGHOST=/tmp PGDATABASE=postgres
+cd /tmp
+tar -xf /tmp/db.tar && chown -R 65534 db
+{USER} pg_ctl -s -l /tmp/log -o "-k /tmp -h '' -c shared_buffers=32MB" start
+bench() {{ {USER} pgbench -n -S -c 4 -T 1 | sed -n 's/^tps = \\([0-9]*\\).*/\\1/p'; }}
+used() {{ awk '{{ printf "%d", $1 / 1e6 }}' /proc/$1/schedstat; }}
+measure() {{
+    $2 >/dev/null &
+    for before in $(yes 0 | head -200); do
+        before=$(used $!); sleep 0.5
+        [ $(($(used $!) - before)) -gt 100 ] || break
+    done
+    echo "$1: $(bench) a second, $(cat /proc/$!/status /proc/$!/fdinfo/* | awk '
+        /^Vm(RSS|Pin)/ {{ kb += $2 }} /^memlock/ {{ kb += $2 / 1024 }} END {{ printf "%d", kb }}') kB"
+    kill -9 $!
+    wait
+}}
+bench >/dev/null
+""" + "".join(f"measure '{name}' '{command}'\n" for name, command in TOOLS.items())
+
+STEP = """
+compare()
+{
+	mkdir /host
+	mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
+	for folder in proc sys dev; do mount -o bind /$folder /host/$folder; done
+	mount -t debugfs none /host/sys/kernel/debug
+	for folder in tmp dev/shm lib/modules; do mkdir -p /dev/shm; mount -t tmpfs none /host/$folder; done
+	cp /opt/* /host/tmp/
+	mkdir "/host/lib/modules/$(uname -r)"
+	ln -s %s "/host/lib/modules/$(uname -r)/build"
+	ln -s %s "/host/lib/modules/$(uname -r)/source"
+	chroot /host /bin/sh /tmp/script
+}
+"""
+
+
+class Borrowing(Guest):
+    kernel, steps, cpus = "amd64-6.1", "compare", "-icount shift=0,sleep=off -m 2048"
+    complaints = "BUG:|Oops"
+
+    @classmethod
+    def install_programs(cls):
+        folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+        folder.chmod(0o777)
+        user = USER if os.geteuid() == 0 else ""
+        subprocess.run(f"""{user} initdb -U nobody -A trust --no-locale --no-sync db &&
+                           {user} pg_ctl -D db -l log -o "-k $PWD -h ''" start &&
+                           {user} pgbench -h $PWD -U nobody -i postgres 2>&1 && {user} pg_ctl -D db stop &&
+                           tar -cf db.tar db""", shell=True, check=True, cwd=folder,
+                       stdout=subprocess.DEVNULL, env={"PATH": f"{BIN}:/usr/bin"})
+        (folder / "script").write_text(SCRIPT)
+        for name in "db.tar", "script":
+            cls.install(folder / name, f"opt/{name}")
+        with open(cls.root / "steps.sh", "a") as steps:
+            steps.write(STEP % ((part(cls.kernel) / "build").resolve(),
+                                next(part(cls.kernel).glob("usr/src/*-common"))))
+
+    @classmethod
+    def prepare(cls):
+        return [*super().prepare(with_modules=False), "-fsdev",
+                "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap",
+                "-device", "virtio-9p-pci,fsdev=host,mount_tag=host"]
+
+
+def main():
+    Borrowing.setUpClass()
+    printed = (Borrowing.out / "compare/log").read_text(errors="replace")
+    found = {name: (int(rate), int(kb))
+             for name, rate, kb in re.findall(r"(?m)^(.*): (\d+) a second, (\d+) kB", printed)}
+    if set(found) != set(TOOLS) or not all(kb for _, kb in found.values()):
+        sys.exit(f"some tool did not run:\n{printed}")
+    losses = {name: 100 * (1 - rate / found["alone"][0]) for name, (rate, _) in found.items()}
+    print(f"alone: {found.pop('alone')[0]} transactions a second")
+    for name, (_, kb) in found.items():
+        print(f"{name}: {losses[name]:.1f}% less, in {kb / 1024:.1f} MiB")
+    return losses["Tally --off-cpu"] > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
