@@ -8,6 +8,7 @@
 
 #define LEAST_GUARD_FRAME 96 /* bytes, as it has a jmp_buf */
 #define MOST_GUARD_FRAME 1024
+#define GUARD_WORDS 8	/* that any jmp_buf has */
 #define LEAST_LOOP 1536 /* bytes of code */
 #define MAX_CALLS_TO_LOOP 5
 
@@ -24,14 +25,22 @@ static enum evidence weigh(const struct reading *r, size_t native, uint32_t slot
 	const struct lua_layout *l = r->interpreter->layout;
 	uintptr_t state = lua_landmarks_word(r, native, slot);
 	uint8_t fields[UINT8_MAX];
+	uintptr_t guard[GUARD_WORDS];
+	uint64_t at;
 
 	if (state % sizeof(void *) || state <= UINT16_MAX ||
 	    !script_read(&r->memory, state, fields, l->error_jump + sizeof(void *)) ||
 	    fields[LUA_TYPE] != LUA_THREAD_TYPE)
 		return NO_STATE;
-	return script_word(fields + l->error_jump) - frame->sp < frame[1].sp - frame->sp
-		       ? GUARDED_STATE
-		       : STATE;
+	at = script_word(fields + l->error_jump) - frame->sp;
+	if (at >= frame[1].sp - frame->sp ||
+	    !script_read(&r->memory, (uintptr_t)(frame->sp + at), guard, sizeof(guard)))
+		return STATE;
+	/* Since the sample, a protected call may have taken the place of another frame. */
+	for (size_t i = 0; i < ARRAY_SIZE(guard); i++)
+		if (guard[i] != lua_landmarks_word(r, native, (uint32_t)(at + i * sizeof(*guard))))
+			return STATE;
+	return GUARDED_STATE;
 }
 
 uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t slot)

@@ -17,12 +17,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = str(HERE / "../board"), str(HERE / "../support")
 from guest import Guest, part  # noqa: E402
-from harness import BUILD, SCRATCH  # noqa: E402
+from harness import BUILD, SCRATCH, output  # noqa: E402
 
 TARGET = 5
 BIN = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
 USER = "setpriv --reuid=65534 --regid=65534 --clear-groups"
-TALLY = f"{BUILD}/tallyd --foreground --session-dir=/tmp/session --event=TIMER --callgraph=127"
+TALLY = f"{BUILD}/tallyd --foreground --session-dir=/run/session --event=TIMER --callgraph=127"
 TOOLS = {
     "alone": "sleep 1000",
     "Tally --off-cpu": f"{TALLY} --off-cpu",
@@ -33,10 +33,10 @@ TOOLS = {
 }
 
 # A tool is ready once it has used no CPU time to speak of for half a second.
-SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/tmp PGDATA=/tmp/db PGHOST=/tmp PGDATABASE=postgres
-cd /tmp
-tar -xf /tmp/db.tar && chown -R 65534 db
-{USER} pg_ctl -s -l /tmp/log -o "-k /tmp -h '' -c shared_buffers=32MB" start
+SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/run PGDATA=/run/db PGHOST=/run PGDATABASE=postgres
+cd /run
+tar -xf /run/db.tar && chown -R 65534 db
+{USER} pg_ctl -s -l /run/log -o "-k /run -h '' -c shared_buffers=32MB" start
 bench() {{ {USER} pgbench -n -S -c 4 -T 1 | sed -n 's/^tps = \\([0-9]*\\).*/\\1/p'; }}
 used() {{ awk '{{ printf "%d", $1 / 1e6 }}' /proc/$1/schedstat; }}
 measure() {{
@@ -60,12 +60,10 @@ compare()
 	mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
 	for folder in proc sys dev; do mount -o bind /$folder /host/$folder; done
 	mount -t debugfs none /host/sys/kernel/debug
-	for folder in tmp dev/shm lib/modules; do mkdir -p /dev/shm; mount -t tmpfs none /host/$folder; done
-	cp /opt/* /host/tmp/
-	mkdir "/host/lib/modules/$(uname -r)"
-	ln -s %s "/host/lib/modules/$(uname -r)/build"
-	ln -s %s "/host/lib/modules/$(uname -r)/source"
-	chroot /host /bin/sh /tmp/script
+	mkdir -p /dev/shm
+	for folder in run dev/shm; do mount -t tmpfs none /host/$folder; done
+	cp /opt/* /host/run/
+	chroot /host /bin/sh /run/script
 }
 """
 
@@ -84,12 +82,14 @@ class Borrowing(Guest):
                            {user} pgbench -h $PWD -U nobody -i postgres 2>&1 && {user} pg_ctl -D db stop &&
                            tar -cf db.tar db""", shell=True, check=True, cwd=folder,
                        stdout=subprocess.DEVNULL, env={"PATH": f"{BIN}:/usr/bin"})
-        (folder / "script").write_text(SCRIPT)
+        # BCC compiles against one tree of headers, which Debian has in two.
+        for tree in part(cls.kernel).glob("usr/src/linux-headers-*"):
+            output("cp", "-rsf", tree / "include", tree / "arch", folder)
+        (folder / "script").write_text(f"export BCC_KERNEL_SOURCE={folder}\n{SCRIPT}")
         for name in "db.tar", "script":
             cls.install(folder / name, f"opt/{name}")
         with open(cls.root / "steps.sh", "a") as steps:
-            steps.write(STEP % ((part(cls.kernel) / "build").resolve(),
-                                next(part(cls.kernel).glob("usr/src/*-common"))))
+            steps.write(STEP)
 
     @classmethod
     def prepare(cls):
