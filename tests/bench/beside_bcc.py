@@ -3,7 +3,7 @@
 """What each profiler of the whole system takes off pgbench's throughput, and its memory.
 
 BCC's tools attach to every process, so all of this runs in an x86-64 guest that borrows the host's
-programs.  Its one CPU counts time in instructions: the figures repeat, and leave out the costs of
+programs.  Its one CPU counts time in instructions, so the figures leave out the costs of
 caches and of virtual timers.
 """
 import glob
@@ -24,7 +24,6 @@ BIN = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
 USER = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 TALLY = f"{BUILD}/tallyd --foreground --session-dir=/run/session --event=TIMER --callgraph=127"
 TOOLS = {
-    "alone": "sleep 1000",
     "Tally --off-cpu": f"{TALLY} --off-cpu",
     "offcputime": "/usr/bin/python3 /usr/sbin/offcputime-bpfcc -f",
     "perf context-switches": "perf record -a -e context-switches -c 1 --call-graph dwarf -o /dev/null",
@@ -37,7 +36,7 @@ SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/run PGDATA=/run/db PGHOS
 cd /run
 tar -xf /run/db.tar && chown -R 65534 db
 {USER} pg_ctl -s -l /run/log -o "-k /run -h '' -c shared_buffers=32MB" start
-bench() {{ {USER} pgbench -n -S -c 4 -T 1 | sed -n 's/^tps = \\([0-9]*\\).*/\\1/p'; }}
+bench() {{ {USER} pgbench -n -S -c 4 -T 2 | sed -n 's/^tps = \\([0-9]*\\).*/\\1/p'; }}
 used() {{ awk '{{ printf "%d", $1 / 1e6 }}' /proc/$1/schedstat; }}
 measure() {{
     $2 >/dev/null &
@@ -49,8 +48,10 @@ measure() {{
         /^Vm(RSS|Pin)/ {{ kb += $2 }} /^memlock/ {{ kb += $2 / 1024 }} END {{ printf "%d", kb }}') kB"
     kill -9 $!
     wait
+    echo "alone $(bench)"
 }}
 bench >/dev/null
+echo "alone $(bench)"
 """ + "".join(f"measure '{name}' '{command}'\n" for name, command in TOOLS.items())
 
 STEP = """
@@ -105,8 +106,10 @@ def main():
              for name, rate, kb in re.findall(r"(?m)^(.*): (\d+) a second, (\d+) kB", printed)}
     if set(found) != set(TOOLS) or not all(kb for _, kb in found.values()):
         sys.exit(f"some tool did not run:\n{printed}")
-    losses = {name: 100 * (1 - rate / found["alone"][0]) for name, (rate, _) in found.items()}
-    print(f"alone: {found.pop('alone')[0]} transactions a second")
+    alone = list(map(int, re.findall(r"(?m)^alone (\d+)", printed)))
+    losses = {name: 100 * (1 - 2 * rate / (before + after))
+              for (name, (rate, _)), before, after in zip(found.items(), alone, alone[1:])}
+    print(f"alone: {min(alone)} to {max(alone)} transactions a second")
     for name, (_, kb) in found.items():
         print(f"{name}: {losses[name]:.1f}% less, in {kb / 1024:.1f} MiB")
     return losses["Tally --off-cpu"] > TARGET
