@@ -89,6 +89,21 @@ libdb_a_SOURCES = \
 
 include daemon/Makefile.inc
 
+if REPORT
+libdaemon_a_SOURCES += \
+	daemon/import/decode.c daemon/import/decode.h \
+	daemon/import/deliver.c daemon/import/deliver.h \
+	daemon/import/files.c daemon/import/files.h \
+	daemon/import/header.c daemon/import/header.h \
+	daemon/import/import.c daemon/import/import.h \
+	daemon/import/kernel.c daemon/import/kernel.h \
+	daemon/import/queue.c daemon/import/queue.h \
+	daemon/import/recording.c daemon/import/recording.h \
+	daemon/import/run.c daemon/import/run.h \
+	daemon/import/stacks.c daemon/import/stacks.h \
+	daemon/import/stream.c daemon/import/stream.h
+endif
+
 tallyd_SOURCES = daemon/main.c daemon/tallyd.c daemon/tallyd.h
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)
 

@@ -34,11 +34,11 @@ test_packages=(python3 g++ perl clang lld mold llvm debuginfod xz-utils gcc-arm-
 	libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	gcc-mips-linux-gnu libc6-dev-mips-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
-	dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 postgresql
+	linux-perf zstd dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 postgresql
 	lua5.1 lua5.2 lua5.3 lua5.4 liblua5.1-0-dev liblua5.3-dev liblua5.4-dev luajit python3-dev
 	chromium chromium-driver python3-selenium fonts-dejavu-core)
 install_packages=(python3 git build-essential debhelper dh-dkms systemd)
-fuzz_packages=(clang libclang-rt-dev)
+fuzz_packages=(clang libclang-rt-dev python3 zstd)
 lint_packages=(clang clang-format clang-tidy shellcheck flake8 mandoc)
 
 need()

@@ -129,6 +129,15 @@ int follow_process(const struct config *config, struct strlist *arguments, const
 	return result;
 }
 
+int follow_import(const struct config *config, const struct strlist *arguments, struct errmsg *err)
+{
+	int result = launch_run(config, arguments, err);
+
+	if (result == 0)
+		summarize(config);
+	return result;
+}
+
 /* Says at the gate that it can be traced, and waits there.  If the gate closes, it just exits. */
 static _Noreturn void become_command(const char *const *command, int gate)
 {

@@ -17,4 +17,7 @@ int follow_process(const struct config *config, struct strlist *arguments, const
 int follow_command(const struct config *config, struct strlist *arguments,
 		   const char *const *command, unsigned runs, int *status, struct errmsg *err);
 
+/* Has the collector read a recording, which the arguments name, and says what came of it. */
+int follow_import(const struct config *config, const struct strlist *arguments, struct errmsg *err);
+
 #endif

@@ -33,6 +33,7 @@ enum {
 	CHECK,
 	TOP,
 	REPORT,
+	IMPORT,
 	ACTION
 };
 
@@ -101,6 +102,13 @@ static int take_option(void *state, int option, const char *argument, struct err
 			       : pass_on(r, "--duration", argument, err);
 	case REPLAY:
 		return pass_on(r, "--replay", argument, err);
+	case IMPORT:
+		if (!CAN_IMPORT)
+			return errmsg_set(err, -ENOTSUP, "not in this build; --import on a desk");
+		return *argument ? pass_on(r, "--import", argument, err)
+				 : errmsg_set(err, -EINVAL,
+					      "--import has no file; give one, as in "
+					      "--import=perf.data");
 	case FORMAT:
 		r->orders.json = strcmp(argument, "json") == 0;
 		if (!r->orders.json && strcmp(argument, "text") != 0)
@@ -123,6 +131,11 @@ static bool selects_processes(const struct ctl_options *r)
 	return has(r, PID) || has(r, PROCESS) || has(r, CGROUP);
 }
 
+static bool imports(const struct ctl_options *r)
+{
+	return CAN_IMPORT && has(r, IMPORT);
+}
+
 /* Returns what is wrong with the combination, or NULL. */
 static const char *find_conflict(const struct ctl_options *r, bool has_command)
 {
@@ -134,6 +147,10 @@ static const char *find_conflict(const struct ctl_options *r, bool has_command)
 			 (r->orders.actions || has(r, SETUP) ? 1U << SETUP : 0) |
 			 (selects_processes(r) && !starting ? 1U << PID : 0);
 
+	if (imports(r))
+		return r->orders.actions || (r->flags & ~(1U << IMPORT | 1U << APPEND))
+			       ? "--import stands alone; give it only settings and --append"
+			       : NULL;
 	if (has(r, RUN) && !has_command)
 		return "--run needs a command; write --run -- COMMAND";
 	if (tasks & (tasks - 1)) /* more than one */
@@ -183,7 +200,11 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 	orders->settings_changed = changes_settings(r);
 	orders->store_settings = orders->settings_changed || (r->given.given && setting_up);
 	result = config_load(&config, &r->given, err);
-	if (result == 0 && (has(r, LIST_EVENTS) || has(r, CHECK)))
+	if (result == 0 && imports(r))
+		result = follow_import(
+			&(struct config){ .settings = r->given, .session_dir = config.session_dir },
+			&orders->arguments, err);
+	else if (result == 0 && (has(r, LIST_EVENTS) || has(r, CHECK)))
 		result = launch_ask(&config, has(r, CHECK) ? "--check" : "--list-events", err);
 	else if (result == 0 && has(r, TOP))
 		result = top_show(config.session_dir, r->duration_ms, err);
@@ -219,6 +240,8 @@ static const struct poptOption action_options[] = {
 	OPTIONS_VALUE("process", 0, PROCESS, "GLOBS",
 		      "sample the processes of these names, later ones too"),
 	OPTIONS_VALUE("cgroup", 0, CGROUP, "PATH", "sample the processes of a unit or a container"),
+	OPTIONS_VALUE("import", 0, IMPORT, "FILE",
+		      CAN_IMPORT ? "make a session from a perf.data; - is standard input" : NULL),
 	OPTIONS_FLAG("top", 0, TOP, "print the hot images and functions every two seconds"),
 	OPTIONS_FLAG("report", 0, REPORT, "list the session's hot functions"),
 	OPTIONS_FLAG("check", 0, CHECK, "say what this machine can do, and what to do next"),

@@ -3,6 +3,7 @@
 #include "daemon/tallyd.h"
 
 #include "daemon/host/process.h"
+#include "daemon/import/import.h"
 #include "daemon/sampler/events.h"
 #include "daemon/service/service.h"
 #include "daemon/setup/advice.h"
@@ -27,6 +28,7 @@ enum {
 	DURATION,
 	APPEND,
 	REPLAY,
+	IMPORT,
 	LIFELINE,
 	NO_STORED,
 	IMPORTED,
@@ -45,7 +47,7 @@ struct daemon_options {
 	struct service_options service;
 	unsigned flags; /* a bit for each of our own options */
 	struct selection selection;
-	char *replay, *cgroup;
+	char *replay, *cgroup, *import;
 };
 
 static bool has(const struct daemon_options *r, int option)
@@ -134,6 +136,12 @@ static int take_option(void *state, int option, const char *argument, struct err
 		r->service.target.replay = r->replay = path_expand(argument, err);
 		return r->replay ? settings_set(&r->given, SETTING_SAMPLER, "replay", err)
 				 : -EINVAL;
+#if CAN_IMPORT
+	case IMPORT:
+		free(r->import);
+		r->import = path_expand(argument, err);
+		return r->import ? 0 : -EINVAL;
+#endif
 	case IMPORTED:
 		settings_set_imported(&r->given, argument);
 		return 0;
@@ -171,6 +179,10 @@ static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg 
 		/* For tallyctl alone. */
 		{ "command", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, COMMAND, NULL,
 		  NULL },
+#if CAN_IMPORT
+		{ "import", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, IMPORT, NULL,
+		  NULL },
+#endif
 		{ "lifeline", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, LIFELINE, NULL,
 		  NULL },
 		{ "imported", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, IMPORTED, NULL,
@@ -208,7 +220,9 @@ static int run(struct daemon_options *r, struct errmsg *err)
 		(r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) && !has(r, APPEND);
 	if (result == 0)
 		imported_adapt(&config.settings, &r->service.target);
-	if (result == 0 && (has(r, VALIDATE) || has(r, WOULD_START))) {
+	if (result == 0 && CAN_IMPORT && has(r, IMPORT)) {
+		result = import_run(&config, r->import, has(r, APPEND), err);
+	} else if (result == 0 && (has(r, VALIDATE) || has(r, WOULD_START))) {
 		result = validate_start(&config.settings,
 					has(r, VALIDATE) ? NULL : &r->service.target, err);
 	} else if (result == 0 && has(r, CHECK)) {
@@ -247,5 +261,7 @@ int tallyd_main(int argc, char **argv)
 	selection_free(&r.selection);
 	free(r.replay);
 	free(r.cgroup);
+	if (CAN_IMPORT)
+		free(r.import);
 	return log_result(result, &err);
 }

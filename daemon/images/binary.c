@@ -6,6 +6,7 @@
 #include "daemon/images/vdso.h"
 #include "daemon/images/zip.h"
 #include "libutil/os/clock.h"
+#include "libutil/os/file.h"
 
 #define MAX_IDLE 256
 #define WHOLE_SECONDS_NS (2 * NS_PER_SEC) /* the grain of file systems without nanoseconds */
@@ -294,8 +295,39 @@ void binary_settle_kind(struct binary *binary, const struct mapping_use *seen)
 	binary->may_be_generated = false;
 }
 
+bool binary_set_recorded(struct binary *binary, const struct db_image *image, const char *copy)
+{
+	bool is_generated = binary->may_be_generated && !image->id.size;
+
+	binary->may_be_generated = false;
+	binary->kind = is_generated ? DB_IMAGE_ANON : image->kind;
+	if (is_generated)
+		return true;
+	binary->is_recorded = true;
+	binary->copy = copy;
+	binary->image = image_find(binary->set->images, image);
+	return binary->image;
+}
+
+static bool is_recorded(const struct binary *binary)
+{
+	return CAN_IMPORT && binary->is_recorded;
+}
+
+/* Without a copy it reads as empty, so that a chain of frame pointers still leads through it. */
+static bool open_recorded(const struct binary *binary, struct rawelf *elf)
+{
+	struct stat st;
+
+	if (binary->copy)
+		elf->fd = file_open_regular(AT_FDCWD, binary->copy, &st);
+	return true;
+}
+
 struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 {
+	if (is_recorded(binary))
+		return image_get(binary->image);
 	if (binary->may_be_generated)
 		binary_settle_kind(binary, seen);
 	if (binary->kind == DB_IMAGE_FILE)
@@ -313,7 +345,7 @@ struct binary *binary_find_member(struct binary *zip, uint64_t offset,
 	struct file_slice slice;
 	struct buf path = { 0 };
 
-	if (zip->archive || !open_mapped(zip, seen, &file))
+	if (zip->archive || is_recorded(zip) || !open_mapped(zip, seen, &file))
 		return NULL;
 	buf_printf(&path, "%s!/", zip->path);
 	if (!file.is_remote &&
@@ -350,6 +382,8 @@ bool binary_open(const struct binary *binary, const struct image *image,
 	struct mapped_file file;
 
 	*elf = (struct rawelf){ .fd = -1, .start = binary->slice.start };
+	if (is_recorded(binary))
+		return open_recorded(binary, elf);
 	if (binary->kind == DB_IMAGE_VDSO)
 		return vdso_copy(image, seen->tid, seen->start, seen->end, elf);
 	if (!binary->image || image->key != binary->image->key || !open_mapped(binary, seen, &file))

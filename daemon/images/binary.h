@@ -54,6 +54,10 @@ struct binary {
 	off_t size;
 	dev_t seen_device; /* as stat() gives it; 0 if that might stall */
 
+	/* See binary_set_recorded(). */
+	bool is_recorded;
+	const char *copy;
+
 	char path[];
 };
 
@@ -75,6 +79,12 @@ struct image *binary_image(struct binary *binary, struct mapping_use *seen);
 /* The member at an offset of a zip, named "ZIP!/MEMBER", as a new reference; or NULL. */
 struct binary *binary_find_member(struct binary *zip, uint64_t offset,
 				  const struct mapping_use *seen);
+
+/*
+ * For a binary that ran at another time or place: makes this its image for good.  "copy" is the
+ * path of a file that holds the image, and is borrowed; or NULL.  False if memory runs out.
+ */
+bool binary_set_recorded(struct binary *binary, const struct db_image *image, const char *copy);
 
 /* What the kernel knows it as. */
 static inline const struct binary *binary_file(const struct binary *binary)

@@ -37,9 +37,14 @@ struct db_image {
 	uint32_t kind, flags;
 	const char *name; /* for a file, its path as the process saw it */
 	struct elfid id;
-	const char *symbols;  /* the file that the user gave for its names */
-	const char *version;  /* the kernel's banner; for a module, its release */
-	const char *sections; /* a module's, if known: lines of a hex offset and a name */
+	const char *symbols; /* the file that the user gave for its names */
+	const char *version; /* the kernel's banner; for a module, its release */
+
+	/*
+	 * A module's, if known: lines of a hex offset and a name.  A kernel has one such line if
+	 * its offsets count from another symbol than _stext.
+	 */
+	const char *sections;
 };
 
 void db_image_encode(const struct db_image *image, struct buf *out);

@@ -20,7 +20,7 @@ static const struct {
 	{ "tallyctl",
 	  " --report --setup --start --start-daemon --dump --stop --shutdown --reset --save "
 	  "--status --run --pid --check --list-events --init --deinit --no-vmlinux "
-	  "--duration --append --replay --process --cgroup --children --repeat " },
+	  "--duration --append --replay --process --cgroup --children --repeat --import " },
 };
 
 static const char *owner_of(const char *option)

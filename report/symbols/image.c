@@ -57,6 +57,16 @@ struct symbol *image_inlined(struct image *image, const char *name, struct sourc
 	return &UNIQUE(&image->inlined, key, symbol)->symbol;
 }
 
+const char *image_anchor(const struct image *image)
+{
+	const char *line =
+		image->recorded.kind == DB_IMAGE_KERNEL ? image->recorded.sections : NULL;
+
+	return line && text_starts_with(line, "0 ")
+		       ? memory_intern_printf("%.*s", (int)strcspn(line + 2, "\n"), line + 2)
+		       : NULL;
+}
+
 struct object *image_dwarf_object(const struct image *image)
 {
 	if (image->object && object_has_dwarf(image->object))

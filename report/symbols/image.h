@@ -65,6 +65,9 @@ static inline bool image_is_missing(const struct image *image)
 	return image->loaded && image->recorded.kind == DB_IMAGE_FILE && !image->object;
 }
 
+/* For a kernel: the symbol that its offsets count from, if that is not _stext; or NULL. */
+const char *image_anchor(const struct image *image);
+
 /* The object that has its DWARF, or NULL. */
 struct object *image_dwarf_object(const struct image *image);
 

@@ -58,6 +58,11 @@ static int check_against_kept(const struct image *image, const char *path, struc
 	return 0;
 }
 
+static const char *origin_name(const struct image *image)
+{
+	return image_anchor(image) ? image_anchor(image) : "_stext";
+}
+
 static int read_vmlinux(struct image *image, struct errmsg *err)
 {
 	const struct db_image *recorded = &image->recorded;
@@ -70,7 +75,7 @@ static int read_vmlinux(struct image *image, struct errmsg *err)
 			err, -EINVAL,
 			"%s is not the kernel that was sampled; give that kernel's own file",
 			object->path);
-	elfsyms_value(object, "_stext", &image->origin);
+	elfsyms_value(object, origin_name(image), &image->origin);
 	elfsyms_add(&image->symbols, object, object);
 	return 0;
 }
@@ -88,9 +93,9 @@ static int load_file(struct image *image, const char *path, struct errmsg *err)
 		errmsg_file(err, result, "cannot read the kernel image %s", path);
 	if (result == 0 && !image->origin)
 		result = errmsg_set(err, -EINVAL,
-				    "%s gives no address for _stext; give an unstripped vmlinux or "
+				    "%s gives no address for %s; give an unstripped vmlinux or "
 				    "a whole System.map",
-				    path);
+				    path, origin_name(image));
 	if (result == 0 && !image->object)
 		result = check_against_kept(image, path, err);
 	if (result < 0)

@@ -116,7 +116,7 @@ bool listed_load_kept(struct image *image)
 {
 	const char *path = image_kept_path(image, KEPT_SYMBOLS);
 
-	if (!map_list(image, path))
+	if (image_anchor(image) || !map_list(image, path))
 		return false;
 	if (read_wanted(image)) {
 		finish_list(&image->symbols);
@@ -132,6 +132,7 @@ bool listed_load_kept(struct image *image)
 
 int listed_load_map(struct image *image, const char *path, struct errmsg *err)
 {
+	const char *anchor = image_anchor(image);
 	struct symlist_entry entry;
 	struct lines lines;
 	struct stat st;
@@ -139,8 +140,8 @@ int listed_load_map(struct image *image, const char *path, struct errmsg *err)
 
 	lines_open(&lines, file_open_regular(AT_FDCWD, path, &st));
 	while ((result = symlist_next(&lines, path, &entry, err)) > 0) {
-		if (symlist_origin(&entry))
-			image->origin = symlist_origin(&entry);
+		if (anchor ? strcmp(entry.name, anchor) == 0 : symlist_origin(&entry) != 0)
+			image->origin = entry.address & ~UINT64_C(1);
 		if (!entry.module && entry.type != 'A' && entry.type != 'a')
 			add_listed(&image->symbols, entry.address, entry.type,
 				   symlist_is_code(&entry) ? memory_intern(entry.name) : "");

@@ -7,7 +7,7 @@ found=$(cd "$(dirname "$0")" && pwd)/found
 build=$(cd "$1" && pwd)
 read -ra limits <<<"$2"
 shift 2
-[ $# -gt 0 ] || set -- samples settings control perf legacy notes unwind symbols runtimes
+[ $# -gt 0 ] || set -- samples settings control perf legacy notes unwind symbols runtimes import
 scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -21,6 +21,7 @@ for target; do
 		echo 'int main(int n) { return n > 1 ? main(n - 1) * n : 0; }' |
 			clang -w -x c -s -Wl,-z,noseparate-code,-z,norelro,--build-id -o "$corpus/program" -
 		;;
+	import) python3 -B "$found/../../support/perfdata.py" "$corpus" ;;
 	runtimes)
 		printf 'DTiJ\1\0\0\0\14\0\0\0\0\0\0\0\100\0\0\0%064d' 0 >"$corpus/jitdump"
 		{ printf '\360\377\377\377\0\0\1\4\2\0\0\0\0\0\0\0\1' && head -c 183 /dev/zero; } >"$corpus/go"

@@ -5,6 +5,7 @@
 
 #include "daemon/images/jitdump.h"
 #include "daemon/images/zip.h"
+#include "daemon/import/import.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "daemon/unwind/compile.h"
 #include "libdb/cache/symfile.h"
@@ -12,6 +13,7 @@
 #include "libdb/compact/merger.h"
 #include "libdb/format/commit.h"
 #include "libdb/format/live.h"
+#include "libdb/session/reader.h"
 #include "libutil/config/daemonrc.h"
 #include "libutil/elf/symlist.h"
 #include "libutil/ipc/control.h"
@@ -293,9 +295,27 @@ static void runtimes(const uint8_t *data, size_t size)
 	close(fd);
 }
 
+/* A perf.data is refused, or makes a session that is whole and accounts for every sample. */
+static void import(const uint8_t *data, size_t size)
+{
+	struct config config = { .session_dir = (char[]){ "imported" },
+				 .settings.separate =
+					 size % 2 ? SEPARATE_THREAD | SEPARATE_CPU : 0 };
+	struct db_snapshot snapshot;
+	const uint64_t *n = snapshot.totals.n;
+
+	check_write_file("perf.data", data, size);
+	if (import_run(&config, "perf.data", false, &err) < 0)
+		return;
+	CHECK(db_snapshot_open(&snapshot, "imported/" SESSION_CURRENT_PATH, true, &err) == 0);
+	CHECK(!snapshot.damage.count && n[STAT_TAKEN]);
+	CHECK(n[STAT_TAKEN] == n[STAT_RECORDED] + n[STAT_FILTERED] + stats_lost(&snapshot.totals));
+	db_snapshot_close(&snapshot);
+}
+
 const struct fuzz_target fuzz_targets[] = {
 	{ "samples", samples }, { "settings", settings }, { "control", control },
 	{ "perf", perf },	{ "legacy", legacy },	  { "notes", notes },
 	{ "unwind", unwind },	{ "symbols", symbols },	  { "runtimes", runtimes },
-	{ NULL, NULL },
+	{ "import", import },	{ NULL, NULL },
 };

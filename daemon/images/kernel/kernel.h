@@ -36,6 +36,9 @@ void kernel_keep_modules(struct kernel *k, const struct session *session, struct
 /* The same, and then the kernel's own. */
 void kernel_keep(struct kernel *k, const struct session *session, struct db_pause pause);
 
+/* For a kernel that is not running: puts in the session the symbols from a list. */
+void kernel_keep_list(const struct kernel *k, const char *path, const struct session *session);
+
 /* For a sampler that gives offsets from _stext, and adds k->text to them whatever that is. */
 bool kernel_take_offsets(struct kernel *k);
 

@@ -51,6 +51,17 @@ static struct module *add_module(struct modules *m, const char *name)
 	return module;
 }
 
+struct module *modules_add_recorded(struct modules *m, const char *name, uint64_t start,
+				    uint64_t end)
+{
+	struct module *module = add_module(m, name);
+
+	if (module)
+		module->parts[MODULE_CORE] =
+			(struct module_part){ start, end - start, 0, MODULES_FOR_EVER };
+	return module;
+}
+
 static void end_part(struct module_part *part, uint64_t time)
 {
 	part->until = MIN(part->until, time);

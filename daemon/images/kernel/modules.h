@@ -38,6 +38,10 @@ void modules_came(struct modules *m, const char *name, const struct module_part 
 		  uint64_t time);
 void modules_went(struct modules *m, const char *name, bool only_init, uint64_t time);
 
+/* For a module of another time or place, whose image the caller sets.  NULL without memory. */
+struct module *modules_add_recorded(struct modules *m, const char *name, uint64_t start,
+				    uint64_t end);
+
 /* The result is valid until the next call of any of these.  Sets the offset in its image. */
 struct module *modules_find(struct modules *m, uint64_t address, uint64_t time, uint64_t *offset);
 

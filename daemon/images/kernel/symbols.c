@@ -34,24 +34,41 @@ static bool find_origin(void *context, const struct symlist_entry *entry)
 	return !*(uint64_t *)context;
 }
 
-/* Without kallsyms a System.map is kept, as on another machine its path names another file. */
-static int copy_list(struct db_image description, const struct session *session,
+static int copy_list(const char *path, const struct elfid *id, const struct session *session,
 		     struct db_pause pause)
 {
-	const char *path = access(KALLSYMS_PATH, F_OK) == 0 ? KALLSYMS_PATH : description.symbols;
 	struct symbol_copy copy = { 0 };
 	int result;
 
 	running_kernel_symbols(path, find_origin, &copy.text);
 	if (!copy.text)
 		return 0;
-	result = symfile_begin(&copy.out, session, &description.id);
+	result = symfile_begin(&copy.out, session, id);
 	if (result == 0) {
 		symfile_add(&copy.out, copy.text, SYMFILE_ORIGIN, "");
 		result = symfile_finish(
 			&copy.out, running_kernel_symbols_paced(path, copy_symbol, &copy, pause));
 	}
 	return result;
+}
+
+static void complain(const struct session *session, int result)
+{
+	log_line("cannot keep the kernel's symbols in %s: %s", session->path,
+		 result == -EDQUOT ? "they do not fit; raise --max-size, or give reports the "
+				     "vmlinux or System.map"
+				   : strerror(-result));
+}
+
+void kernel_keep_list(const struct kernel *k, const char *path, const struct session *session)
+{
+	struct elfid id = image_describe(k->image).id;
+	int result = kept_exists(session, &id, KEPT_SYMBOLS)
+			     ? 0
+			     : copy_list(path, &id, session, (struct db_pause){ 0 });
+
+	if (result < 0)
+		complain(session, result);
 }
 
 void kernel_keep_modules(struct kernel *k, const struct session *session, struct db_pause pause)
@@ -62,7 +79,8 @@ void kernel_keep_modules(struct kernel *k, const struct session *session, struct
 void kernel_keep(struct kernel *k, const struct session *session, struct db_pause pause)
 {
 	struct db_image description = image_describe(k->image);
-	bool uses_cache = k->uses_cache && access(KALLSYMS_PATH, F_OK) == 0;
+	bool has_kallsyms = access(KALLSYMS_PATH, F_OK) == 0;
+	bool uses_cache = k->uses_cache && has_kallsyms;
 	int result;
 
 	kernel_keep_modules(k, session, pause);
@@ -70,14 +88,12 @@ void kernel_keep(struct kernel *k, const struct session *session, struct db_paus
 	    kept_exists(session, &description.id, KEPT_SYMBOLS) ||
 	    (uses_cache && cache_fetch(CACHE_KERNEL, session, &description.id)))
 		return;
-	result = copy_list(description, session, pause);
+	/* Without kallsyms a System.map is kept, as on another machine its path is another file. */
+	result = copy_list(has_kallsyms ? KALLSYMS_PATH : description.symbols, &description.id,
+			   session, pause);
 	if (uses_cache && result == 0)
 		cache_store(CACHE_KERNEL, session, &description.id);
 	k->symbols_too_large = result == -EDQUOT;
 	if (result < 0)
-		log_line("cannot keep the kernel's symbols in %s: %s", session->path,
-			 result == -EDQUOT
-				 ? "they do not fit; raise --max-size, or give reports the "
-				   "vmlinux or System.map"
-				 : strerror(-result));
+		complain(session, result);
 }

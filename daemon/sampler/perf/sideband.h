@@ -14,4 +14,8 @@
 int perf_sideband_decode(const struct perf_event_header *record, bool exec_flag,
 			 struct sideband *out);
 
+/* The same for a record of any machine, given its header in our byte order and the rest in its. */
+int perf_sideband_read(const struct perf_event_header *record, struct cursor in, bool big_endian,
+		       bool exec_flag, struct sideband *out);
+
 #endif

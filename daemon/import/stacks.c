@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/import/stacks.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+
+const struct arch *recorded_stack_arch(const char *machine)
+{
+	static const struct {
+		const char *pattern;
+		unsigned machine;
+	} names[] = {
+		{ "x86_64", EM_X86_64 }, { "i?86", EM_386 },  { "aarch64*", EM_AARCH64 },
+		{ "armv*", EM_ARM },	 { "mips", EM_MIPS }, { "ppc", EM_PPC },
+		{ "riscv64", EM_RISCV },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (fnmatch(names[i].pattern, machine, 0) == 0)
+			return arch_find(names[i].machine);
+	return NULL;
+}
+
+/*
+ * Each side of a chain opens with a mark and then the address at which it was left.  Returns that
+ * address for the user side, or 0.
+ */
+static uint64_t read_chain(struct recorded_stack *stack, struct fields words)
+{
+	uint64_t *at = stack->chain, *end = at, left_at = 0;
+	struct callers *c = &stack->callers;
+
+	while (words.in.left)
+		*end++ = fields_u64(&words);
+	while (at < end) {
+		uint64_t mark = *at++;
+		const uint64_t *first = at;
+
+		while (at < end && *at < (uint64_t)PERF_CONTEXT_MAX)
+			at++;
+		if (at > first && mark == (uint64_t)PERF_CONTEXT_KERNEL) {
+			c->kernel = first + 1;
+			c->kernel_count = (size_t)(at - c->kernel);
+			c->kernel_cut = c->kernel_count + 1 == PERF_MAX_STACK_DEPTH;
+		} else if (at > first && mark == (uint64_t)PERF_CONTEXT_USER) {
+			left_at = *first;
+			c->chain = first + 1;
+			c->chain_count = (size_t)(at - c->chain);
+		}
+	}
+	return left_at;
+}
+
+/* perf asks the kernel for more registers than the unwinder does.  False if it has too few. */
+static bool read_registers(struct recorded_stack *stack, const struct decoded_sample *sample)
+{
+	uint64_t recorded = sample->event->attr.sample_regs_user, words[64];
+	const struct arch *arch = stack->arch;
+	struct fields values = sample->registers;
+	size_t count = 0;
+
+	if (!arch || !values.in.left || (arch->perf_mask & ~recorded))
+		return false;
+	for (unsigned bit = 0; bit < 64; bit++) {
+		uint64_t value = recorded >> bit & 1 ? fields_u64(&values) : 0;
+
+		if (arch->perf_mask >> bit & 1)
+			words[count++] = value;
+	}
+	arch_take_perf(&stack->registers, arch, words, sample->abi == PERF_SAMPLE_REGS_ABI_32);
+	stack->callers.registers = &stack->registers;
+	return true;
+}
+
+/* The unwinder reads only whole words of it. */
+static void read_memory(struct recorded_stack *stack, struct fields memory)
+{
+	size_t word_size = stack->registers.arch->word_size;
+	struct callers *c = &stack->callers;
+
+	c->memory = memory.in.at;
+	c->memory_size = memory.in.left - memory.in.left % word_size;
+	if (memory.big_endian == HOST_IS_BIG_ENDIAN)
+		return;
+	for (size_t i = 0; i < c->memory_size; i++)
+		stack->memory[i] = memory.in.at[i ^ (word_size - 1)];
+	c->memory = stack->memory;
+}
+
+const struct callers *recorded_stack_read(struct recorded_stack *stack,
+					  const struct decoded_sample *sample, bool in_kernel)
+{
+	struct callers *c = &stack->callers;
+	uint64_t left_at;
+
+	*c = (struct callers){ 0 };
+	left_at = read_chain(stack, sample->chain);
+	c->has_user_side = !in_kernel || left_at || sample->abi;
+	if (read_registers(stack, sample)) {
+		read_memory(stack, sample->memory);
+	} else if (in_kernel && left_at && stack->arch) {
+		/* That is no return address, so it goes to the unwinder as a register. */
+		stack->registers = (struct registers){ .arch = stack->arch,
+						       .known = UINT64_C(1) << SLOT_PC,
+						       .value[SLOT_PC] = left_at };
+		c->registers = &stack->registers;
+	} else if (in_kernel && left_at) {
+		c->chain--;
+		c->chain_count++;
+	}
+	return c;
+}
