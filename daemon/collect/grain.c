@@ -42,8 +42,8 @@ static void spread_observed_time(struct grain *g, const struct stats *total)
 {
 	uint64_t us = total->n[STAT_OBSERVED_US], samples = total->n[STAT_PACED];
 
-	for (struct db_window *w = g->windows; total->n[STAT_PACED] && w < g->windows + g->count;
-	     w++) {
+	for (size_t i = 0; total->n[STAT_PACED] && i < g->count; i++) {
+		struct db_window *w = &g->windows[i];
 		uint64_t own = w->stats.n[STAT_PACED];
 
 		w->stats.n[STAT_OBSERVED_US] =

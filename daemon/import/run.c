@@ -37,6 +37,16 @@ static void take_name(const struct header_event *event, struct eventspec *spec)
 			*at = '.';
 }
 
+/* A session holds an event as text, which has to read back as the same. */
+static bool can_be_stored(const struct eventspec *spec)
+{
+	struct eventspec again;
+	struct errmsg ignored;
+
+	return eventspec_parse(eventspec_format(spec).text, &again, &ignored) == 0 &&
+	       strcmp(again.name, spec->name) == 0;
+}
+
 /* An old perf's pipe has no names, and nor has a file that perf did not finish. */
 static void make_name(const struct perf_event_attr *attr, struct eventspec *spec)
 {
@@ -66,13 +76,13 @@ static struct db_event describe_event(const struct header_event *event, struct e
 {
 	const struct perf_event_attr *attr = &event->attr;
 	const struct event_code code = code_of(attr);
-	struct db_event out = { .spec = { .kernel = !attr->exclude_kernel,
+	struct db_event out = { .spec = { .kernel = !attr->exclude_kernel || attr->exclude_user,
 					  .user = !attr->exclude_user },
 				.description = "recorded by perf",
 				.period = MIN(total.periods / total.samples, INT64_MAX) };
 
 	take_name(event, &out.spec);
-	if (!*out.spec.name)
+	if (!can_be_stored(&out.spec))
 		make_name(attr, &out.spec);
 	if (attr->freq && attr->sample_freq && attr->sample_freq <= UINT32_MAX &&
 	    (!run->frequency || run->frequency == attr->sample_freq) &&

@@ -95,6 +95,9 @@ const struct callers *recorded_stack_read(struct recorded_stack *stack,
 
 	*c = (struct callers){ 0 };
 	left_at = read_chain(stack, sample->chain);
+	/* A precise event may give an address in user code, though the kernel was entered since. */
+	c->kernel_count = in_kernel ? c->kernel_count : 0;
+	c->kernel_cut &= in_kernel;
 	c->has_user_side = !in_kernel || left_at || sample->abi;
 	if (read_registers(stack, sample)) {
 		read_memory(stack, sample->memory);

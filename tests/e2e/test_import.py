@@ -282,7 +282,8 @@ class Written(Importing):
         r.records[2:] = [r.records[i] for i in (4, 5, 6, 3, 2, 6)]
         self.data.write_bytes(r.file())
         self.load()
-        self.assertEqual({(row["process"], row["symbol"]) for row in self.rows("-l", "--by=process")},
+        rows = self.rows("-l", "--by=process")
+        self.assertEqual({(row["process"], row["symbol"]) for row in rows},
                          {("split", "hot_sixty"), ("other", UNNAMED)})
 
     def test_both_kinds_of_compressed_record_and_a_big_endian_pipe(self):
