@@ -211,6 +211,12 @@ libreport_a_SOURCES = \
 	report/output/annotate/margin.c report/output/annotate/margin.h \
 	report/output/annotate/source.c \
 	report/output/annotate/sources.c report/output/annotate/sources.h \
+	report/output/feedback/blocks.c report/output/feedback/blocks.h \
+	report/output/feedback/bolt.c \
+	report/output/feedback/gcc.c \
+	report/output/feedback/hits.c report/output/feedback/hits.h \
+	report/output/feedback/instances.c report/output/feedback/instances.h \
+	report/output/feedback/llvm.c \
 	report/symbols/checksum.c report/symbols/checksum.h \
 	report/symbols/debugfile.c report/symbols/debugfile.h \
 	report/symbols/debuginfod.c report/symbols/debuginfod.h \
@@ -354,6 +360,7 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/waits.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/in_kernel.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/scripts.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/feedback.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 
@@ -366,5 +373,5 @@ check-install: all
 .PHONY: bench check-board check-install deb
 
 EXTRA_DIST += build.sh packaging daemon/kmod tests/run.py tests/lint.sh tests/layers.sh \
-	$(srcdir)/tests/support/*.py $(srcdir)/tests/bench/*.py tests/bench/workload.cc tests/bench/http.go \
+	$(srcdir)/tests/support/*.py $(srcdir)/tests/bench/*.py tests/bench/workload.cc tests/bench/workload.lua tests/bench/http.go \
 	tests/fuzz/found tests/fuzz/run.sh tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web

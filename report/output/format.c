@@ -4,7 +4,7 @@
 #include "report/base/memory.h"
 #include "report/model/diff.h"
 
-#define ADDRESS(name) &name##_format,
+#define ADDRESS(id, name) &id##_format,
 
 const struct format *format_find(const char *name, struct errmsg *err)
 {
@@ -30,6 +30,21 @@ int format_check_one_event(const struct profile *p, UNUSED const struct view *vi
 			   struct errmsg *err)
 {
 	return tree_check(p, err);
+}
+
+const struct image *format_one_image(const struct profile *p)
+{
+	const struct image *own = NULL;
+	bool one_image = true, one_app = true;
+
+	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
+	     sample++) {
+		one_image &= sample->at->image == p->samples->at->image;
+		one_app &= sample->context->app == p->samples->context->app &&
+			   (!own || rows_is_dependent(sample) || sample->at->image == own);
+		own = rows_is_dependent(sample) ? own : sample->at->image;
+	}
+	return one_image ? p->samples->at->image : one_app ? own : NULL;
 }
 
 void format_tree(struct tree *tree, const struct profile *p, const struct view *view)

@@ -62,27 +62,30 @@ struct format {
 	void (*write)(FILE *out, const struct profile *p, const struct view *view);
 };
 
-/* The row ROW(name) stands for a file's name_format. */
+/* The row ROW(id, name) stands for a file's id_format, which users know by that name. */
 /* clang-format off */
 #define FORMATS(ROW) \
-	ROW(text) \
-	ROW(csv) \
-	ROW(json) \
-	ROW(xml) \
-	ROW(html) \
-	ROW(svg) \
-	ROW(folded) \
-	ROW(pprof) \
-	ROW(callgrind) \
-	ROW(gmon) \
-	ROW(speedscope)
+	ROW(text, "text") \
+	ROW(csv, "csv") \
+	ROW(json, "json") \
+	ROW(xml, "xml") \
+	ROW(html, "html") \
+	ROW(svg, "svg") \
+	ROW(folded, "folded") \
+	ROW(pprof, "pprof") \
+	ROW(callgrind, "callgrind") \
+	ROW(gmon, "gmon") \
+	ROW(speedscope, "speedscope") \
+	ROW(llvm, "llvm-sample") \
+	ROW(gcc, "gcc-afdo") \
+	ROW(bolt, "bolt")
 /* clang-format on */
 
-#define FORMAT_DECLARE(name) extern const struct format name##_format;
+#define FORMAT_DECLARE(id, name) extern const struct format id##_format;
 FORMATS(FORMAT_DECLARE)
 
 /* Their names as one string, with commas between. */
-#define FORMAT_LISTED(name) ", " #name
+#define FORMAT_LISTED(id, name) ", " name
 #define FORMAT_NAMES (&FORMATS(FORMAT_LISTED)[2])
 
 /* NULL if there is none of that name. */
@@ -96,6 +99,9 @@ bool format_number(struct intern_set *known, const void *thing, uint64_t detail,
 
 /* A check for formats that add up all attribute sets. */
 int format_check_one_event(const struct profile *p, const struct view *view, struct errmsg *err);
+
+/* The profile's only image; or, of one application's, the program itself; or else NULL. */
+const struct image *format_one_image(const struct profile *p);
 
 /* The profile's stacks, bottom-up if the view says so.  Needs tree_free(). */
 void format_tree(struct tree *tree, const struct profile *p, const struct view *view);

@@ -38,22 +38,6 @@ struct gmon {
 	uint64_t unnamed;
 };
 
-/* The only one; or, of one application's, the program itself. */
-static const struct image *choose_image(const struct profile *p)
-{
-	const struct image *own = NULL;
-	bool one_image = true, one_app = true;
-
-	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
-	     sample++) {
-		one_image &= sample->at->image == p->samples->at->image;
-		one_app &= sample->context->app == p->samples->context->app &&
-			   (!own || rows_is_dependent(sample) || sample->at->image == own);
-		own = rows_is_dependent(sample) ? own : sample->at->image;
-	}
-	return one_image ? p->samples->at->image : one_app ? own : NULL;
-}
-
 static uint64_t address_in(const struct gmon *g, uint64_t address)
 {
 	return address >= g->base ? address - g->base : address + ELSEWHERE;
@@ -100,7 +84,7 @@ static void fill_bins(struct gmon *g, const struct profile *p, double threshold)
 
 static struct gmon open_gmon(const struct profile *p, const struct view *view)
 {
-	struct gmon g = { .image = choose_image(p),
+	struct gmon g = { .image = format_one_image(p),
 			  .word_size = 8,
 			  .is_timed = profile_is_timed(p) };
 	const struct object *object = g.image ? g.image->object : NULL;

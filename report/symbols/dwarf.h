@@ -28,4 +28,19 @@ struct inlining {
 const struct inlining *dwarf_inlined(struct dwarf *d, uint64_t address,
 				     const struct symbol *within);
 
+/* Where an address is in one function, as the compiler sees it. */
+struct scope {
+	const char *name; /* the linkage name, if there is one; interned */
+	unsigned declared_at, line, discriminator;
+};
+
+#define DWARF_MAX_SCOPES 200
+
+/*
+ * Gives the innermost inlined function, and so on out to the one that has the code.  Returns how
+ * many; 0 unless all have names, and the last the line of its declaration.
+ */
+size_t dwarf_scopes(struct dwarf *d, uint64_t address, const struct symbol *within,
+		    struct scope scopes[DWARF_MAX_SCOPES]);
+
 #endif

@@ -210,6 +210,43 @@ void elfsyms_add(struct symtab *table, const struct object *code, const struct o
 		add_table(table, code, names, SHT_DYNSYM);
 }
 
+static int compare_exact(const void *left, const void *right)
+{
+	const struct elfsyms_exact *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : strcmp(a->name, b->name);
+}
+
+struct elfsyms_exact *elfsyms_list_exact(const struct object *code, const struct object *names,
+					 size_t *count)
+{
+	uint64_t bias = elfsyms_bias(code, names);
+	struct elfsyms_exact *list = NULL;
+	struct intmap namesakes = { 0 };
+	struct source source;
+	struct entry entry;
+	bool found = open_source(&source, names, SHT_SYMTAB);
+
+	*count = 0;
+	for (int i = 1; found && read_entry(&source, i, &entry); i++)
+		if (is_function(&entry) && entry.section)
+			*APPEND(list, *count) = (struct elfsyms_exact){
+				code_address(code, &entry.sym) + bias, entry.name,
+				GELF_ST_BIND(entry.sym.st_info) == STB_LOCAL
+			};
+	array_sort(list, *count, sizeof(*list), compare_exact);
+	for (size_t i = 0; i < *count; i++) {
+		if (!list[i].local_number)
+			continue;
+		memory_need(namesakes.room || intmap_grow(&namesakes));
+		list[i].local_number =
+			intmap_count(&namesakes, (uintptr_t)memory_intern(list[i].name), 0, 1)
+				->number;
+	}
+	intmap_free(&namesakes);
+	return list;
+}
+
 void elfsyms_add_mapping(struct symtab *table, const struct object *code,
 			 const struct object *names)
 {

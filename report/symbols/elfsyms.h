@@ -14,6 +14,17 @@ bool elfsyms_has_symtab(const struct object *object);
  */
 void elfsyms_add(struct symtab *table, const struct object *code, const struct object *names);
 
+/* A function as the full table has it. */
+struct elfsyms_exact {
+	uint64_t start;
+	const char *name;
+	uint32_t local_number; /* among the local symbols of that name, from 1; 0 if it is global */
+};
+
+/* All of them, aliases too, by address, for the caller to free. */
+struct elfsyms_exact *elfsyms_list_exact(const struct object *code, const struct object *names,
+					 size_t *count);
+
 /* Adds the mapping symbols, such as "$t", each reaching to the next. */
 void elfsyms_add_mapping(struct symtab *table, const struct object *code,
 			 const struct object *names);

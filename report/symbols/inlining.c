@@ -8,6 +8,7 @@
 
 #define MAX_NESTING 200
 #define MAX_ORIGINS 8
+#define AT_CALL_DISCRIMINATOR 0x2136 /* DW_AT_GNU_discriminator, which libdw does not name */
 
 static void index_inlined(const struct dwarf *d, struct unit *unit, Dwarf_Die *scope, size_t depth,
 			  size_t parent)
@@ -147,19 +148,104 @@ static const struct inlining *describe(struct unit *unit, struct instance *insta
 	return *inlining->name ? inlining : NULL;
 }
 
+/* The innermost at an address, among those that start from "floor" on; or NULL. */
+static struct instance *find_instance(struct dwarf *d, struct unit *unit, uint64_t address,
+				      uint64_t floor)
+{
+	const struct span *span;
+
+	if (!unit->indexed)
+		index_unit(d, unit);
+	span = units_find_span(&unit->inlined, address, floor);
+	return span ? &unit->instances[span->instance] : NULL;
+}
+
 const struct inlining *dwarf_inlined(struct dwarf *d, uint64_t address, const struct symbol *within)
 {
 	uint64_t translated = address;
 	struct unit *unit = units_find(d, &translated);
+	struct instance *instance =
+		unit ? find_instance(d, unit, translated,
+				     within ? translated - (address - within->start) : 0)
+		     : NULL;
+
+	return instance ? describe(unit, instance, dwarf_location(d, address).file) : NULL;
+}
+
+static void index_functions(const struct dwarf *d, struct unit *unit, Dwarf_Die *scope,
+			    size_t depth)
+{
+	Dwarf_Die die;
+
+	for (int end = dwarf_child(scope, &die); !end && depth < MAX_NESTING;
+	     end = dwarf_siblingof(&die, &die)) {
+		if (dwarf_tag(&die) == DW_TAG_subprogram) {
+			units_add_spans(d, unit, &unit->functions, &die,
+					(struct span){ .instance = unit->function_count });
+			*APPEND(unit->function_dies, unit->function_count) = die;
+		}
+		index_functions(d, unit, &die, depth + 1);
+	}
+}
+
+/* For a unit that has been indexed.  NULL if the address is in none. */
+static Dwarf_Die *find_function(const struct dwarf *d, struct unit *unit, uint64_t address,
+				uint64_t floor)
+{
 	const struct span *span;
 
-	if (!unit)
-		return NULL;
-	if (!unit->indexed)
-		index_unit(d, unit);
-	span = units_find_span(&unit->inlined, translated,
-			       within ? translated - (address - within->start) : 0);
-	return span ? describe(unit, &unit->instances[span->instance],
-			       dwarf_location(d, address).file)
-		    : NULL;
+	if (!unit->has_functions) {
+		index_functions(d, unit, &unit->body, 0);
+		units_sort_spans(&unit->functions);
+	}
+	unit->has_functions = true;
+	span = units_find_span(&unit->functions, address, floor);
+	return span ? &unit->function_dies[span->instance] : NULL;
+}
+
+static unsigned number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value = 0;
+
+	dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+	return (unsigned)value;
+}
+
+static bool name_scope(struct scope *scope, Dwarf_Die die)
+{
+	const char *name = string_of(die, DW_AT_linkage_name);
+	Dwarf_Die holder;
+
+	name = name ? name : string_of(die, DW_AT_MIPS_linkage_name);
+	name = name ? name : string_of(die, DW_AT_name);
+	scope->name = name ? memory_intern(name) : NULL;
+	scope->declared_at = number_of(holder_of(die, DW_AT_decl_line, &holder), DW_AT_decl_line);
+	return name;
+}
+
+size_t dwarf_scopes(struct dwarf *d, uint64_t address, const struct symbol *within,
+		    struct scope scopes[DWARF_MAX_SCOPES])
+{
+	uint64_t into = address - within->start;
+	struct unit *unit = units_find(d, &address);
+	const struct line_row *row =
+		unit ? lineprog_find(units_rows(d, unit), address, false) : NULL;
+	struct instance *instance = row ? find_instance(d, unit, address, address - into) : NULL;
+	Dwarf_Die *function = row ? find_function(d, unit, address, address - into) : NULL;
+	size_t depth = 0;
+
+	if (!function)
+		return 0;
+	scopes[0] = (struct scope){ .line = row->line, .discriminator = row->discriminator };
+	for (; instance;
+	     instance = instance->parent ? &unit->instances[instance->parent - 1] : NULL) {
+		if (!name_scope(&scopes[depth], instance->die) || ++depth == DWARF_MAX_SCOPES)
+			return 0;
+		scopes[depth] = (struct scope){
+			.line = number_of(&instance->die, DW_AT_call_line),
+			.discriminator = number_of(&instance->die, AT_CALL_DISCRIMINATOR),
+		};
+	}
+	return name_scope(&scopes[depth], *function) && scopes[depth].declared_at ? depth + 1 : 0;
 }

@@ -61,6 +61,7 @@ static void add_row(struct machine *m, bool ends)
 {
 	m->row.order = ends ? 0 : (uint32_t)m->rows.count + 1;
 	*APPEND(m->rows.items, m->rows.count) = m->row;
+	m->row.discriminator = 0;
 }
 
 static void run_extended(struct machine *m, uint64_t lowest)
@@ -70,6 +71,8 @@ static void run_extended(struct machine *m, uint64_t lowest)
 
 	if (opcode == DW_LNE_set_address) {
 		m->row.address = cursor_uint(&operation, MIN(operation.left, 8), m->big_endian);
+	} else if (opcode == DW_LNE_set_discriminator) {
+		m->row.discriminator = cursor_varint32(&operation);
 	} else if (opcode == DW_LNE_end_sequence) {
 		/* Rows that cover nothing would sort after the end. */
 		while (m->rows.count > m->sequence_start &&

@@ -11,7 +11,7 @@
 
 struct line_row {
 	uint64_t address;
-	uint32_t file, line;
+	uint32_t file, line, discriminator;
 	uint32_t order; /* in the program; 0 for a row that ends a sequence */
 };
 

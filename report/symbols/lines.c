@@ -16,6 +16,15 @@ static struct cursor line_program(const struct dwarf *d, struct unit *unit)
 	return program;
 }
 
+const struct line_rows *units_rows(const struct dwarf *d, struct unit *unit)
+{
+	if (!unit->has_rows)
+		unit->rows = lineprog_run(line_program(d, unit), object_is_big_endian(d->code),
+					  d->lowest);
+	unit->has_rows = true;
+	return &unit->rows;
+}
+
 /* Of several rows for one address, the last is what runs there, and the first is the function. */
 static struct source_line look_up(struct dwarf *d, uint64_t address, bool first)
 {
@@ -25,11 +34,7 @@ static struct source_line look_up(struct dwarf *d, uint64_t address, bool first)
 
 	if (!unit)
 		return d ? golang_location(&d->go, address) : (struct source_line){ 0 };
-	if (!unit->has_rows)
-		unit->rows = lineprog_run(line_program(d, unit), object_is_big_endian(d->code),
-					  d->lowest);
-	unit->has_rows = true;
-	row = lineprog_find(&unit->rows, address, first);
+	row = lineprog_find(units_rows(d, unit), address, first);
 	if (!row || dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
 		return (struct source_line){ 0 };
 	return (struct source_line){

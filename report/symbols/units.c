@@ -172,6 +172,8 @@ void dwarf_close(struct dwarf *d)
 		package_close_unit(d->units[i].packaged);
 		free(d->units[i].inlined.items);
 		free(d->units[i].instances);
+		free(d->units[i].functions.items);
+		free(d->units[i].function_dies);
 		free(d->units[i].rows.items);
 	}
 	free(d->units);

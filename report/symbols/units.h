@@ -36,6 +36,10 @@ struct unit {
 	struct spans inlined;
 	struct instance *instances;
 	size_t instance_count;
+	bool has_functions; /* the next three, which only dwarf_scopes() needs */
+	struct spans functions;
+	Dwarf_Die *function_dies;
+	size_t function_count;
 	const char *last_raw, *last_file;
 };
 
@@ -67,6 +71,9 @@ struct span *units_find_span(const struct spans *spans, uint64_t address, uint64
 
 /* NULL if there is none, or no DWARF.  Turns the image's address into the one that DWARF has. */
 struct unit *units_find(struct dwarf *d, uint64_t *address);
+
+/* Its table of lines, which is read when it is first needed. */
+const struct line_rows *units_rows(const struct dwarf *d, struct unit *unit);
 
 /* A file's path as the unit gives it, made whole and interned.  Passes NULL through. */
 const char *units_whole_path(struct unit *unit, const char *raw);

@@ -2,6 +2,7 @@
 #include "report/output/annotate/disassembler.h"
 
 #include <dis-asm.h>
+#include <fnmatch.h>
 
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
@@ -12,6 +13,7 @@ struct disassembler {
 	disassembler_ftype decode;
 	struct symtab mapping; /* of ARM, Thumb and data */
 	struct buf text;
+	uint64_t target; /* the address in the last instruction, or UINT64_MAX */
 };
 
 static const struct target {
@@ -87,6 +89,7 @@ static void print_address(bfd_vma address, disassemble_info *info)
 	struct disassembler *d = info->application_data;
 	const struct symbol *symbol = symtab_find(&d->image->symbols, address);
 
+	d->target = address;
 	buf_printf(&d->text, "%" PRIx64, (uint64_t)address);
 	if (symbol && symbol->start == address)
 		buf_printf(&d->text, " <%s>", symbol->name);
@@ -186,6 +189,7 @@ size_t disassembler_next(struct disassembler *d, uint64_t address, const char **
 	int length;
 
 	buf_clear(&d->text);
+	d->target = UINT64_MAX;
 	if (!object_bytes_at(d->image->object, address).left)
 		return 0;
 	if (d->info.arch == bfd_arch_arm)
@@ -194,4 +198,34 @@ size_t disassembler_next(struct disassembler *d, uint64_t address, const char **
 						    : d->decode(address, &d->info);
 	*text = buf_text(&d->text);
 	return (size_t)MAX(length, 0);
+}
+
+/* libopcodes classifies the instructions of only some architectures, so this goes by the text. */
+static const char *jump_pattern(enum bfd_architecture architecture)
+{
+	switch (architecture) {
+	case bfd_arch_i386:
+		return "?(notrack |bnd |rep |repz )@(j|ret|loop|ud2)*";
+	case bfd_arch_arm:
+		return "@(b?(x)?(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(.n|.w)\t*|cb*|tb[bh]*|"
+		       "*pc}*|+([a-z.])\tpc,*)";
+	case bfd_arch_aarch64:
+		return "@(b\t|b.|br|ret|cb|tbz|tbnz)*";
+	case bfd_arch_mips:
+		return "@(b|j)!(*al?(l|r|x|c)\t*|reak*)";
+	case bfd_arch_powerpc:
+		return "b!(?(ctr|lr|c)l?([+-])?( *))";
+	case bfd_arch_riscv:
+		return "@(b[egln]|j\t|jr\t|ret)*";
+	default:
+		return "@(j|br)!(as*)";
+	}
+}
+
+unsigned disassembler_jump(struct disassembler *d, uint64_t *target)
+{
+	*target = d->target;
+	if (fnmatch(jump_pattern(d->info.arch), buf_text(&d->text), FNM_EXTMATCH) != 0)
+		return 0;
+	return d->info.arch == bfd_arch_mips && d->info.branch_delay_insns ? 2 : 1;
 }

@@ -15,4 +15,11 @@ void disassembler_close(struct disassembler *d);
 /* Sets the text, which lasts until the next call.  Returns the length, or 0 if there is no code. */
 size_t disassembler_next(struct disassembler *d, uint64_t address, const char **text);
 
+/*
+ * If the last instruction is a jump, a branch or a return: how many instructions run before that
+ * takes effect, which is 2 with a delay slot.  Otherwise 0.  Sets where it leads, or UINT64_MAX if
+ * it does not say.
+ */
+unsigned disassembler_jump(struct disassembler *d, uint64_t *target);
+
 #endif
