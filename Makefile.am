@@ -79,6 +79,7 @@ libdb_a_SOURCES = \
 	libdb/format/counts.c libdb/format/counts.h \
 	libdb/format/layout.h \
 	libdb/format/live.c libdb/format/live.h \
+	libdb/format/pushed.c libdb/format/pushed.h \
 	libdb/format/record.c libdb/format/record.h \
 	libdb/format/timeline.c libdb/format/timeline.h \
 	libdb/session/client.c libdb/session/client.h \
@@ -159,6 +160,11 @@ libreport_a_SOURCES = \
 	report/commands/request.c report/commands/request.h \
 	report/commands/sessions.c report/commands/sessions.h \
 	report/commands/verify.c report/commands/verify.h \
+	report/commands/push/http.c report/commands/push/http.h \
+	report/commands/push/ledger.c report/commands/push/ledger.h \
+	report/commands/push/push.c report/commands/push/push.h \
+	report/commands/push/pyroscope.c report/commands/push/pyroscope.h \
+	report/commands/push/worker.c report/commands/push/worker.h \
 	report/commands/top/top.h \
 	report/model/arcs.c report/model/arcs.h \
 	report/model/builds.c report/model/builds.h \
@@ -196,7 +202,8 @@ libreport_a_SOURCES = \
 	report/output/json.c \
 	report/output/layouts.h \
 	report/output/metadata.c report/output/metadata.h \
-	report/output/pprof.c \
+	report/output/pprof.c report/output/pprof.h \
+	report/output/protobuf.h \
 	report/output/records.c report/output/records.h \
 	report/output/speedscope.c \
 	report/output/svg.c \

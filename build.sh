@@ -26,7 +26,8 @@ usage()
 }
 
 build_packages=(autoconf automake make gcc libc6-dev libpopt-dev libelf-dev binutils-multiarch-dev
-	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev libbpf-dev clang)
+	libdw-dev zlib1g-dev liblzma-dev libzstd-dev libpfm4-dev libncurses-dev libbpf-dev clang
+	libcurl4-openssl-dev)
 board_packages=(systemd qemu-system-arm qemu-system-x86 qemu-system-mips qemu-system-ppc
 	qemu-system-misc gcc-i686-linux-gnu libc6-dev-i386-cross e2fsprogs bc bison flex cpio zstd
 	debian-archive-keyring dpkg-dev)
@@ -34,7 +35,7 @@ test_packages=(python3 g++ perl clang lld mold llvm debuginfod xz-utils gcc-arm-
 	libc6-dev-armel-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	gcc-mips-linux-gnu libc6-dev-mips-cross gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 	gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
-	linux-perf zstd dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 postgresql
+	linux-perf zstd openssl dwz gdb tmux valgrind golang-go default-jdk-headless bolt-16 postgresql
 	lua5.1 lua5.2 lua5.3 lua5.4 liblua5.1-0-dev liblua5.3-dev liblua5.4-dev luajit python3-dev
 	chromium chromium-driver python3-selenium fonts-dejavu-core)
 install_packages=(python3 git build-essential debhelper dh-dkms systemd)
@@ -184,7 +185,8 @@ check-install)
 	make -s -C build check-install
 	;;
 bench)
-	need linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium
+	need linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium bolt-16 \
+		debian-archive-keyring dpkg-dev
 	need_node
 	build build
 	make -s -C build bench

@@ -58,8 +58,8 @@ AC_ARG_ENABLE([report],
 	[AS_HELP_STRING([--disable-report], [build only tallyd and tallyctl, which need just libc and popt])],
 	[], [enable_report=yes])
 AM_CONDITIONAL([REPORT], [test "$enable_report" != no])
-AC_DEFINE_UNQUOTED([CAN_IMPORT], [`test "$enable_report" = no; echo $?`],
-	[Define as 1 to read perf.data, and as 0 for the half that goes on a board.])
+AC_DEFINE_UNQUOTED([FULL_BUILD], [`test "$enable_report" = no; echo $?`],
+	[Define as 0 for the half that goes on a board, and otherwise as 1.])
 AS_IF([test "$enable_report" != no], [
 	m4_define([or_board], [[, or configure with --disable-report]])
 	TALLY_NEED([REPORT_LIBS], [gelf.h], [gelf_getehdr], [elf], [libelf-dev], [or_board])
@@ -169,6 +169,7 @@ TALLY_WANT([lzma], [HAVE_LZMA], [lzma.h], [liblzma-dev], [MiniDebugInfo and .ko.
 	[TALLY_NEED([REPORT_LIBS], [lzma.h], [lzma_code], [lzma], [liblzma-dev])])
 TALLY_WANT([zstd], [HAVE_ZSTD], [zstd.h], [libzstd-dev], [.ko.zst and compressed perf.data], [$tally_reports],
 	[TALLY_NEED([REPORT_LIBS], [zstd.h], [ZSTD_decompressStream], [zstd], [libzstd-dev])])
+TALLY_WANT([libcurl], [HAVE_LIBCURL], [curl/curl.h], [libcurl4-openssl-dev], [tallyreport --push], [$tally_reports])
 
 AC_ARG_WITH([systemdsystemunitdir],
 	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where tally.service goes @<:@PREFIX/lib/systemd/system@:>@])],

@@ -103,7 +103,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	case REPLAY:
 		return pass_on(r, "--replay", argument, err);
 	case IMPORT:
-		if (!CAN_IMPORT)
+		if (!FULL_BUILD)
 			return errmsg_set(err, -ENOTSUP, "not in this build; --import on a desk");
 		return *argument ? pass_on(r, "--import", argument, err)
 				 : errmsg_set(err, -EINVAL,
@@ -133,7 +133,7 @@ static bool selects_processes(const struct ctl_options *r)
 
 static bool imports(const struct ctl_options *r)
 {
-	return CAN_IMPORT && has(r, IMPORT);
+	return FULL_BUILD && has(r, IMPORT);
 }
 
 /* Returns what is wrong with the combination, or NULL. */
@@ -241,7 +241,7 @@ static const struct poptOption action_options[] = {
 		      "sample the processes of these names, later ones too"),
 	OPTIONS_VALUE("cgroup", 0, CGROUP, "PATH", "sample the processes of a unit or a container"),
 	OPTIONS_VALUE("import", 0, IMPORT, "FILE",
-		      CAN_IMPORT ? "make a session from a perf.data; - is standard input" : NULL),
+		      FULL_BUILD ? "make a session from a perf.data; - is standard input" : NULL),
 	OPTIONS_FLAG("top", 0, TOP, "print the hot images and functions every two seconds"),
 	OPTIONS_FLAG("report", 0, REPORT, "list the session's hot functions"),
 	OPTIONS_FLAG("check", 0, CHECK, "say what this machine can do, and what to do next"),

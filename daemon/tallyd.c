@@ -136,7 +136,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 		r->service.target.replay = r->replay = path_expand(argument, err);
 		return r->replay ? settings_set(&r->given, SETTING_SAMPLER, "replay", err)
 				 : -EINVAL;
-#if CAN_IMPORT
+#if FULL_BUILD
 	case IMPORT:
 		free(r->import);
 		r->import = path_expand(argument, err);
@@ -179,7 +179,7 @@ static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg 
 		/* For tallyctl alone. */
 		{ "command", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, COMMAND, NULL,
 		  NULL },
-#if CAN_IMPORT
+#if FULL_BUILD
 		{ "import", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, IMPORT, NULL,
 		  NULL },
 #endif
@@ -220,7 +220,7 @@ static int run(struct daemon_options *r, struct errmsg *err)
 		(r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) && !has(r, APPEND);
 	if (result == 0)
 		imported_adapt(&config.settings, &r->service.target);
-	if (result == 0 && CAN_IMPORT && has(r, IMPORT)) {
+	if (result == 0 && FULL_BUILD && has(r, IMPORT)) {
 		result = import_run(&config, r->import, has(r, APPEND), err);
 	} else if (result == 0 && (has(r, VALIDATE) || has(r, WOULD_START))) {
 		result = validate_start(&config.settings,
@@ -261,7 +261,7 @@ int tallyd_main(int argc, char **argv)
 	selection_free(&r.selection);
 	free(r.replay);
 	free(r.cgroup);
-	if (CAN_IMPORT)
+	if (FULL_BUILD)
 		free(r.import);
 	return log_result(result, &err);
 }

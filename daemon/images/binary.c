@@ -311,7 +311,7 @@ bool binary_set_recorded(struct binary *binary, const struct db_image *image, co
 
 static bool is_recorded(const struct binary *binary)
 {
-	return CAN_IMPORT && binary->is_recorded;
+	return FULL_BUILD && binary->is_recorded;
 }
 
 /* Without a copy it reads as empty, so that a chain of frame pointers still leads through it. */

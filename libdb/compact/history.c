@@ -78,6 +78,8 @@ static bool may_merge(const struct history *h, const struct db_span *a, const st
 	if (((a->flags ^ b->flags) & DB_WINDOW_REDUCED) ||
 	    ((a->flags | b->flags) & DB_WINDOW_CONTINUED))
 		return false;
+	if (FULL_BUILD && (a->flags & (HISTORY_EDGE | DB_WINDOW_EXPIRED)) == HISTORY_EDGE)
+		return false;
 	if (a->run >= h->run_count || b->run >= h->run_count)
 		return a->run == b->run;
 	if (a->flags & DB_WINDOW_EXPIRED)
@@ -150,6 +152,9 @@ void history_encode(const struct history *h, struct buf *out)
 	for (const struct db_span *m = h->windows; m < h->windows + h->count; m++) {
 		struct db_window part,
 			sum = { .stamp = m->stamp, .uptime_ms = m->uptime_ms, .flags = m->flags };
+
+		if (FULL_BUILD)
+			sum.flags &= ~HISTORY_EDGE;
 
 		if (m->run < h->run_count && (m == h->windows || m->run != m[-1].run)) {
 			block = block_begin(out, BLOCK_RUN);

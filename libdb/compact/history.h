@@ -13,6 +13,9 @@
 /* With this, a window may be as wide as it likes. */
 #define HISTORY_ANY_WIDTH 63
 
+/* A flag of a window, which is never stored: it may not merge with the next. */
+#define HISTORY_EDGE (1U << 31)
+
 struct coarseness {
 	int width;	/* a window may be 2 to this power times as wide as it is old, in windows */
 	uint32_t drops; /* DB_WINDOW_REDUCED flags for all windows but... */

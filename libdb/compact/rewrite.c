@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/compact/rewrite.h"
 
+#include "libdb/format/pushed.h"
 #include "libutil/os/file.h"
 
 /* One pass over the session. */
@@ -314,7 +315,12 @@ int rewrite_begin(struct rewrite_job *job)
 	     result == 0 && i < session->file_count && session->files[i].key == COMMIT_JOURNAL_KEY;
 	     i++)
 		result = read_journal(job, &session->files[i]);
-	return result == 0 && (!history_finish(&job->history) || !job->lengths) ? -ENOMEM : result;
+	if (result == 0 && (!history_finish(&job->history) || !job->lengths))
+		return -ENOMEM;
+	if (FULL_BUILD && result == 0)
+		pushed_flag_edges(db_writer_session(job->writer)->dir, job->history.old,
+				  job->history.old_count, HISTORY_EDGE);
+	return result;
 }
 
 void rewrite_end(struct rewrite_job *job)

@@ -426,6 +426,11 @@ int db_writer_extend(struct db_writer *w, uint64_t key, const struct buf *bytes)
 	return result < 0 ? result : write_more(w, file, bytes);
 }
 
+const struct session *db_writer_session(const struct db_writer *w)
+{
+	return w->session;
+}
+
 void db_writer_mark_damaged(struct db_writer *w, uint64_t key)
 {
 	find_file(w, key)->entry.length++;

@@ -92,4 +92,6 @@ bool db_writer_is_committed(const struct db_writer *w);
 /* False once a sync has failed, or someone has removed or moved the session. */
 bool db_writer_is_intact(const struct db_writer *w);
 
+const struct session *db_writer_session(const struct db_writer *w);
+
 #endif

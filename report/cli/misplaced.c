@@ -14,7 +14,7 @@ static const struct {
 	  "--bottom-up --calls --timeline --interval -w --show-address --accumulated --sort -r "
 	  "--reverse-sort -% --global-percent -f --long-filenames -n --no-header --output-file "
 	  "--by --format -X --xml --label --top --list-sessions --verify --archive "
-	  "--diff --fail-over " },
+	  "--diff --fail-over --push --follow " },
 	{ "tallyannotate", " --source --assembly --output-dir -b --base-dirs --include-file "
 			   "--exclude-file --objdump-params --color " },
 	{ "tallyctl",

@@ -30,6 +30,8 @@ enum {
 	TOP,
 	LIST_SESSIONS,
 	VERIFY,
+	PUSH,
+	FOLLOW,
 	STEP,
 	BY,
 	DIFF,
@@ -77,7 +79,7 @@ static const struct poptOption view_options[] = {
 	OPTIONS_VALUE("format", 0, FORMAT, "NAME", FORMAT_NAMES),
 	OPTIONS_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	OPTIONS_VALUE("label", 0, LABEL, "KEY=VALUE",
-		      "add this to the samples in pprof; repeatable"),
+		      "add this to the samples in pprof or --push; repeatable"),
 	OPTIONS_VALUE("search-dirs", 0, SEARCH_DIRS, "DIRS",
 		      "where the page and the live view look for source files"),
 	POPT_TABLEEND
@@ -88,6 +90,8 @@ static const struct poptOption task_options[] = {
 	OPTIONS_FLAG("list-sessions", 0, LIST_SESSIONS, "list the saved sessions"),
 	OPTIONS_FLAG("verify", 0, VERIFY, "check sessions for damage"),
 	OPTIONS_VALUE("archive", 0, ARCHIVE, "DIR", "copy the samples and their binaries there"),
+	OPTIONS_VALUE("push", 0, PUSH, "URL", "send the windows that are new to Pyroscope"),
+	OPTIONS_FLAG("follow", 0, FOLLOW, "with --push, go on sending them as they come"),
 	POPT_TABLEEND
 };
 
@@ -144,19 +148,13 @@ static int take_option(void *state, int option, const char *argument, struct err
 	struct request *r = state;
 	struct view *view = &r->view;
 	bool *const flags[] = {
-		[SYMBOLS] = &view->symbols,
-		[DETAILS] = &view->details,
-		[ADDRESSES] = &view->addresses,
-		[ACCUMULATED] = &view->accumulated,
-		[REVERSE] = &view->order.reverse,
-		[GLOBAL_PERCENT] = &view->global_percent,
-		[LONG_NAMES] = &view->long_names,
-		[NO_HEADER] = &view->no_header,
-		[LOCATIONS] = &view->locations,
-		[TOTALS] = &view->totals,
-		[INLINED] = &r->inlined,
-		[LIST_FILES] = &r->list_files,
-		[DEPENDENT] = &r->query.load.exclude_dependent,
+		[SYMBOLS] = &view->symbols,	  [DETAILS] = &view->details,
+		[ADDRESSES] = &view->addresses,	  [ACCUMULATED] = &view->accumulated,
+		[REVERSE] = &view->order.reverse, [GLOBAL_PERCENT] = &view->global_percent,
+		[LONG_NAMES] = &view->long_names, [NO_HEADER] = &view->no_header,
+		[LOCATIONS] = &view->locations,	  [TOTALS] = &view->totals,
+		[INLINED] = &r->inlined,	  [FOLLOW] = &r->follows,
+		[LIST_FILES] = &r->list_files,	  [DEPENDENT] = &r->query.load.exclude_dependent,
 	};
 
 	if (option > LAYOUT)
@@ -177,6 +175,9 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return request_set_task(r, TASK_LIST_SESSIONS, err);
 	case VERIFY:
 		return request_set_task(r, TASK_VERIFY, err);
+	case PUSH:
+		r->server = memory_intern(argument);
+		return request_set_task(r, TASK_PUSH, err);
 	case BY:
 		return request_set_by(r, argument, err);
 	case DIFF:

@@ -7,6 +7,7 @@
 #include "report/base/output.h"
 #include "report/commands/archive.h"
 #include "report/commands/gate.h"
+#include "report/commands/push/push.h"
 #include "report/commands/sessions.h"
 #include "report/commands/top/top.h"
 #include "report/commands/verify.h"
@@ -29,7 +30,8 @@ static const char *const layout_options[] = { [LAYOUT_ROWS] = "--total",
 static const char *const task_options[] = { [TASK_ARCHIVE] = "--archive",
 					    [TASK_TOP] = "--top",
 					    [TASK_LIST_SESSIONS] = "--list-sessions",
-					    [TASK_VERIFY] = "--verify" };
+					    [TASK_VERIFY] = "--verify",
+					    [TASK_PUSH] = "--push" };
 
 static int refuse_both(const char *first, const char *second, struct errmsg *err)
 {
@@ -126,10 +128,12 @@ static int check_view(const struct request *r, struct errmsg *err)
 	if (r->format->is_binary && !view->output && isatty(STDOUT_FILENO))
 		return errmsg_set(err, -EINVAL, "--format=%s is not text; give -o FILE",
 				  r->format->name);
-	if (r->labels.labels.count && r->format != &pprof_format)
+	if (r->labels.labels.count && r->format != &pprof_format && r->task != TASK_PUSH)
 		return errmsg_set(err, -EINVAL,
-				  "only --format=pprof has a place for --label; to record one, "
-				  "give it to tallyctl");
+				  "only --format=pprof and --push have a place for --label; to "
+				  "record one, give it to tallyctl");
+	if (r->follows && r->task != TASK_PUSH)
+		return errmsg_set(err, -EINVAL, "--follow needs a server; add --push=URL");
 	if (view->details && is_of_stacks(view))
 		return errmsg_set(err, -EINVAL, "%s is of whole functions; leave out --details",
 				  option);
@@ -140,7 +144,8 @@ static int check_view(const struct request *r, struct errmsg *err)
 static void warn_of_idle_options(const struct request *r)
 {
 	const struct view *view = &r->view;
-	bool is_export = r->format->needs & RESOLVE_STACKS, is_top = r->task == TASK_TOP;
+	bool is_export = r->format->needs & (RESOLVE_STACKS | RESOLVE_DEBUG_FILES);
+	bool is_top = r->task == TASK_TOP;
 	bool has_rows = !r->task && !is_export && view->layout <= LAYOUT_CALLGRAPH;
 	bool has_threshold = !r->task && (is_export ? r->format == &gmon_format
 						    : view->layout != LAYOUT_TIMELINE);
@@ -158,7 +163,7 @@ static void warn_of_idle_options(const struct request *r)
 		{ r->query.has_threshold && !has_threshold, "--threshold" },
 		{ r->inlined && is_top, "--inline" },
 		{ r->query.load.exclude_dependent && is_top, "--exclude-dependent" },
-		{ view->output && is_top, "--output-file" },
+		{ view->output && (is_top || r->task == TASK_PUSH), "--output-file" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -389,6 +394,8 @@ int request_carry_out(struct request *r, struct errmsg *err)
 		return make_archive(r, err);
 	case TASK_TOP:
 		return top_run(&r->query, &r->annotation, &r->view.by, err);
+	case TASK_PUSH:
+		return push_run(&r->query, &r->view, r->server, r->follows, err);
 	default:
 		return inspect_sessions(r, err);
 	}

@@ -14,6 +14,7 @@ enum task {
 	TASK_TOP,
 	TASK_LIST_SESSIONS,
 	TASK_VERIFY,
+	TASK_PUSH,
 };
 
 struct request {
@@ -25,6 +26,8 @@ struct request {
 	struct annotation annotation;
 	struct settings labels;
 	const char *archive;
+	const char *server; /* of --push */
+	bool follows;
 	bool compares_shares;	   /* because it was asked to */
 	bool has_gate, has_failed; /* of --fail-over */
 	double gate_percent;

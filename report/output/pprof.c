@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* pprof's format: a gzipped protocol buffer.  The numbers are those of its profile.proto. */
+#include "report/output/pprof.h"
+
 #include <zlib.h>
 
 #include "libutil/os/clock.h"
-#include "report/base/memory.h"
 #include "report/model/stack.h"
-#include "report/output/format.h"
 #include "report/output/metadata.h"
+#include "report/output/protobuf.h"
 
 /* clang-format off */
 enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION,
@@ -25,6 +26,7 @@ enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
 struct writer {
 	const struct profile *profile;
 	const struct view *view;
+	const struct pprof_part *part; /* NULL for the whole */
 	struct buf out;
 	struct stack stack;
 	struct intern_set strings, mappings, locations, functions;
@@ -32,28 +34,6 @@ struct writer {
 	size_t event_count;
 	bool has_values;
 };
-
-static void put_number(struct buf *out, unsigned field, uint64_t value)
-{
-	if (!value)
-		return;
-	buf_add_varint(out, field << 3);
-	buf_add_varint(out, value);
-}
-
-static void put_bytes(struct buf *out, unsigned field, const void *data, size_t size)
-{
-	buf_add_varint(out, field << 3 | 2);
-	buf_add_blob(out, data, size);
-}
-
-/* Also frees the message. */
-static void put_message(struct buf *out, unsigned field, struct buf *message)
-{
-	memory_need(!message->failed);
-	put_bytes(out, field, message->data, message->size);
-	buf_free(message);
-}
 
 static uint64_t string(struct writer *w, const char *text)
 {
@@ -175,6 +155,8 @@ static uint64_t first_period(const struct writer *w)
 
 static const char *name_of_time(const struct writer *w)
 {
+	if (w->part)
+		return w->part->type;
 	return profile_is_timed(w->profile) || !first_period(w) ? w->events[0]->label : "cpu";
 }
 
@@ -182,6 +164,8 @@ static const char *name_of_time(const struct writer *w)
 static void put_label(struct writer *w, struct buf *message, struct strlist *keys, const char *key,
 		      const char *value)
 {
+	if (w->part)
+		w->part->fit_label(&key, &value);
 	if (!*value || strlist_has(keys, key))
 		return;
 	memory_need(strlist_add(keys, key));
@@ -196,13 +180,13 @@ static void put_labels(struct writer *w, struct buf *message, const struct sampl
 
 	memory_need(strlist_split(&labels, w->view->labels) &&
 		    strlist_split(&labels, set->origin ? set->origin->labels : ""));
-	for (size_t i = 0; i < labels.count; i++) {
+	for (size_t i = 0; i < labels.count && (!w->part || i < w->part->most_labels); i++) {
 		char *value = labels.items[i], *key = strsep(&value, "=");
 
 		put_label(w, message, &keys, key, value ? value : "");
 	}
 	context.app = w->profile->meta.by_app ? sample->context->app : "";
-	context.run = w->profile->run_count > 1 ? context.run : 0;
+	context.run = w->profile->run_count > 1 && !w->part ? context.run : 0;
 	put_label(w, message, &keys, "host", context.host);
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
 		struct db_value value = db_context_get(&context, i);
@@ -268,16 +252,16 @@ static void put_metadata(struct writer *w)
 	put_number(&w->out, PERIOD, first_period(w) ? first_period(w) : w->events[0]->spec.count);
 	put_number(&w->out, DEFAULT_TYPE,
 		   string(w, profile_is_timed(w->profile) ? name_of_time(w) : "samples"));
-	put_number(&w->out, TIME, meta->start_ms * NS_PER_MS);
+	put_number(&w->out, TIME, (w->part ? w->part->start_ms : meta->start_ms) * NS_PER_MS);
 	put_number(&w->out, DURATION, (meta->end_ms - meta->start_ms) * NS_PER_MS);
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		for (size_t j = 0; j < lines[i].count; j++)
+		for (size_t j = 0; !w->part && j < lines[i].count; j++)
 			put_number(&w->out, COMMENT, string(w, lines[i].items[j]));
 		strlist_free(&lines[i]);
 	}
 }
 
-static void write_gzipped(FILE *out, const struct buf *data)
+static void add_gzipped(struct buf *out, const struct buf *data)
 {
 	z_stream z = { .next_in = data->data, .avail_in = (uInt)data->size };
 	uint8_t piece[1 << 14];
@@ -289,9 +273,10 @@ static void write_gzipped(FILE *out, const struct buf *data)
 		z.next_out = piece;
 		z.avail_out = sizeof(piece);
 		result = deflate(&z, Z_FINISH);
-		fwrite(piece, 1, sizeof(piece) - z.avail_out, out);
+		buf_add(out, piece, sizeof(piece) - z.avail_out);
 	} while (result == Z_OK);
 	deflateEnd(&z);
+	memory_need(!out->failed);
 }
 
 /* pprof takes the first mapping for the program's. */
@@ -309,33 +294,71 @@ static const struct image *main_image(const struct profile *p)
 	return best->at->image;
 }
 
-static void write_pprof(FILE *out, const struct profile *p, const struct view *view)
+static bool is_full(const struct writer *w, size_t samples)
 {
-	struct writer w = { .profile = p,
-			    .view = view,
-			    .has_values = profile_has_values(p),
-			    .stack = { .profile = p, .demangle = view->demangle } };
-	struct intern_set *numberings[] = { &w.strings, &w.mappings, &w.locations, &w.functions };
+	return w->part &&
+	       (samples == w->part->most_samples || w->out.size >= w->part->enough_bytes);
+}
+
+/* Encodes the samples from an index on, and returns the index of the first that did not fit. */
+static size_t encode(struct writer *w, size_t next, struct buf *gzipped)
+{
+	struct intern_set *numberings[] = { &w->strings, &w->mappings, &w->locations,
+					    &w->functions };
+	const struct profile *p = w->profile;
+	const struct context *labelled = NULL;
 	struct buf labels = { 0 };
 
-	w.events = profile_sampled_events(p, &w.event_count);
-	string(&w, "");
-	put_metadata(&w);
-	mapping(&w, main_image(p));
-	for (const struct sample *sample = p->samples; sample < p->samples + p->sample_count;
-	     sample++) {
-		if (sample == p->samples || sample->context != sample[-1].context) {
+	w->has_values = profile_has_values(p);
+	w->stack = (struct stack){ .profile = p, .demangle = w->view->demangle };
+	string(w, "");
+	put_metadata(w);
+	mapping(w, main_image(p));
+	for (size_t taken = 0; next < p->sample_count && !is_full(w, taken); next++) {
+		const struct sample *sample = &p->samples[next];
+
+		if (w->part && sample->context->set->event != w->part->event)
+			continue;
+		if (sample->context != labelled) {
 			buf_clear(&labels);
-			put_labels(&w, &labels, sample);
+			put_labels(w, &labels, sample);
+			labelled = sample->context;
 		}
-		put_sample(&w, sample, &labels);
+		put_sample(w, sample, &labels);
+		taken++;
 	}
-	write_gzipped(out, &w.out);
+	add_gzipped(gzipped, &w->out);
 	for (size_t i = 0; i < ARRAY_SIZE(numberings); i++)
 		intern_clear(numberings[i]);
 	buf_free(&labels);
-	buf_free(&w.out);
-	stack_free(&w.stack);
+	buf_free(&w->out);
+	stack_free(&w->stack);
+	return next;
+}
+
+bool pprof_add_part(struct buf *out, const struct profile *p, const struct view *view,
+		    const struct pprof_part *part, size_t *next)
+{
+	const struct event *event = part->event;
+	struct writer w = { p, view, part, .events = &event, .event_count = 1 };
+
+	while (*next < p->sample_count && p->samples[*next].context->set->event != event)
+		++*next;
+	if (*next == p->sample_count)
+		return false;
+	*next = encode(&w, *next, out);
+	return true;
+}
+
+static void write_pprof(FILE *out, const struct profile *p, const struct view *view)
+{
+	struct writer w = { .profile = p, .view = view };
+	struct buf gzipped = { 0 };
+
+	w.events = profile_sampled_events(p, &w.event_count);
+	encode(&w, 0, &gzipped);
+	fwrite(gzipped.data, 1, gzipped.size, out);
+	buf_free(&gzipped);
 	free(w.events);
 }
 
