@@ -104,7 +104,8 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return pass_on(r, "--replay", argument, err);
 	case IMPORT:
 		if (!FULL_BUILD)
-			return errmsg_set(err, -ENOTSUP, "not in this build; --import on a desk");
+			return errmsg_set(err, -ENOTSUP,
+					  "the board's half cannot import; use a full build");
 		return *argument ? pass_on(r, "--import", argument, err)
 				 : errmsg_set(err, -EINVAL,
 					      "--import has no file; give one, as in "

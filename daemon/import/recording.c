@@ -147,6 +147,10 @@ static int check_samples(const struct recording *r, struct errmsg *err)
 			return 0;
 	if (*r->damage.text)
 		return errmsg_set(err, -EILSEQ, "%s", r->damage.text);
+	if (r->header.is_unfinished)
+		return errmsg_set(err, -ENODATA,
+				  "was not finished, and has no samples yet; end perf record with "
+				  "Ctrl-C first, or record again");
 	return errmsg_set(err, -ENODATA,
 			  "has no samples; give what perf record wrote of a program that ran for "
 			  "longer");

@@ -4,6 +4,8 @@
 #include <elf.h>
 #include <fnmatch.h>
 
+#include "daemon/sampler/perf/callers.h"
+
 const struct arch *recorded_stack_arch(const char *machine)
 {
 	static const struct {
@@ -21,34 +23,17 @@ const struct arch *recorded_stack_arch(const char *machine)
 	return NULL;
 }
 
-/*
- * Each side of a chain opens with a mark and then the address at which it was left.  Returns that
- * address for the user side, or 0.
- */
+/* Returns the address at which user code was left, or 0. */
 static uint64_t read_chain(struct recorded_stack *stack, struct fields words)
 {
-	uint64_t *at = stack->chain, *end = at, left_at = 0;
-	struct callers *c = &stack->callers;
+	struct perf_callers reader = { .max_chain = PERF_MAX_STACK_DEPTH };
+	size_t count = 0;
 
+	stack->chain[count++] = words.in.left / 8;
 	while (words.in.left)
-		*end++ = fields_u64(&words);
-	while (at < end) {
-		uint64_t mark = *at++;
-		const uint64_t *first = at;
-
-		while (at < end && *at < (uint64_t)PERF_CONTEXT_MAX)
-			at++;
-		if (at > first && mark == (uint64_t)PERF_CONTEXT_KERNEL) {
-			c->kernel = first + 1;
-			c->kernel_count = (size_t)(at - c->kernel);
-			c->kernel_cut = c->kernel_count + 1 == PERF_MAX_STACK_DEPTH;
-		} else if (at > first && mark == (uint64_t)PERF_CONTEXT_USER) {
-			left_at = *first;
-			c->chain = first + 1;
-			c->chain_count = (size_t)(at - c->chain);
-		}
-	}
-	return left_at;
+		stack->chain[count++] = fields_u64(&words);
+	stack->callers = *perf_callers_read(&reader, stack->chain, count);
+	return reader.user_address;
 }
 
 /* perf asks the kernel for more registers than the unwinder does.  False if it has too few. */
@@ -91,10 +76,8 @@ const struct callers *recorded_stack_read(struct recorded_stack *stack,
 					  const struct decoded_sample *sample, bool in_kernel)
 {
 	struct callers *c = &stack->callers;
-	uint64_t left_at;
+	uint64_t left_at = read_chain(stack, sample->chain);
 
-	*c = (struct callers){ 0 };
-	left_at = read_chain(stack, sample->chain);
 	/* A precise event may give an address in user code, though the kernel was entered since. */
 	c->kernel_count = in_kernel ? c->kernel_count : 0;
 	c->kernel_cut &= in_kernel;

@@ -142,6 +142,15 @@ static void add_wait_caveats(struct strlist *list, const struct metadata *meta)
 		    "after a wake-up may count as sleeping; it needs CONFIG_SCHED_INFO");
 }
 
+/* The collector's remedy is of no use for what perf has recorded. */
+static const char *describe_loss(const struct metadata *meta, const struct loss_cause *cause)
+{
+	return cause->id == STAT_LOST_OVERFLOW && meta->sampler &&
+			       strcmp(meta->sampler, "import") == 0
+		       ? "the kernel's buffer was full; give perf record a larger -m"
+		       : cause->text;
+}
+
 struct strlist metadata_caveats(const struct metadata *meta)
 {
 	const uint64_t *n = meta->stats.n;
@@ -153,7 +162,7 @@ struct strlist metadata_caveats(const struct metadata *meta)
 			add(&list, memory_intern_printf(
 					   "%" PRIu64 " samples (%.1f%%) were lost because %s",
 					   n[cause->id], rows_percent(n[cause->id], n[STAT_TAKEN]),
-					   cause->text));
+					   describe_loss(meta, cause)));
 	add_stack_caveats(&list, meta);
 	add_script_caveats(&list, n);
 	add_coverage_caveats(&list, n);

@@ -306,7 +306,7 @@ static size_t encode(struct writer *w, size_t next, struct buf *gzipped)
 	struct intern_set *numberings[] = { &w->strings, &w->mappings, &w->locations,
 					    &w->functions };
 	const struct profile *p = w->profile;
-	const struct context *labelled = NULL;
+	const struct sample *before = NULL;
 	struct buf labels = { 0 };
 
 	w->has_values = profile_has_values(p);
@@ -319,11 +319,11 @@ static size_t encode(struct writer *w, size_t next, struct buf *gzipped)
 
 		if (w->part && sample->context->set->event != w->part->event)
 			continue;
-		if (sample->context != labelled) {
+		if (!before || sample->context != before->context) {
 			buf_clear(&labels);
 			put_labels(w, &labels, sample);
-			labelled = sample->context;
 		}
+		before = sample;
 		put_sample(w, sample, &labels);
 		taken++;
 	}

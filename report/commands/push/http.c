@@ -52,17 +52,16 @@ static bool is_one_line(const char *text)
 
 static int check_url(const char *url, struct errmsg *err)
 {
-	const char *host = text_starts_with(url, "http://")    ? url + strlen("http://")
-			   : text_starts_with(url, "https://") ? url + strlen("https://")
-							       : NULL;
+	bool is_http = text_starts_with(url, "http://") || text_starts_with(url, "https://");
+	const char *host = is_http ? url + strcspn(url, ":") + strlen("://") : url;
 
 	/* The message must not repeat a password. */
-	if (host ? memchr(host, '@', strcspn(host, "/")) : strchr(url, '@'))
+	if (strchr(url, '@'))
 		return errmsg_set(
 			err, -EINVAL,
 			"other users could read a password in the URL; put "
 			"USER:PASSWORD in a file, and name that in " SECRET_FILE_VARIABLE);
-	if (!host || !*host || *host == '/' || strpbrk(host, "?# ") || !is_one_line(url))
+	if (!is_http || !*host || *host == '/' || strpbrk(host, "?# ") || !is_one_line(url))
 		return errmsg_set(err, -EINVAL,
 				  "cannot push to '%s'; give the server's address alone, as in "
 				  "--push=http://localhost:4040",

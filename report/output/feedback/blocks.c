@@ -7,6 +7,7 @@
 struct listing {
 	struct instruction *items;
 	size_t count;
+	uint64_t end; /* of the last */
 };
 
 /* The one that holds an address, or NULL. */
@@ -14,7 +15,7 @@ static struct instruction *find(const struct listing *l, uint64_t address)
 {
 	size_t before = SORT_COUNT_UP_TO(l->items, l->count, address, address);
 
-	return before ? &l->items[before - 1] : NULL;
+	return before && address < l->end ? &l->items[before - 1] : NULL;
 }
 
 /* A block starts after each jump, and wherever one leads. */
@@ -30,9 +31,10 @@ static struct listing list_instructions(struct disassembler *d, const struct sym
 	for (uint64_t at = function->start; at < end && (length = disassembler_next(d, at, &text));
 	     at += length) {
 		*APPEND(l.items, l.count) = (struct instruction){ at, 0, to_next_block == 1 };
+		l.end = at + length;
 		jump = disassembler_jump(d, &target);
 		to_next_block = jump ? jump : to_next_block - (to_next_block > 0);
-		if (jump && target < end)
+		if (jump)
 			*APPEND(targets, target_count) = target;
 	}
 	for (size_t i = 0; i < target_count; i++) {
@@ -55,7 +57,7 @@ struct instruction *blocks_weigh(struct disassembler *d, struct hits function, s
 		if (sampled)
 			sampled->weight += function.items[i].count;
 	}
-	for (size_t first = 0, end; first < l.count; first = end) {
+	for (size_t first = 0, end; l.items && first < l.count; first = end) {
 		uint64_t samples = l.items[first].weight;
 
 		for (end = first + 1; end < l.count && !l.items[end].starts_block; end++)
