@@ -186,7 +186,7 @@ check-install)
 	;;
 bench)
 	need linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium bolt-16 \
-		debian-archive-keyring dpkg-dev
+		llvm libclang-rt-dev debian-archive-keyring dpkg-dev
 	need_node
 	build build
 	make -s -C build bench

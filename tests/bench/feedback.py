@@ -43,6 +43,13 @@ class Lua(Tally):
         self.run("llvm-bolt-16", name, "-o", f"{name}+bolt", f"-data={self.profile(name, 'bolt')}",
                  *BOLT)
 
+    def instrument(self, name):
+        """Exact counts, for the most that a profile could give."""
+        self.build("counting", *CLANG, "-fprofile-generate=counts")
+        self.run("./counting", SCRIPT, "train")
+        self.run("llvm-profdata", "merge", "-o", "exact", "counts")
+        self.build(name, *CLANG, "-fprofile-use=exact")
+
     def prints(self, name):
         return subprocess.check_output([self.home / name, SCRIPT, "measure"])
 
@@ -54,10 +61,11 @@ def main(rounds):
               f"-fprofile-sample-use={lua.profile('clang', 'llvm-sample')}")
     lua.bolt("clang")
     lua.bolt("clang+profile")
+    lua.instrument("clang+instrumented")
     lua.build("gcc", *GCC)
     lua.build("gcc+profile", *GCC, f"-fauto-profile={lua.profile('gcc', 'gcc-afdo')}")
     times = {name: [] for name in ("clang", "clang+profile", "clang+bolt", "clang+profile+bolt",
-                                   "gcc", "gcc+profile")}
+                                   "clang+instrumented", "gcc", "gcc+profile")}
     agree = len({lua.prints(name) for name in times}) == 1
     for _ in range(rounds):
         for name in random.sample(list(times), len(times)):
