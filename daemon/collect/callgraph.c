@@ -60,6 +60,14 @@ static enum db_stack_end walk_user(const struct sample *s, struct walk *w)
 
 	if (!callers->registers)
 		return walk_chain(w, callers);
+	/* Where the pc is the only register, the chain goes on from there. */
+	if (s->mode == SAMPLE_KERNEL && FULL_BUILD &&
+	    callers->registers->known == UINT64_C(1) << SLOT_PC) {
+		size_t in_kernel = w->count;
+
+		end = walk_registers(w, callers);
+		return end == DB_STACK_CUT && w->count > in_kernel ? walk_chain(w, callers) : end;
+	}
 	if (s->mode == SAMPLE_KERNEL)
 		return walk_registers(w, callers);
 	/* The walk finds the leaf again, unless the mappings have changed since. */

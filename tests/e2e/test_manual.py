@@ -48,8 +48,8 @@ class Pages(Case):
         self.assertEqual(self.complete("tallyctl", "--sampler", "=", "pt"), ["ptrace"])
         self.assertIn("bash", self.complete("tallyctl", "--run", "--", "bas"))
         self.assertEqual(self.complete("tallyreport", "--format", "=", ""), re.findall(
-            r"(?!or\b)\b[a-z]+", re.search(r"--format=NAME(.*?)\n  -",
-                                           self.report("--help").stdout, re.S)[1]))
+            r"(?!or\b)\b[a-z-]+", re.search(r"--format=NAME(.*?)\n  -",
+                                            self.report("--help").stdout, re.S)[1]))
 
 
 def need_postgresql():
