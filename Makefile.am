@@ -12,7 +12,7 @@ dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
 	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/servers.md doc/tutorial.md doc/viewers.md \
-	doc/scripts.md doc/waits.md
+	doc/fleet.md doc/import.md doc/optimisers.md doc/scripts.md doc/waits.md
 noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
 BASE_LIBS = libdb.a libutil.a
 
@@ -79,6 +79,7 @@ libdb_a_SOURCES = \
 	libdb/format/counts.c libdb/format/counts.h \
 	libdb/format/layout.h \
 	libdb/format/live.c libdb/format/live.h \
+	libdb/format/pushed.c libdb/format/pushed.h \
 	libdb/format/record.c libdb/format/record.h \
 	libdb/format/timeline.c libdb/format/timeline.h \
 	libdb/session/client.c libdb/session/client.h \
@@ -88,6 +89,21 @@ libdb_a_SOURCES = \
 	libdb/session/writer.c libdb/session/writer.h
 
 include daemon/Makefile.inc
+
+if REPORT
+libdaemon_a_SOURCES += \
+	daemon/import/decode.c daemon/import/decode.h \
+	daemon/import/deliver.c daemon/import/deliver.h \
+	daemon/import/files.c daemon/import/files.h \
+	daemon/import/header.c daemon/import/header.h \
+	daemon/import/import.c daemon/import/import.h \
+	daemon/import/kernel.c daemon/import/kernel.h \
+	daemon/import/queue.c daemon/import/queue.h \
+	daemon/import/recording.c daemon/import/recording.h \
+	daemon/import/run.c daemon/import/run.h \
+	daemon/import/stacks.c daemon/import/stacks.h \
+	daemon/import/stream.c daemon/import/stream.h
+endif
 
 tallyd_SOURCES = daemon/main.c daemon/tallyd.c daemon/tallyd.h
 tallyd_LDADD = libdaemon.a $(BASE_LIBS) $(POPT_LIBS)
@@ -144,6 +160,11 @@ libreport_a_SOURCES = \
 	report/commands/request.c report/commands/request.h \
 	report/commands/sessions.c report/commands/sessions.h \
 	report/commands/verify.c report/commands/verify.h \
+	report/commands/push/http.c report/commands/push/http.h \
+	report/commands/push/ledger.c report/commands/push/ledger.h \
+	report/commands/push/push.c report/commands/push/push.h \
+	report/commands/push/pyroscope.c report/commands/push/pyroscope.h \
+	report/commands/push/worker.c report/commands/push/worker.h \
 	report/commands/top/top.h \
 	report/model/arcs.c report/model/arcs.h \
 	report/model/builds.c report/model/builds.h \
@@ -181,7 +202,8 @@ libreport_a_SOURCES = \
 	report/output/json.c \
 	report/output/layouts.h \
 	report/output/metadata.c report/output/metadata.h \
-	report/output/pprof.c \
+	report/output/pprof.c report/output/pprof.h \
+	report/output/protobuf.h \
 	report/output/records.c report/output/records.h \
 	report/output/speedscope.c \
 	report/output/svg.c \
@@ -196,6 +218,12 @@ libreport_a_SOURCES = \
 	report/output/annotate/margin.c report/output/annotate/margin.h \
 	report/output/annotate/source.c \
 	report/output/annotate/sources.c report/output/annotate/sources.h \
+	report/output/feedback/blocks.c report/output/feedback/blocks.h \
+	report/output/feedback/bolt.c \
+	report/output/feedback/gcc.c \
+	report/output/feedback/hits.c report/output/feedback/hits.h \
+	report/output/feedback/instances.c report/output/feedback/instances.h \
+	report/output/feedback/llvm.c \
 	report/symbols/checksum.c report/symbols/checksum.h \
 	report/symbols/debugfile.c report/symbols/debugfile.h \
 	report/symbols/debuginfod.c report/symbols/debuginfod.h \
@@ -339,6 +367,7 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/waits.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/in_kernel.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/scripts.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/feedback.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \
 	exit $$status
 
@@ -351,5 +380,5 @@ check-install: all
 .PHONY: bench check-board check-install deb
 
 EXTRA_DIST += build.sh packaging daemon/kmod tests/run.py tests/lint.sh tests/layers.sh \
-	$(srcdir)/tests/support/*.py $(srcdir)/tests/bench/*.py tests/bench/workload.cc tests/bench/http.go \
+	$(srcdir)/tests/support/*.py $(srcdir)/tests/bench/*.py tests/bench/workload.cc tests/bench/workload.lua tests/bench/http.go \
 	tests/fuzz/found tests/fuzz/run.sh tests/board tests/e2e tests/fixtures tests/install tests/programs tests/web
