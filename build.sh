@@ -125,6 +125,7 @@ cross()
 		{strtod,poptSave{Bits,LongLong,Long,Int,Short,String}}=abort; do
 		link+=" -Wl,--defsym=$name"
 	done
+	[[ $1 != mips-* && $1 != mipsel-* ]] || link+=" ${cc%/bin/cc}/lib/small.o"
 	[ -x configure ] || autoreconf -fi
 	mkdir -p "$folder"
 	(cd "$folder" && ../configure -q --host="$1" --disable-report CC="$cc" LDFLAGS="$link" "${@:2}")
@@ -185,7 +186,7 @@ check-install)
 	make -s -C build check-install
 	;;
 bench)
-	need linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium bolt-16 \
+	need "${board_packages[@]}" bpfcc-tools linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium bolt-16 \
 		llvm libclang-rt-dev debian-archive-keyring dpkg-dev
 	need_node
 	build build

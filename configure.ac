@@ -92,7 +92,7 @@ AS_IF([test "$enable_report" = no && test -z "$tally_given_cflags"], [
 	for tally_flag in -fmerge-all-constants --param=large-stack-frame=4096 \
 		--param=large-function-insns=100000 -fno-tree-sink -fno-guess-branch-probability \
 		-fno-move-loop-invariants -fno-partial-inlining -fno-thread-jumps \
-		-fno-tree-loop-optimize -fno-ipa-sra -fno-tree-dominator-opts -fno-shrink-wrap \
+		-fno-tree-loop-optimize -fno-ipa-sra -fno-ipa-cp -fno-tree-dominator-opts -fno-shrink-wrap \
 		-fno-optimize-sibling-calls -flto-partition=one; do
 		AS_IF([$CC -Werror $tally_flag -c conftest.c >&AS_MESSAGE_LOG_FD 2>&1],
 			[tally_whole="$tally_whole $tally_flag"])

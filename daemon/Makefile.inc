@@ -138,7 +138,8 @@ libdaemon_a_SOURCES = \
 	daemon/unwind/arch/risc/riscv.c \
 	daemon/unwind/arch/risc/trace.c
 
-libdaemon_a_SOURCES += daemon/bpf/sums.h daemon/bpf/unwinder.h daemon/sampler/waits/summed.h
+libdaemon_a_SOURCES += daemon/bpf/sums.h daemon/bpf/unwinder.h daemon/images/kernel/namer.h \
+	daemon/images/kernel/sampled.h daemon/sampler/waits/summed.h
 BPF_PROGRAM = daemon/bpf/program/program.c daemon/bpf/program/capture.h daemon/bpf/program/maps.h \
 	daemon/bpf/program/waits.h daemon/bpf/program/walk.h daemon/bpf/interface.h daemon/bpf/sums.h daemon/script/capture.h
 EXTRA_DIST += $(BPF_PROGRAM)
@@ -151,6 +152,7 @@ libdaemon_a_SOURCES += \
 	daemon/bpf/shorten.c daemon/bpf/shorten.h \
 	daemon/bpf/tables.c daemon/bpf/tables.h \
 	daemon/bpf/unwinder.c \
+	daemon/images/kernel/namer.c daemon/images/kernel/sampled.c \
 	daemon/sampler/waits/summed.c
 endif
 

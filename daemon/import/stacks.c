@@ -32,7 +32,7 @@ static uint64_t read_chain(struct recorded_stack *stack, struct fields words)
 	stack->chain[count++] = words.in.left / 8;
 	while (words.in.left)
 		stack->chain[count++] = fields_u64(&words);
-	stack->callers = *perf_callers_read(&reader, stack->chain, count);
+	stack->callers = *perf_callers_read(&reader, 0, stack->chain, count);
 	return reader.user_address;
 }
 

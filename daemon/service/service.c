@@ -187,6 +187,8 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 				   2 * s->collector.store.limits.open_files,
 				   s->run.scope != DB_SCOPE_SYSTEM, on_flash);
 		s->collector.kernel.uses_cache = !on_flash;
+		if (s->run.scope == DB_SCOPE_COMMAND && !s->counter.started)
+			kernel_keep_little(&s->collector.kernel);
 		s->collector.jitmaps.session = &s->session;
 		validate_images(&settings->images);
 	}
@@ -204,6 +206,7 @@ static void announce(struct state *s)
 		log_line("warning: cannot leave the working directory");
 	if (s->options->log_to_file)
 		process_log_to(&s->session);
+	s->sampler.uses_bpf |= s->collector.kernel.sampled.is_open;
 	privilege_drop(&s->sampler, s->counter.started);
 	process_ready(s->options->lifeline);
 	if (s->options->lifeline < 0)

@@ -6,6 +6,7 @@
 #include "libdb/format/block.h"
 #include "libutil/os/path.h"
 
+#define FIRST_ENTRY_END 64 /* at the latest, in bytes from the start of the file */
 #define USUAL_BLOCK_SIZE (4 << 10)
 #define CHUNK_SIZE (64 << 10) /* for reading and writing */
 
@@ -138,6 +139,24 @@ int symfile_import(const struct session *s, const struct elfid *id, int from)
 			   kept_room(s, KEPT_SYMBOLS));
 	close(dir);
 	return result;
+}
+
+bool symfile_is_partial(struct cursor contents)
+{
+	return contents.left && memmem(contents.at, MIN(contents.left, FIRST_ENTRY_END),
+				       "@" SYMFILE_PARTIAL, 1 + sizeof(SYMFILE_PARTIAL));
+}
+
+bool symfile_has_all(const struct session *s, const struct elfid *id)
+{
+	uint8_t start[FIRST_ENTRY_END];
+	struct stat st;
+	int fd = file_open_regular(s->dir, kept_path(id, KEPT_SYMBOLS).text, &st);
+	ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof(start));
+
+	if (fd >= 0)
+		close(fd);
+	return size >= 0 && !symfile_is_partial(cursor_over(start, (size_t)size));
 }
 
 /* False if the block is malformed.  Sets the offset of its last entry. */

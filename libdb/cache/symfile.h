@@ -10,6 +10,7 @@
 
 /* The type of an entry that is no symbol, but gives the address that offset 0 had.  It is first. */
 #define SYMFILE_ORIGIN '@'
+#define SYMFILE_PARTIAL "sampled" /* its name in a list of only the functions that have samples */
 
 /* Errors wait for symfile_finish().  Functions that return an int give 0 or -errno. */
 struct symfile_writer {
@@ -31,6 +32,12 @@ int symfile_finish(struct symfile_writer *w, int result);
 /* These copy a list to a folder, and from it if the one there is whole. */
 int symfile_export(const struct session *s, const struct elfid *id, int to);
 int symfile_import(const struct session *s, const struct elfid *id, int from);
+
+/* By its first entry, whose checksum is not tried. */
+bool symfile_is_partial(struct cursor contents);
+
+/* Whether the session has a list of all the symbols. */
+bool symfile_has_all(const struct session *s, const struct elfid *id);
 
 /* The name points into the contents. */
 typedef void symfile_taker(void *context, uint64_t offset, char type, const char *name);

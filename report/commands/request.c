@@ -182,6 +182,7 @@ static void complete_view(struct request *r)
 
 	view->addresses |= view->details;
 	view->options = r->query.given;
+	r->query.search.is_live = r->task == TASK_TOP;
 	r->query.names_inlined = r->inlined;
 	if (!r->query.has_unnamed)
 		r->query.search.splits_unnamed = r->task == TASK_TOP || r->format == &html_format;

@@ -17,6 +17,7 @@ struct search {
 	struct strlist files; /* that the user has named, and that may be copies of images */
 	const char *vmlinux;  /* in place of what was recorded, or NULL */
 	bool verbose;
+	bool is_live;	     /* samples are still coming, from this machine */
 	bool splits_unnamed; /* gives a symbol to each function that has only unwind information */
 };
 

@@ -2,6 +2,7 @@
 #include "report/symbols/kernel.h"
 
 #include "libdb/cache/kept.h"
+#include "libdb/cache/symfile.h"
 #include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/symbols/elfsyms.h"
@@ -144,7 +145,13 @@ void kernel_load(struct image *image, const struct search *search)
 		path = image_under_root(search, path);
 	if (*path && load_file(image, path, &err) == 0)
 		return;
-	kept = listed_load_kept(image) || load_running(image);
+	kept = listed_load_kept(image);
+	/* The live view asks for all, and a command's list has only those of its last flush. */
+	if (kept && search->is_live && symfile_is_partial(image->list)) {
+		image_unload(image);
+		kept = load_running(image) || listed_load_kept(image);
+	}
+	kept = kept || load_running(image);
 	if (recorded->flags & DB_IMAGE_ABSOLUTE)
 		image->origin = 0;
 	if (*err.text)

@@ -1,7 +1,11 @@
 """Names for the running kernel: from kallsyms, a System.map or a vmlinux."""
+import collections
 import gzip
+import platform
+import re
 import shutil
 import struct
+from bisect import bisect
 from pathlib import Path
 
 from harness import UNNAMED, Case, by, lives, output
@@ -56,8 +60,40 @@ class Kernel(Case):
         self.assertEqual(top["image"], "vmlinux")
         self.assertRegex(top["symbol"], "zero|clear_user|stos")
 
-    def test_a_damaged_or_stale_cache_is_ignored(self):
+    def sample_the_system(self):
+        self.start([lives()], "--separate=kernel")
+        output(lives(), "calls_the_kernel")
+        self.ctl("--shutdown")
+
+    def test_a_command_keeps_only_the_symbols_that_it_needs(self):
+        self.need_bpf()
+        if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < (5, 13):
+            self.skipTest("bpf: Invalid argument, as Linux 5.13 is needed")
         self.profile(lives(), "calls_the_kernel")
+        self.ctl("--save=first")
+        self.profile("ls", "-R", "/usr/share", settings=["--callgraph=32"])
+        kept, = self.session.glob("images/*.syms")
+        self.assertLess(kept.stat().st_size, 100000)
+        by_address = collections.defaultdict(set)
+        for address, _, name in kernel_symbols():
+            by_address[address].add(name)
+        starts = sorted(by_address)
+        origin, = (address for address in starts if "_stext" in by_address[address])
+        text = next(int(line.split()[0], 16) for line in open("/proc/kallsyms")
+                    if line.endswith(" _stext\n"))
+        for session in "session:first", "session:current":
+            rows = self.rows("-d", session, "vmlinux")
+            self.assertTrue(rows)
+            for row in rows:
+                address = int(row["address"], 16) - text + origin
+                if address < starts[-1]:
+                    self.assertIn(row["symbol"], by_address[starts[bisect(starts, address) - 1]])
+        self.report("--verify")
+        self.sample_the_system()
+        self.assertGreater(kept.stat().st_size, 100000)
+
+    def test_a_damaged_or_stale_cache_is_ignored(self):
+        self.sample_the_system()
         cached, = self.dir.glob(".cache/tally/kernel/*")
         whole = cached.read_bytes()
         middle = len(whole) // 2
@@ -67,7 +103,7 @@ class Kernel(Case):
             shutil.rmtree(self.session)
             cached.unlink()
             cached.with_name(name).write_bytes(contents)
-            self.profile(lives(), "calls_the_kernel")
+            self.sample_the_system()
             self.assertTrue((self.session / "images" / cached.name).read_bytes() == whole)
             self.assertEqual(list(cached.parent.iterdir()), [cached])
             self.assertTrue(cached.read_bytes() == whole)

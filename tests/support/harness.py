@@ -112,7 +112,7 @@ class OutOfTolerance(AssertionError):
 
 class Case(unittest.TestCase):
     maxDiff = None
-    takes_real_samples = False
+    takes_real_samples = has_stacks = False
 
     def setUp(self):
         self.dir = Path(tempfile.mkdtemp(dir=SCRATCH))
@@ -188,10 +188,10 @@ class Case(unittest.TestCase):
 
     def ctl(self, *args, **options):
         """On the host, BPF is attached only to the test's own processes."""
-        words = list(map(str, args))
-        if (any(re.match("--start|-s$|--duration|--process|--cgroup", word) for word in words) and
-                not any(re.match("--pid|--unwind|--replay", word) for word in words) and
-                any(re.match("--callgraph=[1-9]", word) for word in words)):
+        words = " ".join(["", *map(str, args)]).split(" --run")[0]
+        self.has_stacks |= bool(re.search(" --callgraph=[1-9]", words))  # settings are stored
+        if (self.has_stacks and re.search(" (--start|-s\\b|--duration|--process|--cgroup)", words) and
+                not re.search(" (--pid|--unwind|--replay)", words)):
             args = "--unwind=copy", *args
         return self.tool("tallyctl", *args, **options)
 

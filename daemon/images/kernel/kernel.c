@@ -61,6 +61,8 @@ bool kernel_init(struct kernel *k, struct htable *images, const struct settings 
 
 void kernel_free(struct kernel *k)
 {
+	if (SAMPLED_SYMBOLS_IS_BUILT)
+		sampled_symbols_close(&k->sampled);
 	modules_free(&k->modules);
 	image_put(k->image);
 	k->image = NULL;
@@ -104,8 +106,10 @@ struct kernel_place kernel_place(struct kernel *k, uint64_t address, uint64_t ti
 struct image *kernel_image_of(struct kernel *k, struct kernel_place place,
 			      const struct session *session)
 {
-	if (!place.module)
+	if (!place.module) {
+		sampled_symbols_note(&k->sampled, place.offset);
 		return k->image;
+	}
 	if (!place.module->image)
 		place.module->image = module_image(place.module, k->image->table, session);
 	return place.module->image;

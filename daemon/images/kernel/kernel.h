@@ -5,6 +5,7 @@
 
 #include "daemon/images/kernel/module_sysfs.h"
 #include "daemon/images/kernel/modules.h"
+#include "daemon/images/kernel/sampled.h"
 #include "libdb/session/writer.h"
 #include "libutil/config/settings.h"
 
@@ -15,6 +16,7 @@ struct kernel {
 	bool has_symbols;	/* that are worth keeping */
 	bool symbols_too_large; /* for the session */
 	bool uses_cache;	/* for them; not where writing wears the storage */
+	struct sampled_symbols sampled;
 	struct modules modules;
 };
 
@@ -29,6 +31,9 @@ struct kernel_place {
 bool kernel_init(struct kernel *k, struct htable *images, const struct settings *settings,
 		 const struct strlist *filter, bool running);
 void kernel_free(struct kernel *k);
+
+/* Has only the sampled functions kept, where that can be done.  Before the first sample. */
+void kernel_keep_little(struct kernel *k);
 
 /* Puts in the session the symbols of the modules that have been sampled, before those can go. */
 void kernel_keep_modules(struct kernel *k, const struct session *session, struct db_pause pause);

@@ -63,12 +63,18 @@ static void complain(const struct session *session, int result)
 void kernel_keep_list(const struct kernel *k, const char *path, const struct session *session)
 {
 	struct elfid id = image_describe(k->image).id;
-	int result = kept_exists(session, &id, KEPT_SYMBOLS)
+	int result = symfile_has_all(session, &id)
 			     ? 0
 			     : copy_list(path, &id, session, (struct db_pause){ 0 });
 
 	if (result < 0)
 		complain(session, result);
+}
+
+void kernel_keep_little(struct kernel *k)
+{
+	if (SAMPLED_SYMBOLS_IS_BUILT && k->has_symbols && k->text)
+		sampled_symbols_open(&k->sampled);
 }
 
 void kernel_keep_modules(struct kernel *k, const struct session *session, struct db_pause pause)
@@ -85,8 +91,17 @@ void kernel_keep(struct kernel *k, const struct session *session, struct db_paus
 
 	kernel_keep_modules(k, session, pause);
 	if (!k->has_symbols || k->symbols_too_large || !k->image->counted ||
-	    kept_exists(session, &description.id, KEPT_SYMBOLS) ||
-	    (uses_cache && cache_fetch(CACHE_KERNEL, session, &description.id)))
+	    symfile_has_all(session, &description.id)) {
+		intmap_free(&k->sampled.offsets);
+		return;
+	}
+	if (SAMPLED_SYMBOLS_IS_BUILT && k->sampled.is_open) {
+		if ((result = sampled_symbols_keep(&k->sampled, session, &description.id,
+						   k->text)) < 0)
+			complain(session, result);
+		return;
+	}
+	if (uses_cache && cache_fetch(CACHE_KERNEL, session, &description.id))
 		return;
 	/* Without kallsyms a System.map is kept, as on another machine its path is another file. */
 	result = copy_list(has_kallsyms ? KALLSYMS_PATH : description.symbols, &description.id,

@@ -7,7 +7,7 @@
 #include "daemon/host/machine.h"
 #include "libutil/os/log.h"
 
-#define RING_SECONDS 3
+#define RING_SECONDS 1
 #define LEAST_USUAL_RING_SIZE (256 << 10)
 #define MIN_RING_SIZE (16 << 10)
 #define MAX_RING_SIZE (256 << 20)

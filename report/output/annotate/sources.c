@@ -143,7 +143,8 @@ static void read_lines(struct source_file *file, const char *path, const struct 
 	else if (lines.error)
 		log_line("warning: cannot read the source file %s: %s", path,
 			 strerror(-lines.error));
-	else if (clock_timespec_ns(st.st_mtim) > clock_timespec_ns(image->object->st.st_mtim))
+	else if (image->object &&
+		 clock_timespec_ns(st.st_mtim) > clock_timespec_ns(image->object->st.st_mtim))
 		log_line(
 			"warning: the source file %s is newer than %s, so counts may be beside the "
 			"wrong lines; rebuild and sample again",
