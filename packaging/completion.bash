@@ -15,7 +15,8 @@ _tally_values()
 	*--off-cpu) echo yes no ;;
 	*--diff) echo share time ;;
 	*--resolution) echo auto flush ;;
-	*--unwind) echo auto fp ;;
+	*--unwind) echo auto bpf copy fp ;;
+	*--frames) echo mixed script native ;;
 	*--merge) echo cpu tid tgid lib unitmask all ;;
 	*--sort) echo sample image app-name symbol debug vma ;;
 	*--unnamed) echo merge split ;;
