@@ -14,7 +14,10 @@ files()
 { files '*.sh' && files '*.init' && echo .ci/run packaging/completion.bash; } | xargs shellcheck -x
 files '*.py' | xargs flake8 --max-line-length=100
 web=$(tests/web/prepare.sh)
-"$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/output/html/page.js
+"$web/.bin/tsc" -p tests/web/tsconfig.json
+"$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json report/output/html/script
+report/output/html/bundle.sh |
+	"$web/.bin/eslint" --no-eslintrc -c tests/web/eslintrc.json --rule 'no-shadow: off' --stdin
 "$web/.bin/stylelint" -c tests/web/stylelintrc.json --config-basedir "$web" report/output/html/page.css
 "$web/.bin/html-validate" -c tests/web/htmlvalidate.json report/output/html/page.html
 tests/layers.sh

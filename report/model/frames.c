@@ -16,6 +16,18 @@ bool frames_have_scripts(const struct profile *p)
 	return false;
 }
 
+struct location *frames_innermost_script(const struct profile *p, const struct sample *sample)
+{
+	struct location *at = sample->at;
+
+	for (uint32_t n = sample->caller; !is_of_script(at); n = p->frames.nodes[n].parent) {
+		if (!n || !p->frames.nodes[n].parent)
+			return NULL;
+		at = profile_location(p, p->frames.nodes[n].label);
+	}
+	return at;
+}
+
 /* Replaces the tree of frames.  Returns, for each old node, the nearest that has been kept. */
 static uint32_t *keep_one_kind(struct profile *p, bool of_scripts)
 {

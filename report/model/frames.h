@@ -17,6 +17,9 @@ enum frames_view {
 
 bool frames_have_scripts(const struct profile *p);
 
+/* The innermost frame of a script that a sample has, or NULL. */
+struct location *frames_innermost_script(const struct profile *p, const struct sample *sample);
+
 /* For a resolved profile.  Under FRAMES_SCRIPT each sample moves to its innermost script frame. */
 void frames_choose(struct profile *p, enum frames_view view);
 

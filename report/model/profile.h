@@ -26,13 +26,19 @@ struct origin {
 	struct origin *next;
 };
 
-/* A window of time that has been selected. */
+/*
+ * A window of time that has been selected.  Neighbours in one run make up a slice, so that a
+ * session of any length has about PROFILE_SLICES of those, and at least one for each run.
+ */
+#define PROFILE_SLICES 400
+
 struct interval {
 	uint64_t start_ms, end_ms;
 	const struct origin *origin; /* NULL after damage */
 	uint64_t samples, lost;
 	uint64_t uptime_ms; /* at its end */
 	uint32_t run;	    /* its number in the profile, or 0 after damage */
+	uint32_t slice;	    /* the index of the first interval in its slice */
 	bool goes_on;	    /* from the one before, in the same flush */
 };
 
@@ -105,8 +111,10 @@ struct metadata {
 	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;
-	enum time_kind time;
-	bool has_waits, lacks_waits; /* some run was to record them, and some run was not */
+	enum time_kind time, asked_time; /* these differ only under RESOLVE_WAITS */
+	const char *sessions;		 /* as the user named them, or NULL */
+	const char *narrowing;		 /* the words and options that left samples out, or "" */
+	bool has_waits, lacks_waits;	 /* some run was to record them, and some run was not */
 };
 
 struct profile {

@@ -40,6 +40,13 @@ static struct function *function_at(struct stack *s, const struct location *loca
 	return function;
 }
 
+const char *stack_function_file(const struct function *function)
+{
+	const struct image *image = function->image;
+
+	return image->family ? image->family : memory_intern(path_base(image->name));
+}
+
 struct sample stack_sample_of(const struct function *function, struct attribute_set *set)
 {
 	return (struct sample){ .at = function->at,
@@ -64,17 +71,30 @@ static void add_steps(struct stack *s, struct location *location, const char *ap
 	}
 }
 
+static void begin_expansion(struct stack *s)
+{
+	static unsigned serials;
+
+	s->serial = s->serial ? s->serial : ++serials;
+	s->depth = 0;
+	s->expansions++;
+}
+
+void stack_expand_frame(struct stack *s, struct location *location)
+{
+	begin_expansion(s);
+	add_steps(s, location, NULL);
+	s->cut_short = false;
+}
+
 void stack_expand(struct stack *s, const struct sample *sample)
 {
 	const char *app = s->by_app && s->profile->meta.by_app ? sample->context->app : NULL;
 	const struct profile *p =
 		profile_is_old(s->profile, sample) ? s->profile->baseline : s->profile;
 	uint32_t n = sample->caller;
-	static unsigned serials;
 
-	s->serial = s->serial ? s->serial : ++serials;
-	s->depth = 0;
-	s->expansions++;
+	begin_expansion(s);
 	add_steps(s, sample->at, s->by_app ? sample->context->app : NULL);
 	for (; n && p->frames.nodes[n].parent; n = p->frames.nodes[n].parent)
 		add_steps(s, profile_location(p, p->frames.nodes[n].label), app);

@@ -15,7 +15,7 @@ struct function {
 	const char *app;
 	const char *name;    /* demangled; without a symbol, that of the image in brackets */
 	struct location *at; /* where it was first met, for samples that stand for all of it */
-	uint32_t label;	     /* belongs to tree.c */
+	uint32_t label;	     /* belongs to the stack's user; 0 at first */
 	size_t index;	     /* they are numbered as they are met */
 	size_t seen_in;	     /* for stack_is_first_visit() */
 };
@@ -44,6 +44,15 @@ struct stack {
 
 /* Sets the steps.  A sample with no stack has only its own, and is not cut short. */
 void stack_expand(struct stack *s, const struct sample *sample);
+
+/* Sets the steps to those of one frame: its function, and any that it was inlined in. */
+void stack_expand_frame(struct stack *s, struct location *location);
+
+/*
+ * With its name, what pairs a function with itself in another build: the base name of its image,
+ * as two builds are often in two folders.  Interned.
+ */
+const char *stack_function_file(const struct function *function);
 
 /* A sample of the function as a whole, with no count yet. */
 struct sample stack_sample_of(const struct function *function, struct attribute_set *set);

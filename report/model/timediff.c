@@ -10,8 +10,7 @@
 #define LEAST_SECONDS 1e-9
 #define WAIT_PERIOD 0.001 /* in seconds: about the time between two glances at a thread */
 
-/* In seconds; 0 if the run is not selected, or not of time. */
-static double period_in(const struct profile *p, uint64_t run)
+double timediff_period(const struct profile *p, uint64_t run)
 {
 	const struct origin *origin = run - 1 < p->run_count ? p->runs[run - 1] : NULL;
 
@@ -26,7 +25,7 @@ static int check_side(const struct profile *p, struct errmsg *err)
 	if (tree_check(p, err) < 0)
 		return -EINVAL;
 	for (size_t i = 0; i < p->sample_count; i++)
-		if (period_in(p, p->samples[i].context->attributes->run) <= 0)
+		if (timediff_period(p, p->samples[i].context->attributes->run) <= 0)
 			return errmsg_set(err, -EINVAL,
 					  "the time that a sample of %s stands for is not known; "
 					  "record with --event=default, or give --diff=share",
@@ -67,31 +66,19 @@ int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *
 	return 0;
 }
 
-static struct time_row key_for(const struct function *f, const struct db_context *attributes)
-{
-	return (struct time_row){ .name = !f	      ? NULL
-					  : f->symbol ? f->name
-						      : memory_intern(ROWS_UNNAMED),
-				  .family = f ? f->image->family : NULL,
-				  .attributes = attributes };
-}
-
 static struct time_row *row_for(struct timediff *d, const struct function *f,
 				const struct db_context *attributes)
 {
-	struct time_row key = key_for(f, attributes), *row = UNIQUE(&d->table, key, image);
+	const char *name = !f ? NULL : f->symbol ? f->name : memory_intern(ROWS_UNNAMED);
+	struct time_row key = { .name = name,
+				.family = f ? f->image->family : NULL,
+				.attributes = attributes };
+	struct time_row *row = UNIQUE(&d->table, key, image);
 
 	if (intern_count(&d->table) > d->count)
 		*APPEND(d->rows, d->count) = row;
 	row->image = row->image || !f ? row->image : f->image;
 	return row;
-}
-
-const struct time_row *timediff_find(const struct timediff *d, const struct function *function)
-{
-	struct time_row key = key_for(function, profile_attributes(&DB_NO_CONTEXT, 0));
-
-	return intern_find(&d->table, &key, offsetof(struct time_row, image));
 }
 
 /* The new side first, and run by run. */
@@ -107,7 +94,7 @@ static int compare_runs(const void *left, const void *right)
 static struct observation observe(const struct profile *p, const struct sample *sample)
 {
 	uint64_t run = sample->context->attributes->run;
-	double period = period_in(profile_is_old(p, sample) ? p->baseline : p, run);
+	double period = timediff_period(profile_is_old(p, sample) ? p->baseline : p, run);
 
 	if (profile_is_timed(p))
 		return (struct observation){ run, sample->count, sample->value,

@@ -46,8 +46,8 @@ int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *
 void timediff_make(struct timediff *d, const struct profile *p, struct timediff_options options);
 void timediff_free(struct timediff *d);
 
-/* The row of a function, where there is no other grouping; or NULL. */
-const struct time_row *timediff_find(const struct timediff *d, const struct function *function);
+/* The seconds by which one sample moves a run's time; 0 unless it is selected, and of time. */
+double timediff_period(const struct profile *p, uint64_t run);
 
 /* The seconds in each run that a count of 1 on one side stands for, on average. */
 double timediff_scale(const struct timediff *d, unsigned side);

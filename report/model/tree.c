@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/tree.h"
 
-#include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/model/rows.h"
 
@@ -12,7 +11,7 @@ struct tree_path {
 
 struct label {
 	const char *name;
-	const char *file; /* the base name of its image, as two builds are often in two folders */
+	const char *file; /* from stack_function_file() */
 	const struct function *function;
 };
 
@@ -27,21 +26,17 @@ int tree_check(const struct profile *p, struct errmsg *err)
 	return 0;
 }
 
-uint32_t tree_label(struct tree *t, const char *name, const struct function *function)
+/* What tells a node from its siblings, as a number from 0 up.  The function may be NULL. */
+static uint32_t label_of(struct tree *t, const char *name, const struct function *function)
 {
-	struct label key = { name,
-			     !function ? NULL
-			     : function->image->family
-				     ? function->image->family
-				     : memory_intern(path_base(function->image->name)),
-			     function };
+	struct label key = { name, function ? stack_function_file(function) : NULL, function };
 
 	return intern_number(UNIQUE(&t->labels, key, function));
 }
 
 static void add_heading(struct tree *t, const char *name)
 {
-	buf_add_varint(&t->bytes, tree_label(t, memory_intern(name), NULL));
+	buf_add_varint(&t->bytes, label_of(t, memory_intern(name), NULL));
 }
 
 const char *tree_heading(const struct db_context *attributes, unsigned attribute)
@@ -64,7 +59,7 @@ static void add_steps(struct tree *t, bool down)
 	for (size_t i = 0; i < s->depth; i++) {
 		struct function *f = s->steps[down ? s->depth - 1 - i : i].function;
 
-		f->label = f->label ? f->label : 1 + tree_label(t, f->name, f);
+		f->label = f->label ? f->label : 1 + label_of(t, f->name, f);
 		buf_add_varint(&t->bytes, f->label - 1);
 	}
 	if (s->cut_short && !down)
@@ -72,7 +67,7 @@ static void add_steps(struct tree *t, bool down)
 }
 
 /* The kernel stands in for the program of a kernel thread, and of one in the middle of an exec. */
-static bool has_several_programs(const struct profile *p)
+bool tree_has_several_programs(const struct profile *p)
 {
 	const char *first = NULL;
 
@@ -126,7 +121,7 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 {
 	bool down = shape == TREE_TOP_DOWN, flat = !p->meta.has_stacks;
 	bool programs =
-		down && !p->compares_time && (flat || (!by->count && has_several_programs(p)));
+		down && !p->compares_time && (flat || (!by->count && tree_has_several_programs(p)));
 	bool threads = down && !by->count && has_several_threads(p);
 	size_t count = 0;
 

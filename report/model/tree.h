@@ -45,15 +45,14 @@ struct tree {
 /* Refuses a profile of several events, which do not add up. */
 int tree_check(const struct profile *p, struct errmsg *err);
 
+bool tree_has_several_programs(const struct profile *p);
+
 /* With no stacks in the profile, a path is application, image if that is another, and function. */
 void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 		enum demangle_mode demangle, const struct grouping *by);
 
 /* An attribute's value as a heading; interned. */
 const char *tree_heading(const struct db_context *attributes, unsigned attribute);
-
-/* What tells a node from its siblings, as a number from 0 up.  The function may be NULL. */
-uint32_t tree_label(struct tree *t, const char *name, const struct function *function);
 
 /* A node's children, by name or with the largest first.  The caller frees *children. */
 size_t tree_children(const struct tree *t, const struct tree_node *parent, bool by_total,

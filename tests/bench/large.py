@@ -33,6 +33,13 @@ def record(tally, path, lines, *settings):
     tally.run(BUILD / "tallyctl", "--shutdown")
 
 
+def random_stacks(chance, returns, count, depth):
+    """Each has its callers among 40 functions, so that few of their frames are shared."""
+    for _ in range(count):
+        yield (f"user-callers {' '.join(map(str, chance.choices(returns[:40], k=depth)))}"
+               f"\nuser 1 1 {chance.choice(returns)}")
+
+
 def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
@@ -64,10 +71,7 @@ def main():
     chance = random.Random(1)
     with closing(Tally()) as tally:
         path, returns = make_program(tally)
-        record(tally, path, ("user-callers "
-                             f"{' '.join(map(str, chance.choices(returns[:40], k=10)))}"
-                             f"\nuser 1 1 {chance.choice(returns)}" for _ in range(200000)),
-               "--callgraph=32")
+        record(tally, path, random_stacks(chance, returns, 200000, 10), "--callgraph=32")
         met = [judge(tally, 50, option) for option in ("--top-down", "--format=folded")]
         record(tally, path, (f"user 1 1 {at} {chance.randrange(1, 1 << 30)}"
                              for at in range(returns[0], returns[-1])), "--callgraph=0")

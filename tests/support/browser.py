@@ -15,7 +15,8 @@ FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-
          "--window-size=1280,1100"]
 
 
-def open_browser(case):
+def launch():
+    """The caller quits it."""
     need("chromium", "chromedriver")
     try:
         from selenium import webdriver
@@ -27,7 +28,11 @@ def open_browser(case):
     for flag in [*FLAGS, f"--user-data-dir={tempfile.mkdtemp(dir=SCRATCH)}"]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+def open_browser(case):
+    browser = launch()
     case.addCleanup(browser.quit)
     return browser
 

@@ -87,6 +87,26 @@ static const struct origin *origin_for_set(const struct loader *l, const struct 
 	return oldest;
 }
 
+/* The attributes that a context has beside those of its set. */
+static uint64_t attributes_to_keep(const struct loader *l, const struct db_context *recorded,
+				   uint64_t merged)
+{
+	const struct load_options *o = l->options;
+	uint64_t all = ~(db_attributes_with(DB_ATTR_OF_FRAME) | DB_ATTR_BIT(app)), kept = 0;
+
+	/* The page and pprof have a place for every attribute, and trees name the threads. */
+	if (o->what & RESOLVE_ATTRIBUTES)
+		kept = all | ((o->merge & MERGE_LIB) ? 0 : DB_ATTR_BIT(app));
+	else if (o->what & RESOLVE_RUNS)
+		kept = 0;
+	else if (o->what & RESOLVE_ORIGINS)
+		kept = all;
+	else if ((o->what & RESOLVE_STACKS) && recorded->tgid != DB_NONE)
+		kept = DB_ATTR_BIT(thread);
+	kept &= ~(merged | (profile_is_timed(l->profile) ? 0 : DB_ATTR_BIT(state)));
+	return o->what & RESOLVE_RUNS ? kept | o->by | DB_ATTR_BIT(run) : kept;
+}
+
 const struct context *loader_select(struct loader *l, const struct db_image *image,
 				    uint32_t event_key, struct db_context recorded)
 {
@@ -118,18 +138,12 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 		return NULL;
 	apart = o->what & RESOLVE_RUNS ? 0 : apart | (set.origin ? DB_ATTR_BIT(host) : 0);
 	set.attributes = profile_attributes(&recorded, apart);
-	/* Trees name the threads that are apart, and pprof has a label for every attribute. */
-	kept = o->what & RESOLVE_ORIGINS
-		       ? ~(db_attributes_with(DB_ATTR_OF_FRAME) | DB_ATTR_BIT(app))
-	       : (o->what & RESOLVE_STACKS) && recorded.tgid != DB_NONE ? DB_ATTR_BIT(thread)
-									: 0;
-	kept &= profile_is_timed(l->profile) ? ~UINT64_C(0) : ~DB_ATTR_BIT(state);
-	kept = o->what & RESOLVE_RUNS ? o->by | DB_ATTR_BIT(run) : kept & ~merged;
+	kept = attributes_to_keep(l, &recorded, merged);
 	return profile_context((struct context){
 		.app = (o->merge & MERGE_LIB) || o->by ? name : recorded.app,
 		.set = profile_set(l->profile, &set),
 		.attributes = kept ? profile_attributes(&recorded, apart | kept) : NULL,
-		.interval = o->what & RESOLVE_INTERVALS ? l->interval : 0,
+		.interval = loader_context_interval(l),
 	});
 }
 
@@ -233,6 +247,8 @@ static bool is_wanted(const struct loader *l, const struct db_file *file)
 	bool has_apps = file->image.kind != DB_IMAGE_FILE || (meta->separate & SEPARATE_LIB) ||
 			l->snapshot->damage.count;
 
+	if (l->options->only_metadata)
+		return false;
 	if (db_file_is_image(file))
 		return file->image.kind == DB_IMAGE_ANON ||
 		       spec_takes_image(l->spec, has_apps ? NULL : path_of(l, file->image.name),
@@ -302,7 +318,8 @@ static int load_session(struct loader *l, const char *dir, const char *name, str
 	if (result == 0)
 		result = read_snapshot(l, name, err);
 	for (size_t i = 0; result == 0 && i < l->snapshot->damage.count; i++)
-		log_line("warning: %s; the rest is read", l->snapshot->damage.items[i]);
+		if (!l->options->only_metadata)
+			log_line("warning: %s; the rest is read", l->snapshot->damage.items[i]);
 	p->meta.damaged |= l->snapshot->damage.count;
 	p->meta.committed |= l->snapshot->committed;
 	if (!l->snapshot->committed)
@@ -353,6 +370,24 @@ static int load_once(struct profile *profile, const struct spec *spec,
 		(profile->meta.separate & SEPARATE_LIB) && !(options->merge & MERGE_LIB);
 	profile_order_sets(profile);
 	return result;
+}
+
+bool load_has_wall_time(const struct spec *spec, const char *session_dir)
+{
+	struct load_options options = { .session_dir = session_dir, .only_metadata = true };
+	struct profile p = { 0 };
+	struct errmsg ignored;
+	bool has;
+
+	if (spec_limits_events(spec))
+		return false;
+	/* This finds no samples, and so fails.  Real trouble is met again by the real load. */
+	load_once(&p, spec, &options, &ignored);
+	has = p.meta.has_waits && p.event_count == 1;
+	for (size_t i = 0; has && i < p.run_count; i++)
+		has = !p.runs[i] || profile_period_ns(p.events[0], p.runs[i]->period_ns);
+	profile_free(&p);
+	return has;
 }
 
 int load_profile(struct profile *profile, const struct spec *spec,

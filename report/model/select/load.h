@@ -15,4 +15,7 @@
 int load_profile(struct profile *profile, const struct spec *spec,
 		 const struct load_options *options, struct errmsg *err);
 
+/* Whether the sessions have waits, and a profile of wall time would have all their samples. */
+bool load_has_wall_time(const struct spec *spec, const char *session_dir);
+
 #endif

@@ -4,7 +4,7 @@
 #define TALLY_REPORT_MODEL_SELECT_LOADER_H
 
 #include "libdb/session/reader.h"
-#include "report/model/profile.h"
+#include "report/model/resolve.h"
 #include "report/model/select/spec.h"
 
 enum merge {
@@ -20,6 +20,7 @@ struct load_options {
 	unsigned merge;
 	bool exclude_dependent;
 	bool by_host;
+	bool only_metadata;
 	enum time_kind time;
 	uint64_t by;   /* the attributes to keep apart, if not the usual ones */
 	unsigned what; /* RESOLVE_*: no more detail is kept than this needs */
@@ -58,6 +59,16 @@ bool loader_enter_block(void *loader, const struct db_stamp *stamp);
 
 /* Sets "interval" for one of the block's windows, counted from 0.  False if it is not selected. */
 bool loader_enter_window(struct loader *l, uint64_t window);
+
+/* What a context has for "interval", for the samples being read. */
+static inline uint32_t loader_context_interval(const struct loader *l)
+{
+	if (!(l->options->what & (RESOLVE_INTERVALS | RESOLVE_SLICES)))
+		return 0;
+	return l->interval == DB_NONE || (l->options->what & RESOLVE_INTERVALS)
+		       ? l->interval
+		       : l->profile->intervals[l->interval].slice;
+}
 
 /* Gives the profile those of a run's events that its kind of time has. */
 void loader_add_events(struct loader *l, const struct db_run *run);

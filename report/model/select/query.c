@@ -87,16 +87,57 @@ void query_filter(struct query *q, struct profile *p)
 		resolve_filter(p, &q->include, &q->exclude, q->names_inlined);
 }
 
-static int load_spec(struct query *q, struct spec *spec, unsigned what, struct profile *profile,
-		     struct errmsg *err)
+static void add_option(struct buf *text, const char *name, const struct strlist *values)
 {
-	struct load_options load = q->load;
+	for (size_t i = 0; i < values->count; i++)
+		buf_printf(text, "%s%s", i ? "," : name, values->items[i]);
+}
+
+/* The words and options that leave samples or frames out; interned. */
+static const char *describe_narrowing(const struct query *q, struct spec *spec)
+{
+	struct buf text = { 0 };
+	const char *whole;
+
+	buf_add_text(&text, buf_text(&spec->narrowing));
+	add_option(&text, " --include-symbols=", &q->include);
+	add_option(&text, " --exclude-symbols=", &q->exclude);
+	add_option(&text, " --through=", &q->through);
+	if (q->load.exclude_dependent)
+		buf_add_text(&text, " --exclude-dependent");
+	if (q->frames != FRAMES_MIXED)
+		buf_printf(&text, " --frames=%s", q->frames == FRAMES_SCRIPT ? "script" : "native");
+	whole = buf_text(&text);
+	whole = memory_intern(whole + (*whole == ' '));
+	buf_free(&text);
+	return whole;
+}
+
+/* A gate judges the profile of a differential of time, so that has only the time asked for. */
+static enum time_kind time_to_load(const struct query *q, struct spec *specs, int sides,
+				   unsigned what)
+{
+	if (!(what & RESOLVE_WAITS) || q->compares_time)
+		return q->load.time;
+	for (int i = 0; i < sides; i++) {
+		struct errmsg ignored;
+		const char *dir = query_locate(q, &specs[i], &ignored);
+
+		if (!dir || !load_has_wall_time(&specs[i], dir))
+			return q->load.time;
+	}
+	return TIME_WALL;
+}
+
+static int load_spec(struct query *q, struct spec *spec, struct load_options load,
+		     struct profile *profile, struct errmsg *err)
+{
+	unsigned what = load.what;
 	struct search search = q->search;
 	int result;
 
 	search.files = spec->files;
 	load.search = &search;
-	load.what = what;
 	load.session_dir = query_locate(q, spec, err);
 	result = load.session_dir ? load_profile(profile, spec, &load, err) : -ENOENT;
 	/* The user may have named the desk's copy of a board's binary. */
@@ -105,6 +146,9 @@ static int load_spec(struct query *q, struct spec *spec, unsigned what, struct p
 		spec->by_identity = true;
 		result = load_profile(profile, spec, &load, err);
 	}
+	profile->meta.asked_time = q->load.time;
+	profile->meta.sessions = spec->sessions;
+	profile->meta.narrowing = describe_narrowing(q, spec);
 	if (result == 0 && !what)
 		profile_fold(profile);
 	if (result < 0 || !what)
@@ -163,6 +207,7 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 {
 	struct spec specs[2] = { 0 };
 	struct profile *old = NULL;
+	struct load_options load;
 	int sides, result;
 
 	if (q->load.exclude_dependent && q->merged_lib_by_name)
@@ -183,13 +228,15 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 		add_clones(&q->exclude);
 		add_clones(&q->through);
 	}
+	load = q->load;
+	load.what = sides == 2 ? (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS : what;
+	load.time = time_to_load(q, specs, sides, what);
 	if (sides == 2) {
-		what = (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS;
 		old = memory_zeroed(1, sizeof(*old));
-		result = load_spec(q, &specs[0], what, old, err);
+		result = load_spec(q, &specs[0], load, old, err);
 	}
 	if (result >= 0)
-		result = load_spec(q, &specs[sides - 1], what, profile, err);
+		result = load_spec(q, &specs[sides - 1], load, profile, err);
 	if (result == 0 && !(what & RESOLVE_CALLS))
 		result = check_chosen(q, profile, old, err);
 	if (result == 0 && q->compares_time && profile->run_count > 1 &&

@@ -135,6 +135,8 @@ static int add_word(struct spec *spec, enum spec_tag tag, const char *word, cons
 	else if (tag == SPEC_PLAIN && check_plain(word, err) < 0)
 		return -EINVAL;
 	buf_printf(&spec->text, "%s%s", spec->text.size ? " " : "", word);
+	if (tag > SPEC_SESSION_EXCLUDE)
+		buf_printf(&spec->narrowing, "%s%s", spec->narrowing.size ? " " : "", word);
 	if (tag == SPEC_SESSION)
 		spec->sessions = memory_intern(word + strlen(tags[tag].prefix));
 	if (tag == SPEC_SINCE || tag == SPEC_UNTIL)
@@ -265,6 +267,7 @@ void spec_free(struct spec *spec)
 		strlist_free(&spec->values[tag]);
 	strlist_free(&spec->files);
 	buf_free(&spec->text);
+	buf_free(&spec->narrowing);
 }
 
 static bool matches_name(const char *pattern, const char *name)
@@ -394,6 +397,12 @@ bool spec_takes_run(const struct spec *spec, const char *host, uint64_t number)
 {
 	return takes_text(&spec->values[SPEC_HOST], host) &&
 	       takes_number(&spec->values[SPEC_RUN], number, number);
+}
+
+bool spec_limits_events(const struct spec *spec)
+{
+	return spec->values[SPEC_EVENT].count || spec->values[SPEC_COUNT].count ||
+	       spec->values[SPEC_UNIT_MASK].count;
 }
 
 bool spec_limits_windows(const struct spec *spec)

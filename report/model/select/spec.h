@@ -38,6 +38,7 @@ struct spec {
 	struct strlist files; /* the plain words that are files here */
 	bool by_identity;     /* those select images with their identity, whatever the name */
 	struct buf text;      /* as it was typed */
+	struct buf narrowing; /* the same, less the words that name sessions */
 };
 
 /*
@@ -57,6 +58,8 @@ bool spec_takes_image(const struct spec *spec, const char *app, const struct db_
 bool spec_takes_event(const struct spec *spec, const struct eventspec *event);
 bool spec_takes_context(const struct spec *spec, const struct db_context *context);
 bool spec_takes_run(const struct spec *spec, const char *host, uint64_t number);
+
+bool spec_limits_events(const struct spec *spec);
 
 /* Whether it leaves out whole windows, by time, host or run. */
 bool spec_limits_windows(const struct spec *spec);

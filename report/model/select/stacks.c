@@ -108,9 +108,9 @@ static void move_samples(struct block *b, const struct context *context, struct 
 /* Equal for two intervals if the loader makes the same contexts in both. */
 static uint32_t time_key(const struct loader *l)
 {
-	return l->interval == DB_NONE || (l->options->what & RESOLVE_INTERVALS)
-		       ? l->interval
-		       : l->profile->intervals[l->interval].run;
+	if (l->options->what & (RESOLVE_INTERVALS | RESOLVE_SLICES))
+		return loader_context_interval(l);
+	return l->interval == DB_NONE ? DB_NONE : l->profile->intervals[l->interval].run;
 }
 
 static void take_samples(struct block *b)

@@ -158,9 +158,26 @@ static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
 	return taken;
 }
 
+/* Divides the intervals of one session, which are the last of the profile's, into slices. */
+static void cut_slices(struct profile *p, size_t first)
+{
+	struct interval *all = p->intervals;
+	uint64_t covered_ms = 0;
+
+	for (size_t i = first; i < p->interval_count; i++)
+		covered_ms += all[i].end_ms - all[i].start_ms;
+	for (size_t i = first, slice = first; i < p->interval_count; i++) {
+		if (all[i].run != all[slice].run ||
+		    all[i].start_ms - all[slice].start_ms >= covered_ms / PROFILE_SLICES)
+			slice = i;
+		all[i].slice = (uint32_t)slice;
+	}
+}
+
 void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 {
 	struct metadata *meta = &l->profile->meta;
+	size_t intervals_before = l->profile->interval_count;
 
 	for (const struct db_run *run = s->runs; run < s->runs + s->run_count; run++)
 		loader_add_events(l, run);
@@ -179,6 +196,7 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 	meta->all_end_ms = MAX(meta->all_end_ms, l->spans[s->window_count - 1].stamp.end_ms);
 	if (!choose(l, s, false) && l->spec->since.given && l->spec->until.given)
 		choose(l, s, true);
+	cut_slices(l->profile, intervals_before);
 }
 
 bool loader_enter_window(struct loader *l, uint64_t window)

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A table of any length.  Only the rows in sight are in the document.  It is one stop for Tab:
+ * the arrows move a cursor, and Enter, Space or a click chooses a row.
+ */
+
+import { byId, element, onKey } from "./dom.js";
+
+const GRID_ROW = 22; /* as --row in page.css */
+const ROWS_BEYOND_SIGHT = 4;
+
+/**
+ * @template Item
+ * @typedef {object} Column
+ * @property {string | Node} title
+ * @property {string} width  As in grid-template-columns.
+ * @property {string} className
+ * @property {(item: Item) => string | Node} cell
+ * @property {string} [sorted]  As in aria-sort.
+ */
+
+/**
+ * @template Item
+ * @typedef {object} GridContent
+ * @property {Column<Item>[]} columns
+ * @property {Item[]} items
+ * @property {(item: Item) => boolean} [isSelected]
+ * @property {(row: HTMLElement, item: Item) => void} [decorate]
+ * @property {string} [empty]  What it says if there are no items.
+ */
+
+/** @template Item */
+export class Grid {
+  /** @type {GridContent<Item>} */
+  #content = { columns: [], items: [] };
+  #head = element("div", "row head");
+  #body = element("div", "body");
+  #message = element("p", "message");
+  #cursor = 0;
+
+  /**
+   * @param {string} id
+   * @param {(item: Item) => void} choose
+   */
+  constructor(id, choose) {
+    this.root = byId(id);
+    this.choose = choose;
+    this.#head.setAttribute("role", "row");
+    this.#body.setAttribute("role", "rowgroup");
+    this.root.append(this.#head, this.#body, this.#message);
+    this.root.addEventListener("scroll", () => this.#drawRows());
+    this.#body.addEventListener("click", (event) => this.#click(event));
+    onKey(this.root, ({ key }) => this.#press(key));
+    addEventListener("resize", () => this.#drawRows());
+  }
+
+  /** @param {GridContent<Item>} content */
+  show(content) {
+    const { columns, items } = content;
+    const focused = this.#head.querySelector(":focus");
+
+    this.#content = content;
+    this.#cursor = Math.max(Math.min(this.#cursor, items.length - 1), 0);
+    this.root.style.setProperty("--columns", columns.map(({ width }) => width).join(" "));
+    this.root.setAttribute("aria-rowcount", String(items.length + 1));
+    this.#head.replaceChildren(...columns.map(({ title, className, sorted }) => {
+      const cell = element("div", className, title);
+
+      cell.setAttribute("role", "columnheader");
+      if (sorted)
+        cell.setAttribute("aria-sort", sorted);
+      return cell;
+    }));
+    if (focused instanceof HTMLElement)
+      focused.focus({ preventScroll: true });
+    this.#message.textContent = items.length ? "" : content.empty ?? "";
+    this.#body.style.height = `${items.length * GRID_ROW}px`;
+    this.#drawRows();
+  }
+
+  /**
+   * Puts the cursor on a row, and brings that to the middle unless it is in sight.
+   * @param {number} index  Ignored if it is -1.
+   */
+  reveal(index) {
+    const top = index * GRID_ROW - this.root.scrollTop;
+
+    if (index < 0)
+      return;
+    this.#cursor = index;
+    if (top < 0 || top + GRID_ROW > this.#room())
+      this.root.scrollTop += top - this.#room() / 2;
+    this.#drawRows();
+  }
+
+  #room() {
+    return this.root.clientHeight - this.#head.offsetHeight;
+  }
+
+  #drawRows() {
+    const first = Math.max(Math.floor(this.root.scrollTop / GRID_ROW) - ROWS_BEYOND_SIGHT, 0);
+    const count = Math.ceil(this.root.clientHeight / GRID_ROW) + 2 * ROWS_BEYOND_SIGHT;
+    const shown = this.#content.items.slice(first, first + count);
+
+    this.#body.style.paddingTop = `${first * GRID_ROW}px`;
+    this.#body.replaceChildren(...shown.map((item, i) => this.#row(item, first + i)));
+    this.root.setAttribute("aria-activedescendant", `${this.root.id}-${this.#cursor}`);
+  }
+
+  /**
+   * @param {Item} item
+   * @param {number} index
+   */
+  #row(item, index) {
+    const { columns, isSelected, decorate } = this.#content;
+    const row = element("div", index === this.#cursor ? "row cursor" : "row",
+      ...columns.map(({ className, cell }) => element("div", className, cell(item))));
+
+    row.id = `${this.root.id}-${index}`;
+    row.setAttribute("role", "row");
+    row.setAttribute("aria-rowindex", String(index + 2));
+    row.setAttribute("aria-selected", String(isSelected?.(item) ?? false));
+    for (const cell of row.children)
+      cell.setAttribute("role", "gridcell");
+    decorate?.(row, item);
+    return row;
+  }
+
+  /** @param {MouseEvent} event */
+  #click(event) {
+    const index = Math.floor((event.clientY - this.#body.getBoundingClientRect().top) / GRID_ROW);
+    const selected = getSelection();
+
+    /* The end of a drag that selects text is no choice. */
+    if (selected && !selected.isCollapsed && this.#body.contains(selected.anchorNode))
+      return;
+    this.#cursor = index;
+    this.#press("Enter");
+  }
+
+  /** @param {string} key */
+  #press(key) {
+    const { items } = this.#content;
+    const page = Math.floor(this.#room() / GRID_ROW);
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity,
+      End: Infinity, Enter: 0, " ": 0 }[key];
+
+    if (step === undefined || !items.length)
+      return false;
+    this.#cursor = Math.max(Math.min(this.#cursor + step, items.length - 1), 0);
+    const top = this.#cursor * GRID_ROW;
+
+    this.root.scrollTop = Math.max(Math.min(this.root.scrollTop, top), top + GRID_ROW - this.#room());
+    this.#drawRows();
+    if (step === 0)
+      this.choose(items[this.#cursor]);
+    return true;
+  }
+}
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => string} cell
+ * @returns {Column<Item>}
+ */
+export const nameColumn = (title, cell) => ({ title, cell, className: "name", width: "minmax(10rem, 1fr)" });
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => string | Node} cell
+ * @returns {Column<Item>}
+ */
+export const numberColumn = (title, cell, width = "5rem") => ({ title, cell, className: "number", width });
