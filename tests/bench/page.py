@@ -5,6 +5,7 @@ import random
 import statistics
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 from large import make_program, random_stacks, record
@@ -68,11 +69,12 @@ def time_step(browser, action):
 
 
 def visit(page):
-    """In a new browser, which has compiled and cached nothing."""
+    """In a new browser, which has cached nothing, once that has finished starting."""
     browser = launch()
     try:
         browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument",
                                 {"source": NOTE_FIRST_PAINT})
+        time.sleep(2)
         browser.get(page.as_uri())
         return {"first paint, ms": browser.execute_script("return firstPaint"),
                 "zoom, ms": max(time_step(browser, ZOOM.format(share=0.4, depth=depth))

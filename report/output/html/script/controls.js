@@ -3,7 +3,7 @@
 
 import { byId, element, setText } from "./dom.js";
 import { choosableAttributes } from "./labels.js";
-import { percentText } from "./measure.js";
+import { countText, percentText } from "./measure.js";
 import { describeRange } from "./slices.js";
 import { isDifferential } from "./stored.js";
 import { amountThrough } from "./totals.js";
@@ -63,7 +63,7 @@ function describeMatches({ matches, totals, zoom, measure }) {
     return "";
   const count = totals.list.filter(({ fn }) => matches.has[fn]).length;
   const [after, before] = amountThrough(totals, matches.has);
-  const found = `${count.toLocaleString("en")} function${count === 1 ? "" : "s"}`;
+  const found = `${countText(count)} function${count === 1 ? "" : "s"}`;
   const amount = isDifferential ?
     `${measure.textWithUnit(before)} before, ${measure.textWithUnit(after)} after` :
     `${percentText(after / zoom.amount.after)}% of the selection`;

@@ -13,7 +13,7 @@ import { changeView, choices } from "./view.js";
  */
 
 const FLAME_ROW = 18;
-const NARROWEST = 0.5; /* in pixels */
+const NARROWEST = 1; /* in pixels */
 const HUES = { user: 12, kernel: 125, script: 185, mark: 0, grown: 5, shrunk: 215, matched: 290 };
 
 const flame = byId("flame");
@@ -25,34 +25,48 @@ let flameSelection;
 /** @type {Placed[][]} By depth. */
 let placed = [];
 
+/** @type {{depth: number, x: number, width: number}[]} Runs of boxes that are too narrow to draw. */
+let strips = [];
+
 /** @type {Box} */
 let cursorBox;
 
+/**
+ * @param {Placed} parent
+ * @param {number} scale
+ */
+function placeChildren({ box: parent, x }, scale) {
+  const children = [];
+  let strip = null;
+
+  for (const box of flameSelection.graph.childrenOf(parent)) {
+    const width = sizeOf(box.amount) * scale;
+
+    if (width >= NARROWEST) {
+      children.push({ box, x, width });
+      strip = null;
+    } else if (strip) {
+      strip.width += width;
+    } else {
+      strips.push(strip = { depth: box.depth, x, width });
+    }
+    x += width;
+  }
+  return children;
+}
+
 /** @param {number} width */
 function layOut(width) {
-  const { graph, zoom } = flameSelection;
+  const { zoom } = flameSelection;
   const scale = width / (sizeOf(zoom.amount) || 1);
+  let row = [{ box: zoom, x: 0, width }];
 
   placed = [];
-  for (let box = /** @type {Box | null} */ (zoom); box; box = box.parent)
+  strips = [];
+  for (let box = zoom.parent; box; box = box.parent)
     placed.unshift([{ box, x: 0, width }]);
-  for (let depth = zoom.depth; placed[depth].length; depth++) {
-    /** @type {Placed[]} */
-    const next = placed[depth + 1] = [];
-
-    for (const parent of placed[depth]) {
-      let { x } = parent;
-
-      for (const box of graph.childrenOf(parent.box)) {
-        const child = { box, x, width: sizeOf(box.amount) * scale };
-
-        if (child.width >= NARROWEST)
-          next.push(child);
-        x += child.width;
-      }
-    }
-  }
-  placed.pop();
+  for (; row.length; row = row.flatMap((parent) => placeChildren(parent, scale)))
+    placed.push(row);
 }
 
 /** @param {Box} box */
@@ -98,6 +112,10 @@ function paint() {
   const letter = pen.measureText("m").width;
   const inSight = placed.slice(Math.floor(scrollTop / FLAME_ROW), (scrollTop + clientHeight) / FLAME_ROW + 1);
 
+  pen.fillStyle = style.getPropertyValue("--line");
+  for (const { depth, x, width } of strips)
+    if (width >= NARROWEST)
+      pen.fillRect(x, FLAME_ROW * depth - scrollTop, width, FLAME_ROW / 2);
   for (const { box, x, width } of inSight.flat()) {
     const y = FLAME_ROW * box.depth - scrollTop;
     const { name } = box.label;
@@ -136,7 +154,8 @@ function moveCursorTo(box) {
 
 function fitFlame() {
   layOut(flame.clientWidth);
-  byId("depth").style.height = `${FLAME_ROW * placed.length}px`;
+  byId("depth").style.height =
+    `${FLAME_ROW * strips.reduce((most, { depth }) => Math.max(most, depth + 1), placed.length)}px`;
 }
 
 /** @param {import("./selection.js").Selection} selection */

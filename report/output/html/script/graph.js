@@ -6,7 +6,7 @@
 
 import { ALL, functions, headingOf, Label } from "./labels.js";
 import { sizeOf, sumCount } from "./measure.js";
-import { indexesUpTo } from "./sort.js";
+import { indexesUpTo, lowerBound } from "./sort.js";
 
 /**
  * @typedef {object} Box
@@ -26,6 +26,27 @@ const byName = (a, b) => Number(a.label.name > b.label.name) - Number(a.label.na
 /** @type {(a: Box, b: Box) => number} */
 export const bySize = (a, b) => sizeOf(b.amount) - sizeOf(a.amount) || byName(a, b);
 
+/**
+ * @param {import("./rows.js").Rows} rows
+ * @param {Float64Array} ofSample
+ */
+function weighRows(rows, ofSample) {
+  const weights = new Float64Array(rows.length);
+
+  for (let s = 0; s < ofSample.length; s++)
+    weights[rows.ofSample[s]] += ofSample[s];
+  return weights;
+}
+
+/** @param {Float64Array} weights  Whole numbers, so that differences of the sums are exact. */
+function prefixSumsOf(weights) {
+  const sums = new Float64Array(weights.length + 1);
+
+  for (let i = 0; i < weights.length; i++)
+    sums[i + 1] = sums[i] + weights[i];
+  return sums;
+}
+
 export class Graph {
   #sums = new Float64Array(sumCount);
 
@@ -39,9 +60,9 @@ export class Graph {
     this.measure = weights.measure;
     this.inverted = inverted;
     this.order = indexesUpTo(rows.length);
-    this.weights = new Float64Array(rows.length);
-    for (let s = 0; s < rows.ofSample.length; s++)
-      this.weights[rows.ofSample[s]] += weights.ofSample[s];
+    this.weights = weighRows(rows, weights.ofSample);
+    /* These serve only if the rows stay in order, and no runs are told apart. */
+    this.prefixSums = inverted || sumCount > 1 ? null : prefixSumsOf(this.weights);
     /* In an inverted graph, each row's innermost frame that is not yet in a box. */
     this.unboxed = rows.node.slice(0, inverted ? rows.length : 0);
     this.root = this.#box(null, functions[ALL], 0, rows.length);
@@ -79,11 +100,15 @@ export class Graph {
    * @returns {Box}
    */
   #box(parent, label, first, end, node = 0) {
-    const { order, weights, rows: { run } } = this;
+    const { order, weights, prefixSums, rows: { run } } = this;
     const sums = this.#sums.fill(0);
 
-    for (let i = first; i < end; i++)
-      sums[run[order[i]]] += weights[order[i]];
+    if (prefixSums) {
+      sums[0] = prefixSums[end] - prefixSums[first];
+    } else {
+      for (let i = first; i < end; i++)
+        sums[run[order[i]]] += weights[order[i]];
+    }
     return { label, parent, depth: parent ? parent.depth + 1 : 0, first, end, node,
       amount: this.measure.amount(sums), children: null };
   }
@@ -105,15 +130,12 @@ export class Graph {
   #callees(box) {
     const { node, tree } = this.rows;
     const children = [];
-    let end = box.first;
+    let end = lowerBound(node, box.first, box.end, box.node + 1);
 
-    while (end < box.end && node[end] === box.node)
-      end++;
     for (let child = box.node + 1; end < box.end; child = tree.end[child]) {
       const first = end;
 
-      while (end < box.end && node[end] < tree.end[child])
-        end++;
+      end = lowerBound(node, first, box.end, tree.end[child]);
       if (end > first)
         children.push(this.#box(box, functions[tree.fn[child]], first, end, child));
     }

@@ -38,6 +38,10 @@ export class Grid {
   #message = element("p", "message");
   #cursor = 0;
 
+  /* Kept here because each look at the element's own would lay the page out again. */
+  #scrollTop = 0;
+  #room = 0;
+
   /**
    * @param {string} id
    * @param {(item: Item) => void} choose
@@ -48,10 +52,10 @@ export class Grid {
     this.#head.setAttribute("role", "row");
     this.#body.setAttribute("role", "rowgroup");
     this.root.append(this.#head, this.#body, this.#message);
-    this.root.addEventListener("scroll", () => this.#drawRows());
+    this.root.addEventListener("scroll", () => this.#measure());
     this.#body.addEventListener("click", (event) => this.#click(event));
     onKey(this.root, ({ key }) => this.#press(key));
-    addEventListener("resize", () => this.#drawRows());
+    new ResizeObserver(() => this.#measure()).observe(this.root);
   }
 
   /** @param {GridContent<Item>} content */
@@ -73,6 +77,7 @@ export class Grid {
     }));
     if (focused instanceof HTMLElement)
       focused.focus({ preventScroll: true });
+    this.root.classList.toggle("empty", !items.length);
     this.#message.textContent = items.length ? "" : content.empty ?? "";
     this.#body.style.height = `${items.length * GRID_ROW}px`;
     this.#drawRows();
@@ -83,23 +88,33 @@ export class Grid {
    * @param {number} index  Ignored if it is -1.
    */
   reveal(index) {
-    const top = index * GRID_ROW - this.root.scrollTop;
+    const top = index * GRID_ROW;
 
     if (index < 0)
       return;
     this.#cursor = index;
-    if (top < 0 || top + GRID_ROW > this.#room())
-      this.root.scrollTop += top - this.#room() / 2;
+    if (top < this.#scrollTop || top + GRID_ROW > this.#scrollTop + this.#room)
+      this.#scrollTo(top - this.root.clientHeight / 2 + GRID_ROW);
+    else
+      this.#drawRows();
+  }
+
+  /** @param {number} top */
+  #scrollTo(top) {
+    this.root.scrollTop = top;
+    this.#measure();
+  }
+
+  #measure() {
+    this.#scrollTop = this.root.scrollTop;
+    this.#room = this.root.clientHeight - GRID_ROW;
     this.#drawRows();
   }
 
-  #room() {
-    return this.root.clientHeight - this.#head.offsetHeight;
-  }
-
   #drawRows() {
-    const first = Math.max(Math.floor(this.root.scrollTop / GRID_ROW) - ROWS_BEYOND_SIGHT, 0);
-    const count = Math.ceil(this.root.clientHeight / GRID_ROW) + 2 * ROWS_BEYOND_SIGHT;
+    const top = Math.min(this.#scrollTop, this.#content.items.length * GRID_ROW - this.#room);
+    const first = Math.max(Math.floor(top / GRID_ROW) - ROWS_BEYOND_SIGHT, 0);
+    const count = Math.ceil(this.#room / GRID_ROW) + 2 * ROWS_BEYOND_SIGHT;
     const shown = this.#content.items.slice(first, first + count);
 
     this.#body.style.paddingTop = `${first * GRID_ROW}px`;
@@ -141,7 +156,7 @@ export class Grid {
   /** @param {string} key */
   #press(key) {
     const { items } = this.#content;
-    const page = Math.floor(this.#room() / GRID_ROW);
+    const page = Math.floor(this.#room / GRID_ROW);
     const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity,
       End: Infinity, Enter: 0, " ": 0 }[key];
 
@@ -150,8 +165,7 @@ export class Grid {
     this.#cursor = Math.max(Math.min(this.#cursor + step, items.length - 1), 0);
     const top = this.#cursor * GRID_ROW;
 
-    this.root.scrollTop = Math.max(Math.min(this.root.scrollTop, top), top + GRID_ROW - this.#room());
-    this.#drawRows();
+    this.#scrollTo(Math.max(Math.min(this.#scrollTop, top), top + GRID_ROW - this.#room));
     if (step === 0)
       this.choose(items[this.#cursor]);
     return true;

@@ -17,7 +17,7 @@ import { view, watchView } from "./view.js";
 function showView() {
   const selection = select(view);
 
-  for (const show of [showControls, showTimeline, showFlame, showTable, showNeighbours, showCode])
+  for (const show of [showControls, showTimeline, showTable, showNeighbours, showCode, showFlame])
     show(selection);
 }
 

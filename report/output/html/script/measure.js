@@ -23,6 +23,12 @@ const MOST_DECIMALS = 6;
 /** @param {number} share  From 0 to 1, or NaN for a share of nothing. */
 export const percentText = (share) => (100 * (share || 0)).toFixed(2);
 
+/**
+ * With commas.  toLocaleString() takes tens of milliseconds to start.
+ * @param {number} count
+ */
+export const countText = (count) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
 export class Measure {
   /**
    * @param {Unit} unit
@@ -80,7 +86,7 @@ export class Measure {
    */
   text(value) {
     if (this.unit === "samples")
-      return value.toLocaleString("en");
+      return countText(value);
     if (this.unit === "percent")
       return value.toFixed(2);
     return value.toFixed(value && Math.abs(value) < 0.0005 ? MOST_DECIMALS : 3);

@@ -35,7 +35,7 @@ export function showNeighbours({ totals, chosen, measure, zoom }) {
   const numbers = isDifferential ? [amountColumn("Before", BEFORE), amountColumn("After", AFTER)] :
     [numberColumn("Share %", ({ amounts }) => percentText(amounts[AFTER] / whole)),
       amountColumn("Total", AFTER)];
-  const size = (/** @type {Neighbour} */ { amounts }) => amounts[AFTER] + (amounts[BEFORE] ?? 0);
+  const size = (/** @type {Neighbour} */ { amounts }) => amounts[AFTER] + amounts[BEFORE];
 
   setText("chosen", functions[chosen]?.name ?? "No function");
   setText("chosen-total", !found ? "It is not in the selection." :

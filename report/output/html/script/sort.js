@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sorting in linear time, for arrays of indexes. */
+/* Sorting and searching, for arrays of indexes. */
 
 /** @param {number} count */
 export function indexesUpTo(count) {
@@ -27,4 +27,23 @@ export function sortByKeys(indexes, keys, limit) {
   for (let i = 0; i < indexes.length; i++)
     sorted[starts[keys[indexes[i]] + 1]++] = indexes[i];
   return { sorted, starts };
+}
+
+/**
+ * The first place in a sorted range that has at least this value; or the range's end.
+ * @param {Int32Array} values
+ * @param {number} first
+ * @param {number} end
+ * @param {number} value
+ */
+export function lowerBound(values, first, end, value) {
+  while (first < end) {
+    const middle = (first + end) >>> 1;
+
+    if (values[middle] < value)
+      first = middle + 1;
+    else
+      end = middle;
+  }
+  return first;
 }

@@ -2,9 +2,9 @@
 /* What each function has of the rows in a box: its own, with its callees, and by caller and callee. */
 
 import { ALL, functions } from "./labels.js";
-import { sumCount } from "./measure.js";
+import { sizeOf, sumCount } from "./measure.js";
+import { memoize } from "./memo.js";
 import { runs } from "./slices.js";
-import { stored } from "./stored.js";
 
 /**
  * @typedef {object} FunctionTotal
@@ -13,59 +13,126 @@ import { stored } from "./stored.js";
  * @property {import("./measure.js").Amount} own
  * @property {import("./measure.js").Amount} total
  *
+ * @typedef {object} Reached  The nodes that one run's stacks pass through, in preorder.
+ * @property {number} side
+ * @property {number} scale  From a weight to its part in the side's amount.
+ * @property {Int32Array} nodes
+ * @property {Float64Array} weights  Of each of those and all under it.
+ *
  * @typedef {object} Totals
  * @property {import("./tree.js").Tree} tree
  * @property {Uint8Array} hasRow
- * @property {Float64Array[]} ofNode  By side, the amount in each node and all under it.
+ * @property {Reached[]} reached
  * @property {FunctionTotal[]} list  Of the functions that have any.
  *
  * @typedef {{fn: number, amounts: number[]}} Neighbour  Its amounts are by side.
  */
 
 /**
+ * Room for each node of a tree.  Between uses, "pending" is all 0 but for the root.
+ * @param {number} size
+ */
+function makeScratch(size) {
+  return { pending: new Float64Array(size), nodes: new Int32Array(size), weights: new Float64Array(size) };
+}
+
+const scratchFor = memoize(makeScratch);
+
+/**
+ * @param {import("./graph.js").Graph} graph
+ * @param {import("./graph.js").Box} box
+ */
+function markRows({ order }, { first, end }) {
+  const hasRow = new Uint8Array(order.length);
+
+  for (let i = first; i < end; i++)
+    hasRow[order[i]] = 1;
+  return hasRow;
+}
+
+/**
+ * Adds the weights of one run's rows to their nodes, and to the functions of those.
+ * @param {import("./graph.js").Graph} graph
+ * @param {import("./graph.js").Box} box
+ * @param {number} run
+ * @param {Float64Array} own
+ */
+function addOwn({ rows, rows: { tree }, order, weights }, { first, end }, run, own) {
+  const { pending } = scratchFor(tree.size);
+
+  for (let i = first; i < end; i++) {
+    const row = order[i];
+    const weight = rows.run[row] === run ? weights[row] : 0;
+
+    pending[rows.node[row]] += weight;
+    own[tree.fn[rows.node[row]] * sumCount + run] += weight;
+  }
+}
+
+/**
+ * Carries those weights up to the root, and adds them to the functions on the way.
+ * @param {import("./tree.js").Tree} tree
+ * @param {number} run
+ * @param {Float64Array} total
+ * @returns {number} Where the nodes that were reached start, in the scratch arrays.
+ */
+function addTotals({ size, parent, fn, recurs }, run, total) {
+  const { pending, nodes, weights } = scratchFor(size);
+  let first = size;
+
+  for (let n = size - 1; n > 0; n--) {
+    const weight = pending[n];
+
+    if (weight === 0)
+      continue;
+    pending[n] = 0;
+    pending[parent[n]] += weight;
+    nodes[--first] = n;
+    weights[first] = weight;
+    total[fn[n] * sumCount + run] += recurs[n] ? 0 : weight;
+  }
+  return first;
+}
+
+/**
+ * The result holds until the next call, as its last run stays in the scratch arrays.
  * @param {import("./graph.js").Graph} graph
  * @param {import("./graph.js").Box} box
  * @returns {Totals}
  */
 export function totalsIn(graph, box) {
-  const { rows, rows: { tree }, order, weights, measure } = graph;
+  const { rows: { tree }, measure } = graph;
+  const { nodes, weights } = scratchFor(tree.size);
   const own = new Float64Array(functions.length * sumCount);
   const total = new Float64Array(functions.length * sumCount);
-  const isMet = new Uint8Array(functions.length);
-  const hasRow = new Uint8Array(rows.length);
-  const ofNode = stored.sides.map(() => new Float64Array(tree.size));
-  const pending = new Float64Array(tree.size);
+  const reached = runs.slice(0, sumCount).map(({ side }, run) => {
+    addOwn(graph, box, run, own);
+    const first = addTotals(tree, run, total);
+    const take = run + 1 < sumCount ? "slice" : "subarray";
 
-  for (let run = 0; run < sumCount; run++) {
-    const ofSide = ofNode[runs[run].side];
-    const scale = measure.meanScale(run);
+    return { side, scale: measure.meanScale(run), nodes: nodes[take](first), weights: weights[take](first) };
+  });
+  const list = functions
+    .map((label, fn) => ({ fn, label, own: measure.amount(own, fn), total: measure.amount(total, fn) }))
+    .filter((f) => f.label.kind !== "mark" && sizeOf(f.total));
 
-    for (let i = box.first; i < box.end; i++) {
-      const row = order[i];
+  return { tree, hasRow: markRows(graph, box), reached, list };
+}
 
-      if (rows.run[row] !== run)
-        continue;
-      hasRow[row] = 1;
-      pending[rows.node[row]] += weights[row];
-      own[tree.fn[rows.node[row]] * sumCount + run] += weights[row];
-    }
-    for (let n = tree.size - 1; n > 0; n--) {
-      const weight = pending[n];
+/**
+ * The indexes of those of some nodes that are calls from one function, or to one.
+ * @param {import("./tree.js").Tree} tree
+ * @param {Int32Array} nodes
+ * @param {number} wanted
+ * @param {boolean} isCallee
+ */
+function findCalls({ fn, parent }, nodes, wanted, isCallee) {
+  const indexes = [];
 
-      if (weight === 0)
-        continue;
-      pending[n] = 0;
-      pending[tree.parent[n]] += weight;
-      ofSide[n] += weight * scale;
-      isMet[tree.fn[n]] = 1;
-      if (!tree.recurs[n])
-        total[tree.fn[n] * sumCount + run] += weight;
-    }
-  }
-  const list = functions.flatMap((label, fn) => !isMet[fn] || label.kind === "mark" ? [] :
-    { fn, label, own: measure.amount(own, fn), total: measure.amount(total, fn) });
-
-  return { tree, hasRow, ofNode, list };
+  for (let i = 0; i < nodes.length; i++)
+    if (fn[isCallee ? nodes[i] : parent[nodes[i]]] === wanted)
+      indexes.push(i);
+  return indexes;
 }
 
 /**
@@ -74,25 +141,26 @@ export function totalsIn(graph, box) {
  * @param {number} fn
  * @param {"callers" | "callees"} which
  */
-export function neighboursOf({ tree, ofNode }, fn, which) {
-  /** @type {Map<number, Neighbour & {countedUntil: number}>} */
+export function neighboursOf({ tree, reached }, fn, which) {
+  /** @type {Map<number, Neighbour>} */
   const found = new Map();
   const wantsCallers = which === "callers";
 
-  for (let n = 1; n < tree.size; n++) {
-    if (tree.fn[wantsCallers ? n : tree.parent[n]] !== fn)
-      continue;
-    const other = tree.fn[wantsCallers ? tree.parent[n] : n];
-    const neighbour = found.get(other) ?? { fn: other, amounts: ofNode.map(() => 0), countedUntil: 0 };
+  for (const { side, scale, nodes, weights } of reached) {
+    const countedUntil = new Int32Array(functions.length);
 
-    if (other === ALL || n < neighbour.countedUntil)
-      continue;
-    for (let side = 0; side < ofNode.length; side++)
-      neighbour.amounts[side] += ofNode[side][n];
-    neighbour.countedUntil = tree.end[n];
-    found.set(other, neighbour);
+    for (const i of findCalls(tree, nodes, fn, wantsCallers)) {
+      const other = tree.fn[wantsCallers ? tree.parent[nodes[i]] : nodes[i]];
+      const neighbour = found.get(other) ?? { fn: other, amounts: [0, 0] };
+
+      if (other === ALL || nodes[i] < countedUntil[other])
+        continue;
+      neighbour.amounts[side] += weights[i] * scale;
+      countedUntil[other] = tree.end[nodes[i]];
+      found.set(other, neighbour);
+    }
   }
-  return [...found.values()].filter(({ amounts }) => amounts.some((amount) => amount > 0));
+  return [...found.values()];
 }
 
 /**
@@ -100,12 +168,16 @@ export function neighboursOf({ tree, ofNode }, fn, which) {
  * @param {Totals} totals
  * @param {Uint8Array} isWanted  For each function.
  */
-export function amountThrough({ tree, ofNode }, isWanted) {
-  return ofNode.map((amounts) => {
-    let sum = 0;
+export function amountThrough({ tree, reached }, isWanted) {
+  const amounts = [0, 0];
 
-    for (let n = 1; n < tree.size; n = isWanted[tree.fn[n]] || !amounts[n] ? tree.end[n] : n + 1)
-      sum += isWanted[tree.fn[n]] ? amounts[n] : 0;
-    return sum;
-  });
+  for (const { side, scale, nodes, weights } of reached) {
+    for (let i = 0, countedUntil = 0; i < nodes.length; i++) {
+      if (nodes[i] >= countedUntil && isWanted[tree.fn[nodes[i]]]) {
+        amounts[side] += weights[i] * scale;
+        countedUntil = tree.end[nodes[i]];
+      }
+    }
+  }
+  return amounts;
 }
