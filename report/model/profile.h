@@ -28,10 +28,8 @@ struct origin {
 
 /*
  * A window of time that has been selected.  Neighbours in one run make up a slice, so that a
- * session of any length has about PROFILE_SLICES of those, and at least one for each run.
+ * session of any length has a few hundred of those at most, but at least one for each run.
  */
-#define PROFILE_SLICES 400
-
 struct interval {
 	uint64_t start_ms, end_ms;
 	const struct origin *origin; /* NULL after damage */

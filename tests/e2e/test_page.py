@@ -167,7 +167,7 @@ class Selection(InBrowser):
         self.wait_until(lambda: self.own() == {"leaf": 50})
         self.browser.back()
         self.wait_until(lambda: len(self.grid("functions")) == 2)
-        self.open(fragment="time=x&zoom=a.b&range=9.1&filter=no:such&filter=&group=x&line=-1&sort=%")
+        self.open(fragment="time=x&zoom=a.b&range=9.1&filter=no:such&filter&group=x&line=-1&sort=%")
         self.assertEqual(self.own(), self.symbols())
 
     def test_lines_and_instructions_are_linked(self):
@@ -263,6 +263,16 @@ class WhenAndWho(InBrowser):
         self.click_box(0.9, 3)
         self.assertEqual(self.tracks(), {"all": "20", "io": "0", "web": "20"})
         self.screenshot("range")
+
+    def test_a_session_of_very_many_samples_has_few_slices(self):
+        for _ in range(30):
+            self.feed(self.sample(10**6, *EDGES))
+            time.sleep(0.02)
+            self.ctl("--dump")
+        self.open()
+        self.assertLessEqual(len(json.loads(self.text("data"))["sides"][0]["slices"]), 22)
+        self.assertEqual(self.tracks()["all"], "30,000,100")
+        self.assertEqual(self.grid("callers"), [["through_edges", "100.00", "30,000,070"]])
 
     def test_filters_and_groups(self):
         self.open()

@@ -93,13 +93,11 @@ static void add_option(struct buf *text, const char *name, const struct strlist 
 		buf_printf(text, "%s%s", i ? "," : name, values->items[i]);
 }
 
-/* The words and options that leave samples or frames out; interned. */
-static const char *describe_narrowing(const struct query *q, struct spec *spec)
+/* Those that leave samples or frames out, each after a space; interned. */
+static const char *describe_options(const struct query *q)
 {
 	struct buf text = { 0 };
-	const char *whole;
 
-	buf_add_text(&text, buf_text(&spec->narrowing));
 	add_option(&text, " --include-symbols=", &q->include);
 	add_option(&text, " --exclude-symbols=", &q->exclude);
 	add_option(&text, " --through=", &q->through);
@@ -107,10 +105,16 @@ static const char *describe_narrowing(const struct query *q, struct spec *spec)
 		buf_add_text(&text, " --exclude-dependent");
 	if (q->frames != FRAMES_MIXED)
 		buf_printf(&text, " --frames=%s", q->frames == FRAMES_SCRIPT ? "script" : "native");
-	whole = buf_text(&text);
-	whole = memory_intern(whole + (*whole == ' '));
-	buf_free(&text);
-	return whole;
+	return memory_intern_taken(buf_take(&text));
+}
+
+static void note_request(struct metadata *meta, const struct query *q, struct spec *spec,
+			 const char *options)
+{
+	meta->asked_time = q->load.time;
+	meta->sessions = spec->sessions;
+	meta->narrowing = memory_intern_printf("%s%s", buf_text(&spec->narrowing), options);
+	meta->narrowing += *meta->narrowing == ' ';
 }
 
 /* A gate judges the profile of a differential of time, so that has only the time asked for. */
@@ -146,9 +150,6 @@ static int load_spec(struct query *q, struct spec *spec, struct load_options loa
 		spec->by_identity = true;
 		result = load_profile(profile, spec, &load, err);
 	}
-	profile->meta.asked_time = q->load.time;
-	profile->meta.sessions = spec->sessions;
-	profile->meta.narrowing = describe_narrowing(q, spec);
 	if (result == 0 && !what)
 		profile_fold(profile);
 	if (result < 0 || !what)
@@ -207,6 +208,7 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 {
 	struct spec specs[2] = { 0 };
 	struct profile *old = NULL;
+	const char *options = describe_options(q);
 	struct load_options load;
 	int sides, result;
 
@@ -254,6 +256,9 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 		result = diff_join(profile, old, err);
 	if (specs[0].values[SPEC_SESSION].count)
 		query_note_option(q, "session", specs[0].values[SPEC_SESSION].items[0]);
+	note_request(&profile->meta, q, &specs[sides == 2], options);
+	if (old)
+		note_request(&old->meta, q, &specs[0], options);
 	profile->baseline = old;
 	spec_free(&specs[0]);
 	spec_free(&specs[1]);

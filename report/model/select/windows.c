@@ -5,6 +5,11 @@
 #include "report/base/memory.h"
 #include "report/model/select/loader.h"
 
+/* A common stack takes memory in every slice, so beyond MANY_SAMPLES there are fewer of those. */
+#define MOST_SLICES 400
+#define FEWEST_SLICES 20
+#define MANY_SAMPLES UINT64_C(1000000)
+
 struct range {
 	int64_t since, until;
 };
@@ -159,16 +164,18 @@ static bool choose(struct loader *l, const struct db_snapshot *s, bool around)
 }
 
 /* Divides the intervals of one session, which are the last of the profile's, into slices. */
-static void cut_slices(struct profile *p, size_t first)
+static void cut_slices(struct profile *p, size_t first, uint64_t samples)
 {
 	struct interval *all = p->intervals;
+	uint64_t slices =
+		MAX(FEWEST_SLICES, MOST_SLICES * MANY_SAMPLES / MAX(samples, MANY_SAMPLES));
 	uint64_t covered_ms = 0;
 
 	for (size_t i = first; i < p->interval_count; i++)
 		covered_ms += all[i].end_ms - all[i].start_ms;
 	for (size_t i = first, slice = first; i < p->interval_count; i++) {
 		if (all[i].run != all[slice].run ||
-		    all[i].start_ms - all[slice].start_ms >= covered_ms / PROFILE_SLICES)
+		    all[i].start_ms - all[slice].start_ms >= covered_ms / slices)
 			slice = i;
 		all[i].slice = (uint32_t)slice;
 	}
@@ -178,6 +185,7 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 {
 	struct metadata *meta = &l->profile->meta;
 	size_t intervals_before = l->profile->interval_count;
+	uint64_t samples_before = meta->stats.n[STAT_RECORDED];
 
 	for (const struct db_run *run = s->runs; run < s->runs + s->run_count; run++)
 		loader_add_events(l, run);
@@ -196,7 +204,7 @@ void loader_choose_windows(struct loader *l, const struct db_snapshot *s)
 	meta->all_end_ms = MAX(meta->all_end_ms, l->spans[s->window_count - 1].stamp.end_ms);
 	if (!choose(l, s, false) && l->spec->since.given && l->spec->until.given)
 		choose(l, s, true);
-	cut_slices(l->profile, intervals_before);
+	cut_slices(l->profile, intervals_before, meta->stats.n[STAT_RECORDED] - samples_before);
 }
 
 bool loader_enter_window(struct loader *l, uint64_t window)

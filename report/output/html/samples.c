@@ -6,7 +6,7 @@
 #include "report/output/html/literal.h"
 
 struct writer {
-	const struct profile *profile;
+	const struct profile *sides[TREE_SIDES]; /* both the same, outside a differential */
 	struct functions *functions;
 	struct literal_numbers out;
 	uint32_t latest;	       /* the number of the last frame that was written */
@@ -43,15 +43,15 @@ static void add_cut(struct writer *w, uint32_t *number)
 /* Adds the callers that have yet to be written.  Returns the frame that they go on from. */
 static uint32_t add_callers(struct writer *w, const struct sample *sample)
 {
-	bool is_old = profile_is_old(w->profile, sample);
-	const struct profile *p = is_old ? w->profile->baseline : w->profile;
+	bool is_old = profile_is_old(w->sides[TREE_NEW], sample);
+	const struct profile *p = w->sides[is_old];
 	uint32_t *written = w->written[is_old], n = sample->caller;
 
 	for (; n && !written[n] && p->frames.nodes[n].parent; n = p->frames.nodes[n].parent)
 		add_location(w, profile_location(p, p->frames.nodes[n].label), &written[n]);
 	if (written[n])
 		return written[n];
-	if (n ? p->frames.nodes[n].label != DB_STACK_WHOLE : w->profile->meta.has_stacks)
+	if (n ? p->frames.nodes[n].label != DB_STACK_WHOLE : w->sides[TREE_NEW]->meta.has_stacks)
 		add_cut(w, &written[n]);
 	return 0;
 }
@@ -76,11 +76,10 @@ uint32_t samples_write(FILE *out, const struct listings *listings, struct functi
 		       struct intern_set *contexts)
 {
 	const struct profile *p = listings->profile;
-	struct writer w = { .profile = p, .functions = functions };
+	struct writer w = { .sides = { p, p->baseline ? p->baseline : p }, .functions = functions };
 
-	w.written[TREE_NEW] = memory_zeroed(p->frames.last + 1, sizeof(uint32_t));
-	w.written[TREE_OLD] =
-		memory_zeroed(p->baseline ? p->baseline->frames.last + 1 : 1, sizeof(uint32_t));
+	for (unsigned side = 0; side < TREE_SIDES; side++)
+		w.written[side] = memory_zeroed(w.sides[side]->frames.last + 1, sizeof(uint32_t));
 	w.out = literal_numbers_begin(out);
 	for (const struct sample *s = p->samples; s < p->samples + p->sample_count; s++) {
 		uint64_t slice = s->context->interval == DB_NONE ? 0 : s->context->interval + 1;

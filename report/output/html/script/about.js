@@ -4,13 +4,13 @@
 import { byId, element, setText } from "./dom.js";
 import { attributes, UNKNOWN } from "./labels.js";
 import { samples } from "./samples.js";
-import { describeClock, slices } from "./slices.js";
+import { describeClock } from "./slices.js";
 import { AFTER, BEFORE, isDifferential, stored } from "./stored.js";
 
 const LONGEST_NAME = 80;
 
 /**
- * The known values that an attribute has on the new side, with the most sampled first.
+ * The known values that an attribute has, with the most sampled first.
  * @param {string} name
  */
 function valuesBySamples(name) {
@@ -18,14 +18,13 @@ function valuesBySamples(name) {
   const counts = values.map(() => 0);
 
   for (let s = 0; values.length && s < samples.length; s++)
-    if (slices[samples.slice[s]].side === AFTER)
-      counts[ofContext[samples.context[s]]] += samples.count[s];
+    counts[ofContext[samples.context[s]]] += samples.count[s];
   return [...values.keys()].filter((v) => counts[v] && values[v] !== UNKNOWN)
     .sort((a, b) => counts[b] - counts[a]).map((v) => values[v]);
 }
 
 /** @param {string[]} names */
-function firstAndOthers([first, ...others]) {
+function firstAndOthers([first = UNKNOWN, ...others]) {
   return (first.length > LONGEST_NAME ? `${first.slice(0, LONGEST_NAME)}…` : first) +
     (others.length > 1 ? ` and ${others.length} others` : others.length ? ` and ${others[0]}` : "");
 }
@@ -38,8 +37,7 @@ function subjectOfProfile() {
 
   for (const name of ["process", "app", "image"])
     names = names.length ? names : valuesBySamples(name);
-  return (names.length ? firstAndOthers(names) : "No samples") +
-    (hosts.length ? ` on ${firstAndOthers(hosts)}` : "");
+  return firstAndOthers(names) + (hosts.length ? ` on ${firstAndOthers(hosts)}` : "");
 }
 
 /** @param {number} side */

@@ -43,6 +43,17 @@ export function setText(id, text) {
 }
 
 /**
+ * Likewise, so that no style is worked out again.
+ * @param {Element} target
+ * @param {string} name
+ * @param {string} value
+ */
+export function setAttribute(target, name, value) {
+  if (target.getAttribute(name) !== value)
+    target.setAttribute(name, value);
+}
+
+/**
  * Calls the handler for keys with no modifier but Shift.  It returns whether it took the key.
  * @param {HTMLElement} target
  * @param {(event: KeyboardEvent) => boolean} handler

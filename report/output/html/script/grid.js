@@ -4,7 +4,7 @@
  * the arrows move a cursor, and Enter, Space or a click chooses a row.
  */
 
-import { byId, element, onKey } from "./dom.js";
+import { byId, element, onKey, setAttribute } from "./dom.js";
 
 const GRID_ROW = 22; /* as --row in page.css */
 const ROWS_BEYOND_SIGHT = 4;
@@ -28,6 +28,31 @@ const ROWS_BEYOND_SIGHT = 4;
  * @property {(row: HTMLElement, item: Item) => void} [decorate]
  * @property {string} [empty]  What it says if there are no items.
  */
+
+/**
+ * Gives an element this many children.  It keeps those that it has, which saves laying them out.
+ * @param {HTMLElement} parent
+ * @param {number} count
+ * @param {string} role
+ */
+function fitChildren(parent, count, role) {
+  while (parent.childElementCount > count)
+    parent.lastChild?.remove();
+  while (parent.childElementCount < count)
+    parent.appendChild(element("div")).setAttribute("role", role);
+  return /** @type {HTMLElement[]} */ ([...parent.children]);
+}
+
+/**
+ * @param {HTMLElement} cell
+ * @param {string} className
+ * @param {string | Node} content
+ */
+function fillCell(cell, className, content) {
+  setAttribute(cell, "class", className);
+  if (content !== (typeof content === "string" ? cell.textContent : cell.firstChild))
+    cell.replaceChildren(content);
+}
 
 /** @template Item */
 export class Grid {
@@ -61,22 +86,15 @@ export class Grid {
   /** @param {GridContent<Item>} content */
   show(content) {
     const { columns, items } = content;
-    const focused = this.#head.querySelector(":focus");
 
     this.#content = content;
     this.#cursor = Math.max(Math.min(this.#cursor, items.length - 1), 0);
     this.root.style.setProperty("--columns", columns.map(({ width }) => width).join(" "));
     this.root.setAttribute("aria-rowcount", String(items.length + 1));
-    this.#head.replaceChildren(...columns.map(({ title, className, sorted }) => {
-      const cell = element("div", className, title);
-
-      cell.setAttribute("role", "columnheader");
-      if (sorted)
-        cell.setAttribute("aria-sort", sorted);
-      return cell;
-    }));
-    if (focused instanceof HTMLElement)
-      focused.focus({ preventScroll: true });
+    fitChildren(this.#head, columns.length, "columnheader").forEach((cell, i) => {
+      fillCell(cell, columns[i].className, columns[i].title);
+      setAttribute(cell, "aria-sort", columns[i].sorted ?? "none");
+    });
     this.root.classList.toggle("empty", !items.length);
     this.#message.textContent = items.length ? "" : content.empty ?? "";
     this.#body.style.height = `${items.length * GRID_ROW}px`;
@@ -118,27 +136,26 @@ export class Grid {
     const shown = this.#content.items.slice(first, first + count);
 
     this.#body.style.paddingTop = `${first * GRID_ROW}px`;
-    this.#body.replaceChildren(...shown.map((item, i) => this.#row(item, first + i)));
+    fitChildren(this.#body, shown.length, "row").forEach((row, i) => this.#fillRow(row, shown[i], first + i));
     this.root.setAttribute("aria-activedescendant", `${this.root.id}-${this.#cursor}`);
   }
 
   /**
+   * @param {HTMLElement} row
    * @param {Item} item
    * @param {number} index
    */
-  #row(item, index) {
+  #fillRow(row, item, index) {
     const { columns, isSelected, decorate } = this.#content;
-    const row = element("div", index === this.#cursor ? "row cursor" : "row",
-      ...columns.map(({ className, cell }) => element("div", className, cell(item))));
 
     row.id = `${this.root.id}-${index}`;
-    row.setAttribute("role", "row");
-    row.setAttribute("aria-rowindex", String(index + 2));
-    row.setAttribute("aria-selected", String(isSelected?.(item) ?? false));
-    for (const cell of row.children)
-      cell.setAttribute("role", "gridcell");
+    row.classList.add("row");
+    row.classList.toggle("cursor", index === this.#cursor);
+    setAttribute(row, "aria-rowindex", String(index + 2));
+    setAttribute(row, "aria-selected", String(isSelected?.(item) ?? false));
+    fitChildren(row, columns.length, "gridcell")
+      .forEach((cell, i) => fillCell(cell, columns[i].className, columns[i].cell(item)));
     decorate?.(row, item);
-    return row;
   }
 
   /** @param {MouseEvent} event */

@@ -67,7 +67,8 @@ function amountColumns({ measure, zoom }) {
 function sortButton({ key, title }) {
   const button = sortButtons.get(key) ?? element("button");
 
-  button.replaceChildren(title);
+  if (button.textContent !== title)
+    button.replaceChildren(title);
   button.onclick = () => changeView({ sort: (view.sort || "own") === key ? `-${key}` : key });
   sortButtons.set(key, button);
   return button;
