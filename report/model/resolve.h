@@ -19,7 +19,7 @@ enum {
 	RESOLVE_RUNS = 1024, /* one attribute set for each event, with the run in each context */
 
 	/* For an output in which the reader chooses among the samples. */
-	RESOLVE_ATTRIBUTES = 1 << 16, /* keep every attribute that is not merged */
+	RESOLVE_ATTRIBUTES = 1 << 16, /* contexts keep all that are not merged, and sets none */
 	RESOLVE_SLICES = 1 << 17,     /* keep apart slices of time; see struct interval */
 	RESOLVE_WAITS = 1 << 18,      /* load wall time, if that holds all that was asked for */
 };

@@ -333,7 +333,7 @@ class WhenAndWho(InBrowser):
         self.feed(self.sample(90, *RECURSION))
         self.ctl("--dump")
         for name, words in ("plain", ["session:old"]), ("diff", "{ session:old } {}".split()):
-            self.open("--merge=cpu,tid", *words)
+            self.open(*words)
             for width, scheme in (400, "dark"), (640, "light"), (1024, "dark"), (1600, "light"):
                 self.emulate(width, scheme)
                 self.wait_until(lambda: self.find("#canvas").get_property("width") > width - 70 and

@@ -104,7 +104,7 @@ static uint64_t attributes_to_keep(const struct loader *l, const struct db_conte
 	else if ((o->what & RESOLVE_STACKS) && recorded->tgid != DB_NONE)
 		kept = DB_ATTR_BIT(thread);
 	kept &= ~(merged | (profile_is_timed(l->profile) ? 0 : DB_ATTR_BIT(state)));
-	return o->what & RESOLVE_RUNS ? kept | o->by | DB_ATTR_BIT(run) : kept;
+	return kept | o->by | (o->what & RESOLVE_RUNS ? DB_ATTR_BIT(run) : 0);
 }
 
 const struct context *loader_select(struct loader *l, const struct db_image *image,
@@ -136,7 +136,9 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	    !spec_takes_image(l->spec, recorded.app, image, name) ||
 	    (o->exclude_dependent && recorded.app != name))
 		return NULL;
-	apart = o->what & RESOLVE_RUNS ? 0 : apart | (set.origin ? DB_ATTR_BIT(host) : 0);
+	apart = o->what & (RESOLVE_RUNS | RESOLVE_ATTRIBUTES)
+			? 0
+			: apart | (set.origin ? DB_ATTR_BIT(host) : 0);
 	set.attributes = profile_attributes(&recorded, apart);
 	kept = attributes_to_keep(l, &recorded, merged);
 	return profile_context((struct context){

@@ -24,8 +24,7 @@ struct site {
 	size_t instruction; /* its row in the assembly, from 1; or 0 */
 };
 
-/* Where a sample counts: at its own location, and at the innermost line of a script if it ran one.
- */
+/* A sample counts at its own location, and at the innermost line of its script if it has one. */
 static void find_places(const struct listings *l, const struct sample *sample,
 			struct location *places[2])
 {
@@ -147,8 +146,7 @@ void listings_find_sites(const struct listings *l, const struct sample *sample, 
 	}
 }
 
-/* Each site counts as one sample, so the excerpt's counts say which of its rows the sites are in.
- */
+/* Each site counts as one sample, so that the excerpt's counts say which row it is in. */
 static struct excerpt disassemble(const struct listing *listing)
 {
 	struct sample *members;
