@@ -36,15 +36,14 @@ RANGE = """document.getElementById("timeline")
 
 def growing_stacks(chance, returns):
     """Each stack is one that there is already with a frame or two more, up to 127 in all."""
-    stacks, nodes = {(returns[0],): None}, {(returns[0],)}
-    listed = list(stacks)
+    stacks, nodes = [(returns[0],)], {(returns[0],)}
     while len(stacks) < STACKS:
-        stack = listed[int(len(listed) * chance.random() ** 0.25)][-125:]
+        stack = stacks[int(len(stacks) * chance.random() ** 0.25)][-125:]
         for _ in range(1 + (len(nodes) < NODES * len(stacks) / STACKS)):
             stack = (chance.choice(returns), *stack)
-            nodes.add(stack)
-        stacks[stack] = None
-        listed.append(stack)
+        if stack not in nodes:
+            nodes.update((stack, stack[1:]))
+            stacks.append(stack)
     for leaf, *callers in stacks:
         yield f"user-callers {' '.join(map(str, callers))}\n" * bool(callers) + f"user 1 1 {leaf}"
 
@@ -108,6 +107,10 @@ def main():
         met = [judge_page(tally, TARGETS)]
         record(tally, path, random_stacks(chance, returns, STACKS, 10), "--callgraph=127")
         met += [judge_page(tally, {"writing, MB": TARGETS["writing, MB"]})]
+        record(tally, path, random_stacks(chance, returns, STACKS, 100), "--callgraph=127")
+        cost = tally.report("--format=html", "-o", tally.home / "page.html")
+        print(f"{STACKS} stacks of 100 random frames: {cost.peak_kb * 1024 / 1e6:.1f} MB to write "
+              f"{(tally.home / 'page.html').stat().st_size / 1e6:.1f} MB")
     return not all(met)
 
 

@@ -371,6 +371,8 @@ class Kinds(InBrowser):
         self.open()
         self.assertEqual(self.text("selected"), f"{total(self.rows()):,} samples, 100.00%")
         self.assertEqual(self.own()["hot_sixty"], self.symbols()["hot_sixty"])
+        self.assertIn("sleep 0.2", self.text("data"))
+        self.assertNotIn("sleep 0.2", self.report("--format=html", "--merge=tgid").stdout)
         for kind in "off-cpu", "wall":
             self.choose("#time-menu", kind)
             shown = self.text("selected")

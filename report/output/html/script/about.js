@@ -29,14 +29,11 @@ function firstAndOthers([first = UNKNOWN, ...others]) {
     (others.length > 1 ? ` and ${others.length} others` : others.length ? ` and ${others[0]}` : "");
 }
 
-/** The command if there was only one; or else the processes, the programs or the images. */
+/** Never a command line, which may hold a secret, as a title goes into the browser's history. */
 function subjectOfProfile() {
-  const commands = valuesBySamples("command");
+  const names = ["process", "app", "image"].map(valuesBySamples).find((list) => list.length) ?? [];
   const hosts = valuesBySamples("host");
-  let names = commands.length === 1 ? commands : [];
 
-  for (const name of ["process", "app", "image"])
-    names = names.length ? names : valuesBySamples(name);
   return firstAndOthers(names) + (hosts.length ? ` on ${firstAndOthers(hosts)}` : "");
 }
 
