@@ -67,7 +67,7 @@ def time_step(browser, action):
     return ms
 
 
-def visit(page):
+def visit(page, zoom_depths):
     """In a new browser, which has cached nothing, once that has finished starting."""
     browser = launch()
     try:
@@ -77,17 +77,18 @@ def visit(page):
         browser.get(page.as_uri())
         return {"first paint, ms": browser.execute_script("return firstPaint"),
                 "zoom, ms": max(time_step(browser, ZOOM.format(share=0.4, depth=depth))
-                                for depth in (1, 2, 3, 0)),
+                                for depth in zoom_depths),
                 **{f"{name}, ms": time_step(browser, action) for name, action in
                    {"invert": INVERT, "search": SEARCH, "range": RANGE}.items()}}
     finally:
         browser.quit()
 
 
-def judge_page(tally, targets):
+def judge_page(tally, targets, zoom_depths):
+    """Each zoom has to select other samples than the one before, or it would cost little."""
     page = tally.home / "page.html"
     cost = tally.report("--format=html", "-o", page)
-    visits = [visit(page) for _ in range(REPEATS)]
+    visits = [visit(page, zoom_depths) for _ in range(REPEATS)]
     figures = {"writing, MB": cost.peak_kb * 1024 / 1e6, "writing, CPU ms": 1000 * cost.cpu,
                "file, MB": page.stat().st_size / 1e6,
                **{name: statistics.median(v[name] for v in visits) for name in visits[0]}}
@@ -104,9 +105,9 @@ def main():
     with closing(Tally()) as tally:
         path, returns = make_program(tally)
         record(tally, path, growing_stacks(chance, returns), "--callgraph=127")
-        met = [judge_page(tally, TARGETS)]
+        met = [judge_page(tally, TARGETS, (3, 12, 18, 0))]
         record(tally, path, random_stacks(chance, returns, STACKS, 10), "--callgraph=127")
-        met += [judge_page(tally, {"writing, MB": TARGETS["writing, MB"]})]
+        met += [judge_page(tally, {"writing, MB": TARGETS["writing, MB"]}, (1, 2, 3, 0))]
         record(tally, path, random_stacks(chance, returns, STACKS, 100), "--callgraph=127")
         cost = tally.report("--format=html", "-o", tally.home / "page.html")
         print(f"{STACKS} stacks of 100 random frames: {cost.peak_kb * 1024 / 1e6:.1f} MB to write "

@@ -21,6 +21,7 @@ import { changeView, view } from "./view.js";
  * @property {string} [file]
  */
 
+const TAB = " ".repeat(8);
 const siteCount = stored.listings.reduce((count, { sites }) => count + sites.length, 1);
 
 /** @type {import("./labels.js").Label | undefined} */
@@ -39,16 +40,15 @@ const assemblyGrid = new Grid("assembly", chooseLine);
 
 const amountsOfSites = memoize(
   /**
-   * @param {import("./rows.js").Rows} rows
    * @param {import("./weights.js").Weights} weights
    * @param {import("./totals.js").Totals} totals
    */
-  (rows, { ofSample, measure }, { hasRow }) => {
+  ({ ofSample, measure }, { hasSample }) => {
     const amounts = new Float64Array(siteCount);
     const scales = measure.scales.map((_, run) => measure.meanScale(run));
 
     for (let s = 0; s < samples.length; s++) {
-      const amount = hasRow[rows.ofSample[s]] * ofSample[s] * scales[samples.run[s]];
+      const amount = hasSample[s] * ofSample[s] * scales[samples.run[s]];
 
       amounts[samples.site[s]] += amount;
       amounts[samples.scriptSite[s]] += amount;
@@ -118,14 +118,17 @@ const hottestOf = (rows) => rows.reduce((best, row, i) => row.amount > rows[best
 /**
  * @param {Grid<CodeRow>} grid
  * @param {CodeRow[]} items
- * @param {CodeColumn[]} columns
+ * @param {CodeColumn[]} columns  Those before the text.
  * @param {string} empty
  * @param {number} line
  */
 function showRows(grid, items, columns, empty, line) {
   const most = items[hottestOf(items)]?.amount;
+  const longest = items.reduce((width, { text }) => Math.max(width, text.replaceAll("\t", TAB).length), 0);
 
-  grid.show({ columns, items, empty, isSelected: (row) => line > 0 && row.line === line,
+  grid.show({ items, empty, isSelected: (row) => line > 0 && row.line === line,
+    columns: [...columns,
+      { title: "", cell: ({ text }) => text, className: "text", width: `minmax(${longest + 2}ch, 1fr)` }],
     decorate(row, { amount, place }) {
       row.classList.toggle("heading", !place);
       row.style.setProperty("--heat", String(amount && 0.1 + 0.35 * amount / most));
@@ -146,7 +149,7 @@ function whyNoListing({ totals, chosen }) {
 /** @param {import("./selection.js").Selection} selection */
 export function showCode(selection) {
   const { measure, chosen } = selection;
-  const amounts = amountsOfSites(selection.rows, selection.weights, selection.totals);
+  const amounts = amountsOfSites(selection.weights, selection.totals);
   const why = whyNoListing(selection);
   const listing = findListing(chosen, amounts) ?? { function: chosen, source: why, assembly: why, sites: [] };
   const { rows, lines, instructions } = codeRowsOf(listing, amounts);
@@ -154,9 +157,6 @@ export function showCode(selection) {
   const { file } = line ? lines[line] : rows[hottestOf(rows)] ?? {};
   const amountColumn = numberColumn(measure.title("Own"), (/** @type {CodeRow} */ { amount }) =>
     amount ? measure.text(amount) : "", "10ch");
-  /** @type {CodeColumn} */
-  const textColumn = { title: "", cell: ({ text }) => text, className: "text",
-    width: "minmax(max-content, 1fr)" };
   const lineOf = (/** @type {CodeRow} */ row) => !row.line ? "" :
     (lines[row.line].file === file ? "" : `${baseName(lines[row.line].file ?? "")}:`) + lines[row.line].place;
   const widest = (/** @type {(row: CodeRow) => string} */ cell) =>
@@ -164,11 +164,11 @@ export function showCode(selection) {
 
   listedFunction = functions[chosen];
   setText("file", file ?? "");
-  showRows(sourceGrid, rows, [amountColumn, placeColumn("Line", ({ place }) => place, 5), textColumn],
+  showRows(sourceGrid, rows, [amountColumn, placeColumn("Line", ({ place }) => place, 5)],
     rows.length ? "" : String(listing.source), line);
   showRows(assemblyGrid, instructions, [amountColumn,
     placeColumn("Address", ({ place }) => place, widest(({ place }) => place)),
-    placeColumn("Line", lineOf, widest(lineOf)), textColumn,
+    placeColumn("Line", lineOf, widest(lineOf)),
   ], instructions.length ? "" : String(listing.assembly), line);
   if (listing === revealedCode.listing && line === revealedCode.line)
     return;

@@ -30,11 +30,12 @@ export const bySize = (a, b) => sizeOf(b.amount) - sizeOf(a.amount) || byName(a,
  * @param {import("./rows.js").Rows} rows
  * @param {Float64Array} ofSample
  */
-function weighRows(rows, ofSample) {
-  const weights = new Float64Array(rows.length);
+function weighRows({ length, members, starts }, ofSample) {
+  const weights = new Float64Array(length);
 
-  for (let s = 0; s < ofSample.length; s++)
-    weights[rows.ofSample[s]] += ofSample[s];
+  for (let row = 0; row < length; row++)
+    for (let m = starts[row]; m < starts[row + 1]; m++)
+      weights[row] += ofSample[members[m]];
   return weights;
 }
 

@@ -14,7 +14,8 @@ import { indexesUpTo, sortByKeys } from "./sort.js";
  * @property {Int32Array} node
  * @property {Int32Array} run
  * @property {Int32Array} context  Of any of the row's samples.
- * @property {Int32Array} ofSample
+ * @property {Int32Array} members  The samples, row by row.
+ * @property {Int32Array} starts  Of each row among those, and then their end.
  */
 
 /**
@@ -30,7 +31,7 @@ export function buildRows(tree, names) {
     indexesUpTo(samples.length));
   const column = () => new Int32Array(samples.length);
   const rows = { tree, group, length: 0, node: column(), run: column(), context: column(),
-    ofSample: column() };
+    members: order, starts: new Int32Array(samples.length + 1) };
 
   for (let i = 0; i < order.length; i++) {
     const s = order[i];
@@ -43,7 +44,7 @@ export function buildRows(tree, names) {
       rows.run[rows.length] = samples.run[s];
       rows.context[rows.length++] = samples.context[s];
     }
-    rows.ofSample[s] = rows.length - 1;
+    rows.starts[rows.length] = i + 1;
   }
   return rows;
 }

@@ -62,7 +62,7 @@ export function select(view) {
   const weights = stages.weights(view.time, view.compare, view.filter, view.range);
   const graph = stages.graph(rows, weights, view.graph === "inverted");
   const zoom = graph.follow(view.zoom);
-  const totals = stages.totals(graph, zoom);
+  const totals = stages.totals(graph, zoom.first, zoom.end);
 
   return { rows, weights, measure: weights.measure, graph, zoom, totals,
     matches: stages.matches(view.search), chosen: findChosen(totals, view.function) };

@@ -21,7 +21,7 @@ import { runs } from "./slices.js";
  *
  * @typedef {object} Totals
  * @property {import("./tree.js").Tree} tree
- * @property {Uint8Array} hasRow
+ * @property {Uint8Array} hasSample
  * @property {Reached[]} reached
  * @property {FunctionTotal[]} list  Of the functions that have any.
  *
@@ -40,24 +40,29 @@ const scratchFor = memoize(makeScratch);
 
 /**
  * @param {import("./graph.js").Graph} graph
- * @param {import("./graph.js").Box} box
+ * @param {number} first
+ * @param {number} end
  */
-function markRows({ order }, { first, end }) {
-  const hasRow = new Uint8Array(order.length);
+function markSamples({ order, rows: { members, starts } }, first, end) {
+  const hasSample = new Uint8Array(members.length);
 
+  if (end - first === order.length)
+    return hasSample.fill(1);
   for (let i = first; i < end; i++)
-    hasRow[order[i]] = 1;
-  return hasRow;
+    for (let m = starts[order[i]]; m < starts[order[i] + 1]; m++)
+      hasSample[members[m]] = 1;
+  return hasSample;
 }
 
 /**
  * Adds the weights of one run's rows to their nodes, and to the functions of those.
  * @param {import("./graph.js").Graph} graph
- * @param {import("./graph.js").Box} box
+ * @param {number} first
+ * @param {number} end
  * @param {number} run
  * @param {Float64Array} own
  */
-function addOwn({ rows, rows: { tree }, order, weights }, { first, end }, run, own) {
+function addOwn({ rows, rows: { tree }, order, weights }, first, end, run, own) {
   const { pending } = scratchFor(tree.size);
 
   for (let i = first; i < end; i++) {
@@ -97,26 +102,27 @@ function addTotals({ size, parent, fn, recurs }, run, total) {
 /**
  * The result holds until the next call, as its last run stays in the scratch arrays.
  * @param {import("./graph.js").Graph} graph
- * @param {import("./graph.js").Box} box
+ * @param {number} first  A box's rows are from here...
+ * @param {number} end  ...to here.
  * @returns {Totals}
  */
-export function totalsIn(graph, box) {
+export function totalsIn(graph, first, end) {
   const { rows: { tree }, measure } = graph;
   const { nodes, weights } = scratchFor(tree.size);
   const own = new Float64Array(functions.length * sumCount);
   const total = new Float64Array(functions.length * sumCount);
   const reached = runs.slice(0, sumCount).map(({ side }, run) => {
-    addOwn(graph, box, run, own);
-    const first = addTotals(tree, run, total);
+    addOwn(graph, first, end, run, own);
+    const at = addTotals(tree, run, total);
     const take = run + 1 < sumCount ? "slice" : "subarray";
 
-    return { side, scale: measure.meanScale(run), nodes: nodes[take](first), weights: weights[take](first) };
+    return { side, scale: measure.meanScale(run), nodes: nodes[take](at), weights: weights[take](at) };
   });
   const list = functions
     .map((label, fn) => ({ fn, label, own: measure.amount(own, fn), total: measure.amount(total, fn) }))
     .filter((f) => f.label.kind !== "mark" && sizeOf(f.total));
 
-  return { tree, hasRow: markRows(graph, box), reached, list };
+  return { tree, hasSample: markSamples(graph, first, end), reached, list };
 }
 
 /**

@@ -51,22 +51,33 @@ export function buildTracks(name, time, filters) {
 }
 
 /**
+ * @param {Track} track
+ * @param {Uint8Array} hasSample
+ */
+function sumBySlice({ members, weights }, hasSample) {
+  const all = new Float64Array(slices.length);
+  const zoomed = new Float64Array(slices.length);
+  const { slice } = samples;
+
+  for (let i = 0; i < members.length; i++) {
+    const s = members[i];
+
+    all[slice[s]] += weights[s];
+    zoomed[slice[s]] += weights[s] * hasSample[s];
+  }
+  return { all, zoomed };
+}
+
+/**
  * A track's weights by slice: all of them, and those in the zoom.  "sums" is of those also in range.
  * @param {Track} track
  * @param {import("./selection.js").Selection} selection
  * @param {import("./slices.js").TimeRange | null} range
  */
-export function sumTrack({ members, weights }, { rows, totals }, range) {
-  const all = new Float64Array(slices.length);
-  const zoomed = new Float64Array(slices.length);
+export function sumTrack(track, { totals }, range) {
+  const { all, zoomed } = sumBySlice(track, totals.hasSample);
   const sums = new Float64Array(sumCount);
 
-  for (let i = 0; i < members.length; i++) {
-    const s = members[i];
-
-    all[samples.slice[s]] += weights[s];
-    zoomed[samples.slice[s]] += weights[s] * totals.hasRow[rows.ofSample[s]];
-  }
   slices.forEach((slice, i) => sums[sumCount > 1 ? slice.run : 0] += isInRange(slice, range) ? zoomed[i] : 0);
   return { all, zoomed, sums };
 }
