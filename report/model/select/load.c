@@ -129,6 +129,9 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	if (!*recorded.state)
 		recorded.state =
 			profile_is_timed(l->profile) && !l->period_ns ? DB_UNKNOWN : DB_RUNNING;
+	/* Time on the CPU that the sampler could not see is recorded as waits are. */
+	if (l->profile->meta.time == TIME_OFF_CPU && strcmp(recorded.state, DB_RUNNING) == 0)
+		return NULL;
 	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
 	recorded.host = origin ? origin->host : "";
 	recorded.run = l->interval != DB_NONE ? l->profile->intervals[l->interval].run : 0;
