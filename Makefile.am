@@ -12,7 +12,7 @@ dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
 	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/servers.md doc/tutorial.md doc/viewers.md \
-	doc/fleet.md doc/import.md doc/optimisers.md doc/scripts.md doc/waits.md
+	doc/fleet.md doc/import.md doc/optimisers.md doc/page.md doc/scripts.md doc/waits.md
 noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
 BASE_LIBS = libdb.a libutil.a
 
@@ -365,6 +365,7 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/whole_stacks.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/gate.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/waits.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/page.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/in_kernel.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_bcc.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/scripts.py || status=1; \

@@ -187,7 +187,7 @@ check-install)
 	;;
 bench)
 	need "${board_packages[@]}" bpfcc-tools linux-perf perl g++ python3-dbg valgrind golang-go postgresql chromium bolt-16 \
-		llvm libclang-rt-dev debian-archive-keyring dpkg-dev
+		llvm libclang-rt-dev debian-archive-keyring dpkg-dev chromium-driver python3-selenium
 	need_node
 	build build
 	make -s -C build bench

@@ -23,9 +23,10 @@ report/output/html/bundle.sh |
 tests/layers.sh
 mandoc -T lint -W warning doc/man/*
 
-# Kernel code needs a kernel's headers, and is checked when the board tests compile it.
-files '*.c' | grep -v -e ^daemon/kmod/ -e ^tests/board/modules/ |
+# Kernel code needs a kernel's headers, and is checked when the board tests compile it.  The BPF
+# program is checked by the kernel's verifier.
+files '*.c' | grep -v -e ^daemon/kmod/ -e ^tests/board/modules/ -e ^daemon/bpf/program/ |
 	xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -I. -I"$build" -std=gnu11 \
-		-include config.h -include libutil/base/base.h \
+		-include config.h -include libutil/base/base.h -isystem /usr/include/lua5.4 \
 		2> >(grep -v 'warnings\? generated' >&2)
 echo "lint: clean"

@@ -151,7 +151,7 @@ struct scratch {
 	__u32 is_exact, used;
 	struct code_mapping mapping; /* of the last frame */
 
-	__u64 registers[CAPTURE_REGISTERS], states[4];
+	__u64 registers[CAPTURE_REGISTERS], states[8];
 	__u32 step, state_count, next_state, capture_end;
 	struct capture_plan plan;
 

@@ -28,7 +28,7 @@ static const char *const map_names[MAP_COUNT] = { "config",	  "rules",	 "chunks"
 	ROW(libbpf_set_print) ROW(bpf_object__open_mem) ROW(bpf_object__load) ROW(bpf_object__close) \
 	ROW(bpf_object__find_map_by_name) ROW(bpf_map__set_max_entries) ROW(bpf_map__fd) \
 	ROW(bpf_object__find_program_by_name) ROW(bpf_program__set_autoload) ROW(bpf_program__fd) \
-	ROW(bpf_map_lookup_elem) ROW(bpf_map_update_elem)
+	ROW(bpf_map_lookup_elem) ROW(bpf_map_update_elem) ROW(bpf_map_delete_elem)
 #define POINTER(name) __typeof__(name) *(name);
 #define ENTRY(name) { #name, &lib.name },
 
@@ -132,4 +132,9 @@ bool program_get(const struct program *p, enum program_map map, const void *key,
 bool program_set(const struct program *p, enum program_map map, const void *key, const void *value)
 {
 	return lib.bpf_map_update_elem(p->maps[map], key, value, BPF_ANY) == 0;
+}
+
+void program_remove(const struct program *p, enum program_map map, const void *key)
+{
+	lib.bpf_map_delete_elem(p->maps[map], key);
 }

@@ -36,5 +36,6 @@ void program_unload(struct program *p);
 
 bool program_get(const struct program *p, enum program_map map, const void *key, void *value);
 bool program_set(const struct program *p, enum program_map map, const void *key, const void *value);
+void program_remove(const struct program *p, enum program_map map, const void *key);
 
 #endif

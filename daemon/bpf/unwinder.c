@@ -160,6 +160,11 @@ bool unwinder_read_sums(const struct unwinder *u, uint32_t tid, struct wait_sums
 	return program_get(&u->program, MAP_WAITS, &tid, out);
 }
 
+void unwinder_forget_sums(const struct unwinder *u, uint32_t tid)
+{
+	program_remove(&u->program, MAP_WAITS, &tid);
+}
+
 uint32_t unwinder_count_switches(struct unwinder *u)
 {
 	uint32_t before = u->switches;

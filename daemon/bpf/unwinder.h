@@ -50,6 +50,7 @@ void unwinder_restart_sums(struct unwinder *u);
 /* Of the record that was read last; or NULL. */
 const struct wait_notice *unwinder_notice(const struct unwinder *u);
 bool unwinder_read_sums(const struct unwinder *u, uint32_t tid, struct wait_sums *out);
+void unwinder_forget_sums(const struct unwinder *u, uint32_t tid);
 
 /* Since the last call. */
 uint32_t unwinder_count_switches(struct unwinder *u);

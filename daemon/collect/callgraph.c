@@ -138,7 +138,7 @@ void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *
 
 	w.frames[0] = leaf;
 	image_get(leaf.image);
-	stack.end = walk_kernel(g, s, &w);
+	stack.end = s->mode == SAMPLE_USER ? DB_STACK_WHOLE : walk_kernel(g, s, &w);
 	g->in_kernel = w.count;
 	if (stack.end == DB_STACK_WHOLE && s->callers->has_user_side)
 		stack.end = walk_user(s, &w);

@@ -29,13 +29,16 @@ static const struct lua_layout layouts[] = {
 };
 /* clang-format on */
 
-/* By its messages, as it may have no symbols.  LuaJIT calls itself 5.1, but words that one
- * otherwise. */
+/* By its messages, as it may have no symbols.  LuaJIT calls itself 5.1, but words them otherwise.
+ */
 static bool recognize(const struct probe *p, struct interpreter *out)
 {
 	if (!probe_has_start(p, "attempt to yield across"))
 		return false;
-	if (probe_has_text(p, "across metamethod/C-call"))
+	/* Built as C++ it throws this type.  Without setjmp(), no frame need hold the state. */
+	if (probe_has_text(p, "11lua_longjmp"))
+		out->layout = NULL;
+	else if (probe_has_text(p, "across metamethod/C-call"))
 		out->layout = &layouts[0];
 	else if (probe_has_text(p, "'for' step is zero"))
 		out->layout = probe_has_text(p, "Lua 5.4") ? &layouts[2] : NULL;
@@ -235,10 +238,13 @@ static bool add_states(struct reading *r)
 		bool is_end = i == r->walk->count, is_read = true;
 		uintptr_t next = is_end ? 0 : state_at(r, i);
 		size_t first_group = r->group_count;
+		bool is_cut = !is_end && !next && reading_is_captured(r) &&
+			      r->callers->capture->is_partial && lua_landmarks_is_site(r, i);
 
-		if (state && (is_end || (next && next != state))) {
+		if (state && (is_end || is_cut || (next && next != state))) {
 			if (!(is_read = add_state(r, state, first, last)))
 				reading_break_off(r);
+			r->is_partial |= is_cut;
 			learn_loop(r);
 			weave_pair(r, first_group, first, is_end ? i : last + 1,
 				   !is_end || r->is_native_whole);

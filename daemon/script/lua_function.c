@@ -60,7 +60,9 @@ const struct script_function *lua_function_find(struct reading *r, uintptr_t add
 	const struct lua_layout *l = r->interpreter->layout;
 	uint32_t length = script_int(prototype + l->code_size), *code, *lines;
 	char name[SCRIPT_MAX_TEXT], source[SCRIPT_MAX_TEXT] = "=[stripped]";
-	struct script_function like = { .identity = identify(r, address, prototype),
+	uint64_t identity = identify(r, address, prototype);
+	uint64_t at_site = hash_mix(identity + (caller ? script_word(caller + l->code) + at : 0));
+	struct script_function like = { .identity = identity,
 					.name = name,
 					.first_line = script_int(prototype + l->first_line),
 					.code = script_word(prototype + l->code),
@@ -71,18 +73,22 @@ const struct script_function *lua_function_find(struct reading *r, uintptr_t add
 	struct script_function *f = NULL;
 	uint8_t again[LUA_PROTOTYPE_SIZE];
 
+	if (!known && r->is_late)
+		known = script_functions_find(&r->functions, at_site);
 	if (known || prototype[LUA_TYPE] != (l->minor == 4 ? 10 : 9))
 		return known;
 	code = script_read_array(&r->memory, like.code, 4 * (size_t)like.count);
 	lines = calloc(like.count + 1, sizeof(*lines));
 	if (text && !script_read_text(&r->memory, text + LUA_STRING_TEXT, source))
 		*source = 0;
-	lua_name_find(r, prototype, source, caller, at, name);
+	/* A late reading may have the wrong caller, so a name from that holds only for its call. */
+	if (!lua_name_find(r, prototype, source, caller, at, name) && r->is_late)
+		like.identity = at_site;
 
 	/* Its parts are its own only if it has not been freed meanwhile. */
 	if (code && lines && read_lines(r, prototype, lines, like.count) &&
 	    script_read(&r->memory, address, again, sizeof(again)) &&
-	    identify(r, address, again) == like.identity)
+	    identify(r, address, again) == identity)
 		f = script_functions_add(&r->functions, r->memory.tid, &like,
 					 *source == '@' || *source == '=' ? source + 1
 									  : "[string]");

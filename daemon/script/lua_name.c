@@ -2,6 +2,7 @@
 #include "daemon/script/lua_name.h"
 
 #include <ctype.h>
+#include <sys/fsuid.h>
 
 #include "daemon/script/lua_layout.h"
 #include "libutil/os/file.h"
@@ -20,18 +21,30 @@
 	})
 #define OP_MOVE 0
 
-/* The process names the file, so it has to be one that the process could read itself. */
+/* The process names the file, so a collector that is root opens it as that process's user. */
+static int open_as_owner(uint32_t tid, int dir, const char *path, struct stat *st)
+{
+	int user, group, fd;
+
+	if (stat(procfs_path(tid, "").text, st) != 0)
+		return -errno;
+	group = setfsgid(st->st_gid);
+	user = setfsuid(st->st_uid);
+	fd = file_open_without_links(dir, path, st);
+	setfsuid((uid_t)user);
+	setfsgid((gid_t)group);
+	return fd;
+}
+
 static char *read_file(uint32_t tid, const char *path)
 {
 	int dir = path_open(AT_FDCWD, procfs_path(tid, *path == '/' ? "root" : "cwd").text,
 			    O_PATH | O_DIRECTORY, 0);
-	struct stat st, process;
-	int fd = file_open_without_links(dir, path + (*path == '/'), &st);
+	struct stat st;
+	int fd = open_as_owner(tid, dir, path + (*path == '/'), &st);
 	char *text = NULL;
 
-	if (fd >= 0 && st.st_size <= MAX_SOURCE && stat(procfs_path(tid, "").text, &process) == 0 &&
-	    ((st.st_mode & S_IROTH) || st.st_uid == process.st_uid) &&
-	    (text = calloc(1, (size_t)st.st_size + 1)))
+	if (fd >= 0 && st.st_size <= MAX_SOURCE && (text = calloc(1, (size_t)st.st_size + 1)))
 		file_read_at(fd, text, (size_t)st.st_size, 0);
 	if (fd >= 0)
 		close(fd);
@@ -178,13 +191,19 @@ static void name_by_caller(const struct reading *r, const uint8_t *caller, size_
 		memcpy(name, text, sizeof(text));
 }
 
-void lua_name_find(const struct reading *r, const uint8_t *prototype, const char *source,
+bool lua_name_find(struct reading *r, const uint8_t *prototype, const char *source,
 		   const uint8_t *caller, size_t at, char name[SCRIPT_MAX_TEXT])
 {
 	const struct lua_layout *l = r->interpreter->layout;
 	uint32_t line = script_int(prototype + l->first_line);
+	uint64_t began = line ? reading_begin_search(r) : 0;
+	bool is_named;
 
 	snprintf(name, SCRIPT_MAX_TEXT, line ? "<function:%" PRIu32 ">" : "<main>", line);
-	if (line && !name_by_source(r, prototype, source, name) && caller)
+	is_named = began && name_by_source(r, prototype, source, name);
+	if (began)
+		reading_end_search(r, began);
+	if (line && !is_named && caller)
 		name_by_caller(r, caller, at, name);
+	return is_named || !line;
 }

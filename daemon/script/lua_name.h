@@ -8,8 +8,11 @@
 
 #include "daemon/script/language.h"
 
-/* "source" is the start of what the prototype has as that.  See lua_function.h for the caller. */
-void lua_name_find(const struct reading *r, const uint8_t *prototype, const char *source,
+/*
+ * "source" is the start of what the prototype has as that.  See lua_function.h for the caller.
+ * Returns whether the name is the function's own, and not one that depends on its caller.
+ */
+bool lua_name_find(struct reading *r, const uint8_t *prototype, const char *source,
 		   const uint8_t *caller, size_t at, char name[SCRIPT_MAX_TEXT]);
 
 #endif

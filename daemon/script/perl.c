@@ -17,10 +17,14 @@
 #define LINE 36
 #define STATEMENT_FIELDS 20 /* the line, and at their end the file */
 
-/* Offsets in the bodies of a subroutine and a glob, and in a name. */
+/* Offsets in the bodies of a subroutine and a glob, in that of a package's stash, and in a name. */
+#define OWN_STASH 32
 #define GLOB 56
 #define FLAGS 92
 #define GLOB_NAME 32
+#define GLOB_STASH 40
+#define STASH_NAME 32
+#define STASH_NAME_COUNT 60 /* unless 0, the name is the first of an array */
 #define NAME_TEXT 8
 #define HAS_OWN_NAME 0x8000
 
@@ -84,13 +88,35 @@ static void make_plan(struct reading *r)
 	reading_use_plan(r, &plan);
 }
 
+/* Gives "NAME::", or nothing for main and for a package without a name. */
+static void read_prefix(const struct script_memory *m, uintptr_t stash, char *prefix)
+{
+	uintptr_t body = script_read_word(m, stash), name = script_read_word(m, body + STASH_NAME);
+
+	if ((uint32_t)script_read_word(m, body + STASH_NAME_COUNT))
+		name = script_read_word(m, name);
+	if (script_read_text(m, name + NAME_TEXT, prefix) && strcmp(prefix, "main") != 0)
+		snprintf(strchr(prefix, 0), SCRIPT_MAX_TEXT - strlen(prefix), "::");
+	else
+		*prefix = 0;
+}
+
 static bool read_name(const struct script_memory *m, uintptr_t subroutine, char *name)
 {
 	uintptr_t body = script_read_word(m, subroutine), holder = script_read_word(m, body + GLOB);
+	uintptr_t stash = script_read_word(m, body + OWN_STASH);
+	char own[SCRIPT_MAX_TEXT];
 
-	if (!(script_read_word(m, body + FLAGS) & HAS_OWN_NAME))
-		holder = script_read_word(m, script_read_word(m, holder) + GLOB_NAME);
-	return holder && script_read_text(m, holder + NAME_TEXT, name) && *name;
+	if (!(script_read_word(m, body + FLAGS) & HAS_OWN_NAME)) {
+		body = script_read_word(m, holder);
+		holder = script_read_word(m, body + GLOB_NAME);
+		stash = script_read_word(m, body + GLOB_STASH);
+	}
+	if (!holder || !script_read_text(m, holder + NAME_TEXT, own) || !*own)
+		return false;
+	read_prefix(m, stash, name);
+	strncat(name, own, SCRIPT_MAX_TEXT - 1 - strlen(name));
+	return true;
 }
 
 /* Code that is in no subroutine has a subroutine of 0. */

@@ -4,7 +4,6 @@
 /* Offsets in any object, in one of bytes, and in a string. */
 #define REFERENCES 0
 #define TYPE 8
-#define LENGTH 16
 #define BYTES 32
 #define STRING_FLAGS 32
 #define OLD_BYTECODE 48
@@ -22,12 +21,12 @@ static bool read_string(const struct reading *r, unsigned minor, uintptr_t addre
 
 	if (!script_read(&r->memory, address, head, sizeof(head)))
 		return false;
-	length = script_word(head + LENGTH);
+	length = script_word(head + PYTHON_LENGTH);
 	width = head[STRING_FLAGS] >> 2 & 7;
 	if (!(head[STRING_FLAGS] & STRING_IS_COMPACT) || length >= SCRIPT_MAX_TEXT ||
 	    (width != 1 && width != 2 && width != 4))
 		return false;
-	address += head[STRING_FLAGS] & STRING_IS_ASCII ? (minor < 12 ? 48 : 40)
+	address += head[STRING_FLAGS] & STRING_IS_ASCII ? (unsigned)python_ascii_offset(minor)
 							: (minor < 12 ? 72 : 56);
 	if (!(text = script_read_array(&r->memory, address, length * width)))
 		return false;
@@ -99,24 +98,43 @@ static void decode_entries(struct script_function *f, struct cursor in)
 	}
 }
 
-static uint64_t identify(const struct reading *r, const struct python_code_layout *l,
-			 uintptr_t address, const uint8_t *fields, uintptr_t name_hash)
+static bool fetch(struct reading *r, bool as_sampled, uintptr_t address, void *out, size_t size)
 {
-	uintptr_t words[] = { address, script_word(fields), script_word(fields + 8),
-			      script_word(fields + l->line_table - l->file), name_hash };
+	const uint8_t *bytes;
 
-	return reading_identify(r, words, ARRAY_SIZE(words));
+	if (!as_sampled)
+		return script_read(&r->memory, address, out, size);
+	bytes = script_view(&r->memory, address, size);
+	return bytes && memcpy(out, bytes, size);
+}
+
+/* Of the object as the sample saw it, or as it is now.  0 if it cannot be read. */
+static uint64_t identify(struct reading *r, const struct python_code_layout *l, uintptr_t address,
+			 bool as_sampled)
+{
+	struct {
+		uintptr_t address, fields[PYTHON_CODE_FIELDS / 8], name_hash;
+		uintptr_t file_length, file_tail[PYTHON_STRING_TAIL / 8];
+	} key = { .address = address };
+	uintptr_t tail = (uintptr_t)python_ascii_offset(l->minor) - PYTHON_STRING_TAIL;
+
+	if (!fetch(r, as_sampled, address + l->file, key.fields, sizeof(key.fields)) ||
+	    !fetch(r, as_sampled, key.fields[1] + PYTHON_STRING_HASH, &key.name_hash, 8) ||
+	    !fetch(r, as_sampled, key.fields[0] + PYTHON_LENGTH, &key.file_length, 8) ||
+	    !fetch(r, as_sampled, key.fields[0] + tail + key.file_length, key.file_tail,
+		   sizeof(key.file_tail)))
+		return 0;
+	/* Before 3.11 the last of the fields is a spare frame, which comes and goes. */
+	key.fields[3] = key.fields[(l->line_table - l->file) / 8];
+	return reading_identify(r, (const uintptr_t *)&key, sizeof(key) / sizeof(uintptr_t));
 }
 
 /* Whether the object that the sample saw is there now. */
-static bool read_code(const struct reading *r, const struct python_code_layout *l,
-		      uintptr_t address, uintptr_t type, uint64_t identity, uint8_t code[CODE_SIZE])
+static bool read_code(struct reading *r, const struct python_code_layout *l, uintptr_t address,
+		      uintptr_t type, uint64_t identity, uint8_t code[CODE_SIZE])
 {
 	return script_read(&r->memory, address, code, CODE_SIZE) && script_int(code + REFERENCES) &&
-	       script_word(code + TYPE) == type &&
-	       identity == identify(r, l, address, code + l->file,
-				    script_read_word(&r->memory, script_word(code + l->file + 8) +
-									 PYTHON_STRING_HASH));
+	       script_word(code + TYPE) == type && identity == identify(r, l, address, false);
 }
 
 static const struct script_function *load(struct reading *r, const struct python_code_layout *l,
@@ -131,15 +149,18 @@ static const struct script_function *load(struct reading *r, const struct python
 		return NULL;
 	holder = l->bytecode ? address : script_word(code + OLD_BYTECODE);
 	like.code = holder + (l->bytecode ? l->bytecode : BYTES);
-	like.code_size = script_read_word(&r->memory, holder + LENGTH) * (l->bytecode ? 2 : 1);
+	like.code_size =
+		script_read_word(&r->memory, holder + PYTHON_LENGTH) * (l->bytecode ? 2 : 1);
 	like.count = (uint32_t)MIN(like.code_size / 2, SCRIPT_MAX_INSTRUCTIONS);
 	like.first_line = script_int(code + l->first_line);
-	table_size = script_read_word(&r->memory, script_word(code + l->line_table) + LENGTH);
+	table_size =
+		script_read_word(&r->memory, script_word(code + l->line_table) + PYTHON_LENGTH);
 	table_size = MIN(table_size, MAX_LINE_TABLE);
 
 	/* Its parts are its own only if it has not been freed meanwhile. */
 	if (read_string(r, l->minor, script_word(code + l->file), &file) &&
-	    read_string(r, l->minor, script_word(code + l->file + 8), &name) &&
+	    read_string(r, l->minor, script_word(code + l->file + (l->minor < 11 ? 8 : 16)),
+			&name) &&
 	    (bytecode = script_read_array(&r->memory, like.code, 2 * (size_t)like.count)) &&
 	    (table = script_read_array(&r->memory, script_word(code + l->line_table) + BYTES,
 				       table_size)) &&
@@ -167,16 +188,8 @@ const struct script_function *python_code_find(struct reading *r,
 					       const struct python_code_layout *l,
 					       uintptr_t address, uintptr_t code_type)
 {
-	const uint8_t *fields = script_view(&r->memory, address + l->file, PYTHON_CODE_FIELDS);
-	const uint8_t *hash =
-		fields ? script_view(&r->memory, script_word(fields + 8) + PYTHON_STRING_HASH, 8)
-		       : NULL;
-	const struct script_function *f;
-	uint64_t identity;
+	uint64_t identity = identify(r, l, address, true);
+	const struct script_function *f = script_functions_find(&r->functions, identity);
 
-	if (!hash)
-		return NULL;
-	identity = identify(r, l, address, fields, script_word(hash));
-	f = script_functions_find(&r->functions, identity);
-	return f ? f : load(r, l, address, code_type, identity);
+	return f || !identity ? f : load(r, l, address, code_type, identity);
 }

@@ -6,11 +6,22 @@
 #include "daemon/script/language.h"
 
 #define PYTHON_TAG_BITS 3 /* that a frame's pointer to its code may have */
-#define PYTHON_CODE_FIELDS                                                                         \
-	32 /* bytes, from its file on, that tell one code object from another... */
-#define PYTHON_STRING_HASH 24 /* ...along with this field of its name */
 
-/* Offsets in a code object.  The name follows the file. */
+/*
+ * Addresses are soon used again.  So a code object is known by some bytes from its file on, by the
+ * hash of its name, and by the length and the end of its file's name, which may have no hash yet.
+ */
+#define PYTHON_CODE_FIELDS 32
+#define PYTHON_LENGTH 16
+#define PYTHON_STRING_HASH 24
+#define PYTHON_STRING_TAIL 24
+
+static inline int python_ascii_offset(unsigned minor)
+{
+	return minor < 12 ? 48 : 40;
+}
+
+/* Offsets in a code object.  The name follows the file, and from 3.11 the qualified name. */
 struct python_code_layout {
 	uint8_t minor;
 	uint8_t first_line, file, line_table;

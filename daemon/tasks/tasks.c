@@ -158,12 +158,14 @@ static struct process_about take_over_exec(struct process_about *before)
 	return after;
 }
 
-static void note_exec(struct process *process)
+static void note_exec(struct thread *thread)
 {
+	struct process *process = thread->process;
 	struct process_about after = take_over_exec(&process->about);
 
 	forget_about(&process->about);
 	process->about = after;
+	thread->script = (struct thread_script){ 0 };
 	forget_contexts(process);
 }
 
@@ -226,7 +228,7 @@ void tasks_describe(struct tasks *t, uint32_t tgid, uint32_t tid, const char *co
 		return;
 	process = thread->process;
 	if (app && process->app && strcmp(app->path, process->app->path) != 0)
-		note_exec(process);
+		note_exec(thread);
 	if (comm)
 		tasks_rename(t, tgid, tid, comm);
 	if (!app || !process->app || strcmp(app->path, process->app->path) != 0) {
@@ -319,7 +321,7 @@ void tasks_maybe_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t
 
 	if (!thread)
 		return;
-	note_exec(thread->process);
+	note_exec(thread);
 	tasks_set_comm(thread, comm);
 	maps_clear(&thread->process->maps);
 	tasks_set_app(thread->process, NULL);

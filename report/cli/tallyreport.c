@@ -127,7 +127,7 @@ static void take_diff(void *context, int index)
 	struct request *r = context;
 
 	r->query.compares_time = index;
-	r->compares_shares = !index;
+	r->view.compares_shares = !index;
 }
 
 static int take_gate(struct request *r, const char *text, struct errmsg *err)

@@ -92,7 +92,7 @@ static int choose_layout(struct request *r, struct errmsg *err)
 	struct view *view = &r->view;
 	bool is_tree = view->layout == LAYOUT_TOP_DOWN || view->layout == LAYOUT_BOTTOM_UP;
 
-	if (r->has_gate && r->compares_shares)
+	if (r->has_gate && view->compares_shares)
 		return errmsg_set(err, -EINVAL, "--fail-over judges only time; give --diff=time");
 	if (r->query.compares_time && !r->format->shows_time_change)
 		return errmsg_set(err, -EINVAL,

@@ -28,7 +28,6 @@ struct request {
 	const char *archive;
 	const char *server; /* of --push */
 	bool follows;
-	bool compares_shares;	   /* because it was asked to */
 	bool has_gate, has_failed; /* of --fail-over */
 	double gate_percent;
 	bool list_files; /* of an archive, instead of making it */

@@ -23,6 +23,7 @@ enum layout {
 struct view {
 	enum layout layout;
 	bool totals;
+	bool compares_shares;			 /* because it was asked to */
 	const struct strlist *include, *exclude; /* rows to show; NULL if the samples were chosen */
 	bool symbols, details;
 	bool locations, addresses, accumulated;

@@ -82,15 +82,17 @@ static void add_script_caveats(struct strlist *list, const uint64_t *n)
 {
 	if (n[STAT_SCRIPTS_UNKNOWN])
 		add(list,
-		    memory_intern_printf(
-			    "%" PRIu64 " stacks have only native frames, as their interpreter is "
-			    "of an unknown version; tallyctl(1) lists those that are known",
-			    n[STAT_SCRIPTS_UNKNOWN]));
+		    memory_intern_printf("%" PRIu64
+					 " stacks have only native frames, as their interpreter is "
+					 "of an unknown version or build; tallyctl(1) lists those "
+					 "that are known",
+					 n[STAT_SCRIPTS_UNKNOWN]));
 	if (n[STAT_SCRIPTS_MISSED] > n[STAT_SCRIPTS_READ] / 20)
 		add(list,
 		    memory_intern_printf("%" PRIu64
 					 " stacks lack frames of their scripts, which had moved on "
-					 "or could not be read; --unwind=bpf reads them at once",
+					 "or could not be read; only --unwind=bpf and "
+					 "--sampler=ptrace read them at once",
 					 n[STAT_SCRIPTS_MISSED]));
 }
 

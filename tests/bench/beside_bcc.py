@@ -104,9 +104,9 @@ def main():
     printed = (Borrowing.out / "compare/log").read_text(errors="replace")
     found = {name: (int(rate), int(kb))
              for name, rate, kb in re.findall(r"(?m)^(.*): (\d+) a second, (\d+) kB", printed)}
-    if set(found) != set(TOOLS) or not all(kb for _, kb in found.values()):
+    alone = list(map(int, re.findall(r"alone (\d+)", printed)))
+    if set(found) != set(TOOLS) or len(alone) <= len(TOOLS) or not all(kb for _, kb in found.values()):
         sys.exit(f"some tool did not run:\n{printed}")
-    alone = list(map(int, re.findall(r"(?m)^alone (\d+)", printed)))
     losses = {name: 100 * (1 - 2 * rate / (before + after))
               for (name, (rate, _)), before, after in zip(found.items(), alone, alone[1:])}
     print(f"alone: {min(alone)} to {max(alone)} transactions a second")

@@ -24,8 +24,8 @@ def script(function):
     return rf"{function} \([^;]*\)"
 
 
-def host(version, linking):
-    library = f"-llua{version}" if linking == "shared" else f"-l:liblua{version}.a"
+def host(version, linking, flavour=""):
+    library = f"-llua{version}{flavour}" if linking == "shared" else f"-l:liblua{version}.a"
     return compiled("embeds_lua.c", f"-I/usr/include/lua{version}", library, "-lm", "-ldl",
                     *["-s"] * (linking == "stripped"))
 
@@ -63,7 +63,7 @@ class InKernel(ScriptCase):
         for _ in self.each_python("generates", 0.3):
             self.assertPython("generates generate spin")
         for _ in self.each_python("awaits", 0.3):
-            self.assertInOrder(script("awaits"), script("run_forever"), script("outer_task"),
+            self.assertInOrder(script("awaits"), script(r"[\w.]*run_forever"), script("outer_task"),
                                script("inner_task"), script("spin"))
 
     def test_python_through_c_and_back(self):
@@ -185,6 +185,27 @@ class Exact(ScriptCase):
             self.assertChains([f"{MAIN} regenerates through_{name} {name}_made"
                                for name in ("first", "other")],
                               "--through=through_first,through_other", least=0.3)
+
+    def test_python_modules_that_differ_only_in_their_files(self):
+        for _ in self.each_python("templates", 1):
+            files = by(self.rows("-l", "--frames=script"), "image")
+            counts = [files.get(f"template{n}", 0) for n in range(4)]
+            self.assertAbove(min(counts), 0.1 * sum(counts), files)
+
+    def test_perl_names_have_their_packages(self):
+        for perl in interpreters("perl", "TALLY_PERLS"):
+            self.run_script(perl, "qualifies", 0.4)
+            self.assertChains(["<main> qualifies Inner::Package::spin spin"], least=0.7)
+
+    def test_coroutines_too_deep_to_capture_lose_the_outer_ones(self):
+        self.run_script("lua5.4", "nests", 1)
+        self.assertAbove(by(self.rows("-l", "--frames=script"), "symbol")["spin"], 700)
+
+    def test_lua_built_as_cxx_gives_no_wrong_frames(self):
+        for version in "5.3", "5.4":
+            self.run_script(host(version, "shared", "-c++"), "resumes", 0.3)
+            self.assertEqual(set(self.chains()), {""})
+            self.assertIn("unknown version", self.report().stdout)
 
     def test_python_in_a_container_that_was_running_already(self):
         self.need_root()

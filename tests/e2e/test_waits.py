@@ -92,6 +92,13 @@ class Ptrace(KnownWaits):
     sampler = "ptrace"
 
 
+class Churn(Case):
+    def test_a_thread_that_never_wakes_among_thousands_that_end(self):
+        self.profile(program(), "churns", 1000, settings=OFF_CPU)
+        whole = sum(self.waited("--through=churns", time="wall").values())
+        self.assertWithin(self.waited("--through=stuck")["sleeping"], whole, 0.1 * whole)
+
+
 class Disk(Case):
     def test_fsync_is_no_sleep(self):
         """On a file system in memory, or behind a cache, nothing waits and all of these are 0."""

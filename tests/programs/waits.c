@@ -208,9 +208,35 @@ static NOINLINE void deadlocks(void)
 	returns++;
 }
 
+static void *brief(void *unused)
+{
+	usleep(50);
+	return unused;
+}
+
+static void *stuck(void *unused)
+{
+	pause();
+	return unused;
+}
+
+/* One thread never wakes, while thousands come and go. */
+static void churns(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, stuck, NULL);
+	for (int i = 0; i < 3500; i++) {
+		pthread_create(&thread, NULL, brief, NULL);
+		pthread_join(thread, NULL);
+		usleep(400);
+	}
+	usleep((useconds_t)length_us);
+}
+
 static const struct way ways[] = {
-	{ WAY(sleeps) }, { WAY(locks) },  { WAY(pipes) },     { WAY(syncs) },
-	{ WAY(crowds) }, { WAY(storms) }, { WAY(deadlocks) }, { NULL, NULL },
+	{ WAY(sleeps) }, { WAY(locks) },     { WAY(pipes) },  { WAY(syncs) }, { WAY(crowds) },
+	{ WAY(storms) }, { WAY(deadlocks) }, { WAY(churns) }, { NULL, NULL },
 };
 
 int main(int argc, char **argv)

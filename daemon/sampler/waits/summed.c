@@ -9,6 +9,8 @@
 
 struct summed {
 	uint32_t kernel_tid;
+	size_t current;	     /* the last place that it is known to have waited at... */
+	uint64_t paid_until; /* ...and up to when */
 	struct place {
 		struct wait_site *site;
 		uint32_t key; /* as in struct waiter */
@@ -66,15 +68,29 @@ static void add_wait_before_exit(struct wait_sum *sum, const struct wait_clocks 
 		time - left->time - MIN(ran + delayed, time - left->time);
 }
 
+/* A full table drops the threads that have not switched for longest, so this one has not moved. */
+static void pay_forgotten(const struct ledger *l, struct summed *s, enum thread_state state,
+			  uint64_t time)
+{
+	struct wait_site *site = s->places[s->current].site;
+
+	if (site && state >= THREAD_SLEEPING && time > s->paid_until)
+		sink_wait(l->sampler->sink, site, state, s->paid_until, time);
+	s->paid_until = MAX(s->paid_until, time);
+}
+
 static void settle(struct ledger *l, struct waiter *t, const struct glance *g, uint64_t time)
 {
 	struct summed *s = t->summed;
 	struct wait_sums sums;
 	size_t current;
 
-	if (!unwinder_read_sums(l->unwinder, s->kernel_tid, &sums))
+	if (!unwinder_read_sums(l->unwinder, s->kernel_tid, &sums)) {
+		pay_forgotten(l, s, g ? g->state : t->state, time);
 		return;
-	current = sums.current % SUM_PLACES;
+	}
+	s->current = current = sums.current % SUM_PLACES;
+	s->paid_until = MAX(time, sums.left.time);
 	if (g && sums.left.time < time && g->state >= THREAD_SLEEPING &&
 	    s->places[current].paid.key == sums.places[current].key)
 		ledger_learn(l, s->places[current].key, g->state);
@@ -88,8 +104,9 @@ static void settle(struct ledger *l, struct waiter *t, const struct glance *g, u
 			pay(l, &s->places[i], &sums.places[i], time);
 }
 
-static void release(struct summed *s)
+static void release(const struct ledger *l, struct summed *s)
 {
+	unwinder_forget_sums(l->unwinder, s->kernel_tid);
 	for (size_t i = 0; i < SUM_PLACES; i++)
 		sink_free_site(s->places[i].site);
 	free(s);
@@ -106,8 +123,7 @@ void summed_begin(struct waits *w, struct unwinder *unwinder)
 	unwinder_restart_sums(unwinder);
 }
 
-/* Closes the account that glances have kept.  Returns how much of the first wait those have paid.
- */
+/* Closes the account that glances have kept.  Returns what those have paid of the first wait. */
 static uint64_t take_over(struct ledger *l, struct waiter *t, const struct wait_clocks *left)
 {
 	struct glance g = { .cpu_ns = left->cpu_ns,
@@ -137,6 +153,8 @@ void summed_note_site(struct waits *w, const struct sample *sample, uint32_t key
 	if (!t->summed)
 		return;
 	t->summed->kernel_tid = notice->tid;
+	t->summed->current = notice->index - 1;
+	t->summed->paid_until = notice->left.time + paid_ahead;
 	t->due_at = 0;
 	place = &t->summed->places[notice->index - 1];
 	pay(l, place, &notice->before, sample->time);

@@ -230,7 +230,7 @@ void waiter_end_sums(struct ledger *l, struct waiter *t)
 {
 	if (!t->summed)
 		return;
-	l->summed->release(t->summed);
+	l->summed->release(l, t->summed);
 	t->summed = NULL;
 	t->state = THREAD_RUNNING;
 	t->blocked_ns = t->runnable_ns = 0;

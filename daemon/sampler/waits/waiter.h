@@ -26,7 +26,7 @@ struct summed_ops {
 	/* Pays all up to a time; without a glance, to the thread's end if that is after the last.
 	 */
 	void (*settle)(struct ledger *l, struct waiter *t, const struct glance *g, uint64_t time);
-	void (*release)(struct summed *s);
+	void (*release)(const struct ledger *l, struct summed *s);
 };
 
 /* What all accounts share. */

@@ -100,6 +100,7 @@ static void write_data(FILE *out, const struct profile *p, const struct view *vi
 	listings_choose(&listings, p);
 	putc('{', out);
 	write_description(out, p);
+	write_text(out, "askedComparison", view->compares_shares ? "share" : "time");
 	write_key(out, "samples");
 	frames = samples_write(out, &listings, &functions, &contexts);
 	fprintf(out, ",\n\"sampleCount\": %zu, \"frameCount\": %" PRIu32, p->sample_count, frames);

@@ -59,6 +59,14 @@ function ways.resumes()
   outer()
 end
 
+local function nest(depth)
+  if depth == 0 then spin(50 * steps) else coroutine.wrap(nest)(depth - 1) end
+end
+
+function ways.nests()
+  nest(10)
+end
+
 local function replace()
   spin(steps)
 end

@@ -19,6 +19,9 @@ sub splits {
     hot_ten();
 }
 
+sub Inner::Package::spin { spin(20000) }
+sub qualifies            { Inner::Package::spin() }
+
 sub compare { spin(20000); 0 }
 
 sub calls_back {

@@ -123,6 +123,12 @@ def regenerates():
         (through_first if name == "first_made" else through_other)(made.pop(name))
 
 
+def templates():
+    """Modules that differ only in their files, each where the last was."""
+    for n in range(4):
+        exec(compile("for _ in range(1500000): pass", f"template{n}", "exec"), {})
+
+
 def through_first(function):
     function()
 

@@ -37,6 +37,7 @@
  * @property {string} event
  * @property {TimeKind} heldTime
  * @property {TimeKind} askedTime
+ * @property {"time" | "share"} askedComparison
  * @property {StoredSide[]} sides
  * @property {string} samples  See samples.h.
  * @property {number} sampleCount

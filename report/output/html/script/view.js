@@ -44,7 +44,7 @@ export const choices = {
 const OPENING_VIEW = {
   time: choices.time.includes(stored.askedTime) ? stored.askedTime : stored.heldTime,
   frames: "mixed",
-  compare: choices.compare.includes("time") ? "time" : "share",
+  compare: choices.compare.includes("time") ? stored.askedComparison : "share",
   graph: "top-down",
   tracks: TRACKS_PREFERRED.find((name) => choosableAttributes.includes(name)) ?? "",
   group: stored.group.filter((name) => attributes.has(name)),
