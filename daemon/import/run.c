@@ -107,6 +107,29 @@ static uint8_t add_event(struct db_run *run, const struct db_event *event)
 	return index;
 }
 
+/* Reports select events by name, so "cycles:u,cycles:k" become cycles.u and cycles.k. */
+static void tell_modes_apart(struct db_run *run)
+{
+	const char *marks[EVENTSPEC_MAX] = { 0 };
+
+	for (size_t i = 0; i < run->event_count; i++) {
+		const struct eventspec *spec = &run->events[i].spec;
+
+		for (size_t j = 0; j < run->event_count && spec->user != spec->kernel; j++)
+			if (j != i && strcmp(spec->name, run->events[j].spec.name) == 0)
+				marks[i] = spec->user ? ".u" : ".k";
+	}
+	for (size_t i = 0; i < run->event_count; i++) {
+		char *end = strchr(run->events[i].spec.name, 0);
+
+		if (marks[i])
+			snprintf(end,
+				 sizeof(run->events->spec.name) -
+					 (size_t)(end - run->events[i].spec.name),
+				 "%s", marks[i]);
+	}
+}
+
 static void describe_events(struct recorded_run *out, const struct recording *r)
 {
 	size_t left_out = 0;
@@ -131,10 +154,10 @@ static void describe_events(struct recorded_run *out, const struct recording *r)
 			out->run.scope = DB_SCOPE_COMMAND;
 		left_out += out->events[i].index == RUN_LEFT_OUT;
 	}
+	tell_modes_apart(&out->run);
 	if (left_out)
 		log_line("warning: a run has room for %d events, so the samples of %zu more count "
-			 "as "
-			 "filtered; record those apart",
+			 "as filtered; record those apart",
 			 EVENTSPEC_MAX, left_out);
 }
 

@@ -88,10 +88,11 @@ static int check_sets(const struct profile *fresh, const struct profile *old, st
 				       *b = &fresh->sets[i]->event->spec;
 
 		if (!db_event_names_agree(a->name, b->name) || a->count != b->count)
-			return errmsg_set(err, -EINVAL,
-					  "the old profile is of %s and the new one of %s; record "
-					  "both with the same --event",
-					  eventspec_format(a).text, eventspec_format(b).text);
+			return errmsg_set(
+				err, -EINVAL,
+				"the old profile is of %s and the new one of %s; record "
+				"both with the same --event, or compare clocks by --diff=time",
+				eventspec_format(a).text, eventspec_format(b).text);
 	}
 	return 0;
 }

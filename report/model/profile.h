@@ -109,6 +109,7 @@ struct metadata {
 	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;
+	bool names_one_binary;
 	enum time_kind time, asked_time; /* these differ only under RESOLVE_WAITS */
 	const char *sessions;		 /* as the user named them, or NULL */
 	const char *narrowing;		 /* the words and options that left samples out, or "" */

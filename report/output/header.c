@@ -109,7 +109,7 @@ static const char *describe_cpu(const struct profile *p)
 								   p->meta.cpu_khz / 1000.0)
 					    : "";
 
-	return memory_intern_printf("CPU: %s%s", name ? name : "unknown", speed);
+	return memory_intern_printf("CPU: %s%s", name && *name ? name : "unknown", speed);
 }
 
 static const char *describe_event(const struct profile *p, const struct event *event)

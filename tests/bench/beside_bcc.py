@@ -26,13 +26,15 @@ TALLY = f"{BUILD}/tallyd --foreground --session-dir=/run/session --event=TIMER -
 TOOLS = {
     "Tally --off-cpu": f"{TALLY} --off-cpu",
     "offcputime": "/usr/bin/python3 /usr/sbin/offcputime-bpfcc -f",
-    "perf context-switches": "perf record -a -e context-switches -c 1 --call-graph dwarf -o /dev/null",
+    "perf context-switches":
+        "perf record -a -e context-switches -c 1 --call-graph dwarf -o /dev/null",
     "Tally": TALLY,
     "profile": "/usr/bin/python3 /usr/sbin/profile-bpfcc -F 997 -f",
 }
 
 # A tool is ready once it has used no CPU time to speak of for half a second.
-SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/run PGDATA=/run/db PGHOST=/run PGDATABASE=postgres
+SCRIPT = f"""export PATH={BIN}:/usr/bin:/usr/sbin HOME=/run
+export PGDATA=/run/db PGHOST=/run PGDATABASE=postgres
 cd /run
 tar -xf /run/db.tar && chown -R 65534 db
 {USER} pg_ctl -s -l /run/log -o "-k /run -h '' -c shared_buffers=32MB" start
@@ -45,7 +47,8 @@ measure() {{
         [ $(($(used $!) - before)) -gt 100 ] || break
     done
     echo "$1: $(bench) a second, $(cat /proc/$!/status /proc/$!/fdinfo/* | awk '
-        /^Vm(RSS|Pin)/ {{ kb += $2 }} /^memlock/ {{ kb += $2 / 1024 }} END {{ printf "%d", kb }}') kB"
+        /^Vm(RSS|Pin)/ {{ kb += $2 }} /^memlock/ {{ kb += $2 / 1024 }}
+        END {{ printf "%d", kb }}') kB"
     kill -9 $!
     wait
     echo "alone $(bench)"
@@ -57,14 +60,14 @@ echo "alone $(bench)"
 STEP = """
 compare()
 {
-	mkdir /host
-	mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
-	for folder in proc sys dev; do mount -o bind /$folder /host/$folder; done
-	mount -t debugfs none /host/sys/kernel/debug
-	mkdir -p /dev/shm
-	for folder in run dev/shm; do mount -t tmpfs none /host/$folder; done
-	cp /opt/* /host/run/
-	chroot /host /bin/sh /run/script
+    mkdir /host
+    mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
+    for folder in proc sys dev; do mount -o bind /$folder /host/$folder; done
+    mount -t debugfs none /host/sys/kernel/debug
+    mkdir -p /dev/shm
+    for folder in run dev/shm; do mount -t tmpfs none /host/$folder; done
+    cp /opt/* /host/run/
+    chroot /host /bin/sh /run/script
 }
 """
 
@@ -80,8 +83,9 @@ class Borrowing(Guest):
         user = USER if os.geteuid() == 0 else ""
         subprocess.run(f"""{user} initdb -U nobody -A trust --no-locale --no-sync db &&
                            {user} pg_ctl -D db -l log -o "-k $PWD -h ''" start &&
-                           {user} pgbench -h $PWD -U nobody -i postgres 2>&1 && {user} pg_ctl -D db stop &&
-                           tar -cf db.tar db""", shell=True, check=True, cwd=folder,
+                           {user} pgbench -h $PWD -U nobody -i postgres 2>&1 &&
+                           {user} pg_ctl -D db stop && tar -cf db.tar db""",
+                       shell=True, check=True, cwd=folder,
                        stdout=subprocess.DEVNULL, env={"PATH": f"{BIN}:/usr/bin"})
         # BCC compiles against one tree of headers, which Debian has in two.
         for tree in part(cls.kernel).glob("usr/src/linux-headers-*"):
@@ -105,7 +109,7 @@ def main():
     found = {name: (int(rate), int(kb))
              for name, rate, kb in re.findall(r"(?m)^(.*): (\d+) a second, (\d+) kB", printed)}
     alone = list(map(int, re.findall(r"alone (\d+)", printed)))
-    if set(found) != set(TOOLS) or len(alone) <= len(TOOLS) or not all(kb for _, kb in found.values()):
+    if len(alone) <= len(TOOLS) or sum(kb > 0 for _, kb in found.values()) < len(TOOLS):
         sys.exit(f"some tool did not run:\n{printed}")
     losses = {name: 100 * (1 - 2 * rate / (before + after))
               for (name, (rate, _)), before, after in zip(found.items(), alone, alone[1:])}

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""in_kernel.py [SECONDS]: the memory and the slowdown with stacks at 997 Hz, by each way and by perf.
+"""in_kernel.py [SECONDS]: memory and slowdown with stacks at 997 Hz, by each way and by perf.
 
 Memory is the most that is resident, with ring buffers and all of BPF.  A slowdown is the time that
 more interrupts take from a job that spins 20 calls deep, plus the tool's own CPU time.
@@ -29,7 +29,8 @@ def main(seconds):
             tool.record(["ls", "-R", "/usr/share"], 997, stacks=True)  # fills its caches
         met = True
         for name, job in JOBS.items():
-            runs = {way: tool.record([*job, seconds], 997, stacks=True) for way, tool in tools.items()}
+            runs = {way: tool.record([*job, seconds], 997, stacks=True)
+                    for way, tool in tools.items()}
             print(f"{name}:", *(f"{way} {run.peak_kb / 1024:.1f} MiB and {1e3 * run.cpu:.0f} ms;"
                                 for way, run in runs.items()), flush=True)
             for way in "bpf", "copy":

@@ -17,6 +17,7 @@ class Scripted(Guest, ScriptCase):
 
 class LuaOnBoard:
     steps, points = "supply-tally lua-module lua-ptrace", 3
+    share_resumed = 0.8
 
     @classmethod
     def install_programs(cls):
@@ -29,8 +30,8 @@ class LuaOnBoard:
             session = f"session:{version}"
             error = self.assertScriptSplit("<main> ways.splits", session, "--through=ways.splits",
                                            points=self.points)
-            self.assertChains([RESUMED], session, "--through=ways.resumes", least=0.8,
-                              impossible=0.005)
+            self.assertChains([RESUMED], session, "--through=ways.resumes",
+                              least=self.share_resumed, impossible=0.005)
             chains = self.chains(session)
             self.assertBetween(chains[""], 0, 0.25 * chains.total(), chains)
             print(f"     Lua {version}: within {error:.1f} points; "
@@ -50,6 +51,7 @@ class ArmLua(LuaOnBoard, Scripted):
 class MipsLua(LuaOnBoard, Scripted):
     kernel, musl, points = "mipsel-6.1", True, 10
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
+    share_resumed = 0.2  # so a coroutine has often yielded by the time that it is read
 
 
 class InKernel:

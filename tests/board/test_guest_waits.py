@@ -21,7 +21,7 @@ class KnownWaits:
 
     @classmethod
     def setUpClass(cls):
-        cls.steps = " ".join(["supply-tally deadlock-module", *(f"waits-{way}" for way in cls.ways)])
+        cls.steps = " waits-".join(["supply-tally deadlock-module", *cls.ways])
         super().setUpClass()
 
     def test_known_waits(self):

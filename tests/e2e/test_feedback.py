@@ -64,6 +64,14 @@ class Compilers(Feedback):
         rare = re.search(r"\[count: (\d+)\]:\n(?:  # .*\n)*  rare \(", dump)[1]
         self.assertGreater(max(map(int, blocks)), 100 * max(int(rare), 1), dump)
 
+    def test_a_named_program_has_none_of_its_libraries(self):
+        program = compiled("branchy.c", "-O2")
+        self.env["LD_PRELOAD"] = "libstdc++.so.6"  # which keeps the loader busy
+        self.profile(program, ROUNDS, settings=["--callgraph=20", "--frequency=9973"])
+        del self.env["LD_PRELOAD"]
+        self.assertEqual(self.export("llvm-sample", program).read_text(),
+                         self.export("llvm-sample", "-x", program).read_text())
+
     def test_a_block_shares_its_samples_on_each_architecture(self):
         """One sample where work() calls rare() weighs on that line, and none on the loop's."""
         for triple in ("x86_64-linux-gnu", "aarch64-linux-gnu", "arm-linux-gnueabi",

@@ -143,6 +143,14 @@ class FromPerf(Importing):
         self.assertEqual(sum(int(row["value"]) for row in self.rows("event:page-faults")),
                          int(faults))
 
+    def test_one_event_in_two_modes(self):
+        self.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=500000",
+                    event="cpu-clock:u,cpu-clock:k")
+        self.load()
+        for mode in "u", "k":
+            stacks = self.report("--format=folded", f"event:cpu-clock.{mode}").stdout
+            self.assertEqual("vmlinux;" in stacks, mode == "k", stacks)
+
     def test_a_group_that_its_leader_reads(self):
         split = compiled("split.c")
         self.record("--per-thread", split, 200, event="{cpu-clock,task-clock}:S")

@@ -40,7 +40,8 @@ class InKernel(ScriptCase):
 
     def run_script(self, interpreter, way, seconds=0.5, *settings):
         need(str(interpreter))
-        ending = "py" if "python" in str(interpreter) else "pl" if "perl" in str(interpreter) else "lua"
+        ending = ("py" if "python" in str(interpreter) else
+                  "pl" if "perl" in str(interpreter) else "lua")
         return self.profile(interpreter, self.scripts / f"work.{ending}", way, seconds,
                             settings=["--callgraph=127", self.way, *settings])
 
@@ -251,4 +252,5 @@ class Exact(ScriptCase):
     def test_refusals(self):
         self.profile("true")
         self.assertRefused(self.report("--frames=python", status=1), "mixed, script, native")
-        self.assertRefused(self.tool("tallyannotate", "-a", "--frames=script", status=1), "--source")
+        self.assertRefused(self.tool("tallyannotate", "-a", "--frames=script", status=1),
+                           "--source")

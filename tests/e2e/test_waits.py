@@ -112,7 +112,8 @@ class Disk(Case):
 class BlindToTheKernel(Case):
     def test_its_time_still_counts_in_the_wall_time(self):
         self.drop_privileges()
-        script = "import time; f = open('/dev/zero', 'rb', 0)\nwhile time.process_time() < 1: f.read(1 << 20)"
+        script = ("import time; f = open('/dev/zero', 'rb', 0)\n"
+                  "while time.process_time() < 1: f.read(1 << 20)")
         self.profile("/usr/bin/python3", "-c", script, settings=OFF_CPU)
         self.assertWithin(self.waited(time="wall")["running"], 1, 0.1)
         self.assertNotIn("running", self.waited())

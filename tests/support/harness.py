@@ -190,7 +190,8 @@ class Case(unittest.TestCase):
         """On the host, BPF is attached only to the test's own processes."""
         words = " ".join(["", *map(str, args)]).split(" --run")[0]
         self.has_stacks |= bool(re.search(" --callgraph=[1-9]", words))  # settings are stored
-        if (self.has_stacks and re.search(" (--start|-s\\b|--duration|--process|--cgroup)", words) and
+        if (self.has_stacks and
+                re.search(" (--start|-s\\b|--duration|--process|--cgroup)", words) and
                 not re.search(" (--pid|--unwind|--replay)", words)):
             args = "--unwind=copy", *args
         return self.tool("tallyctl", *args, **options)

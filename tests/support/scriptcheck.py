@@ -46,7 +46,7 @@ class ScriptCase(Case):
         return max(errors)
 
     def assertInOrder(self, *patterns, having=None, least=0.9):
-        """Of the stacks that have a frame, by default the last of these, nearly all have them all."""
+        """Of the stacks with a frame, by default the last of these, nearly all have them all."""
         stacks = {";".join(stack): count for stack, count in self.stacks().items()
                   if any(re.fullmatch(having or patterns[-1], frame) for frame in stack)}
         self.assertAbove(sum(stacks.values()), 10)

@@ -112,6 +112,7 @@ static void note_request(struct metadata *meta, const struct query *q, struct sp
 			 const char *options)
 {
 	meta->asked_time = q->load.time;
+	meta->names_one_binary = spec->binaries_named == 1;
 	meta->sessions = spec->sessions;
 	meta->narrowing = memory_intern_printf("%s%s", buf_text(&spec->narrowing), options);
 	meta->narrowing += *meta->narrowing == ' ';

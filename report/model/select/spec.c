@@ -134,6 +134,7 @@ static int add_word(struct spec *spec, enum spec_tag tag, const char *word, cons
 		memory_need(strlist_add(&spec->files, word));
 	else if (tag == SPEC_PLAIN && check_plain(word, err) < 0)
 		return -EINVAL;
+	spec->binaries_named += tag == SPEC_PLAIN || tag == SPEC_IMAGE;
 	buf_printf(&spec->text, "%s%s", spec->text.size ? " " : "", word);
 	if (tag > SPEC_SESSION_EXCLUDE)
 		buf_printf(&spec->narrowing, "%s%s", spec->narrowing.size ? " " : "", word);

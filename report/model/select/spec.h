@@ -33,6 +33,7 @@ enum spec_tag {
 /* A zeroed specification selects all of the current session. */
 struct spec {
 	struct strlist values[SPEC_TAGS];
+	size_t binaries_named; /* words, each of which may have several values */
 	struct when since, until;
 	const char *sessions; /* their list as it was typed, interned; or NULL */
 	struct strlist files; /* the plain words that are files here */

@@ -13,6 +13,9 @@ static uint64_t hit_key(const void *item, unsigned n)
 
 struct hits hits_collect(const struct profile *p)
 {
+	/* A program's name also selects its libraries, whose functions may have the same names. */
+	const struct image *only =
+		p->meta.names_one_binary && p->sample_count ? format_one_image(p) : NULL;
 	struct hits hits = { 0 };
 	size_t kept = 0;
 
@@ -20,7 +23,8 @@ struct hits hits_collect(const struct profile *p)
 		const struct image *image = s->at->image;
 		const struct symbol *function = symtab_find(&image->symbols, s->at->address);
 
-		if (image->recorded.kind == DB_IMAGE_FILE && image->object && function)
+		if (image->recorded.kind == DB_IMAGE_FILE && image->object && function &&
+		    (!only || image == only))
 			*APPEND(hits.items, hits.count) =
 				(struct hit){ image, function, s->at->address, s->count };
 	}

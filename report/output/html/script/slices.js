@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Runs and slices, on the timeline's axis.  That is in milliseconds from the start of each side,
- * with long pauses squeezed, so that two runs a week apart can both be seen.
+ * with long pauses squeezed, so that two runs a week apart can both be seen.  In a differential
+ * each run starts at 0, so that a range means the same part of all that a mean is taken over.
  */
 
 import { AFTER, isDifferential, stored } from "./stored.js";
@@ -38,6 +39,7 @@ function addSide(side) {
   const firstRun = runs.length;
   let skipped = 0;
   let reached = 0;
+  let lastRun = numbers[0];
 
   for (const number of numbers.length ? numbers : [0])
     runs.push({ side, number, period: periods[number] });
@@ -45,6 +47,9 @@ function addSide(side) {
   for (const recorded of [...given].sort((a, b) => a.start - b.start)) {
     const end = Math.max(recorded.end, recorded.start + 1);
 
+    if (isDifferential && recorded.run !== lastRun)
+      skipped = reached = recorded.start;
+    lastRun = recorded.run;
     skipped += Math.max(recorded.start - reached - (reached ? Math.round(longestPause) : 0), 0);
     reached = Math.max(reached, end);
     sliceIndexes.set(2 * (recorded.interval + 1) + side, slices.length);

@@ -28,7 +28,8 @@ const TRACKS_PREFERRED = ["process", "thread", "tgid", "tid", "app"];
 /** @type {import("./stored.js").TimeKind[]} */
 const TIME_KINDS = ["cpu", "off-cpu", "wall"];
 
-const hasKind = (/** @type {string} */ kind) => functions.some((f) => f.kind === kind && f.path);
+const hasKind = (/** @type {string} */ kind) =>
+  functions.some((f) => f.kind === kind && f.path && f.name !== "[no script]");
 const hasTime = (/** @type {import("./stored.js").TimeKind} */ time) => weightsInTime(time).some(Boolean);
 
 /** The values that this profile allows, for each field that has only a few. */
