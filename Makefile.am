@@ -11,6 +11,7 @@ bin_PROGRAMS = tallyctl
 dist_man_MANS = doc/man/tallyctl.1 doc/man/tallyd.8 doc/man/tally-daemonrc.5 \
 	doc/man/tally-session.5 doc/man/tallyreport.1 doc/man/tallyannotate.1
 nobase_dist_doc_DATA = README.md doc/always-on.md doc/architecture.md doc/boards.md doc/oprofile.md \
+	doc/support.md \
 	doc/page.png doc/performance.md doc/profiles.md doc/security.md doc/servers.md doc/tutorial.md doc/viewers.md \
 	doc/fleet.md doc/import.md doc/optimisers.md doc/scripts.md doc/waits.md
 noinst_LIBRARIES = libutil.a libdb.a libdaemon.a
