@@ -27,6 +27,11 @@ void reading_use_plan(struct reading *r, struct capture_plan *plan)
 	}
 }
 
+bool reading_capture_is_partial(const struct reading *r)
+{
+	return reading_is_captured(r) && r->callers->capture->is_partial;
+}
+
 uint64_t reading_identify(const struct reading *r, const uintptr_t *words, size_t count)
 {
 	return hash_bytes(hash_mix(r->thread->process->tgid) + r->bias, words,
@@ -55,7 +60,7 @@ bool reading_end_group(struct reading *r, uintptr_t anchor)
 
 void reading_break_off(struct reading *r)
 {
-	r->is_partial = reading_is_captured(r) && r->callers->capture->is_partial;
+	r->is_partial = reading_capture_is_partial(r);
 	r->count = r->is_partial ? r->count : 0;
 	r->has_dropped |= !r->is_partial;
 }

@@ -85,6 +85,8 @@ static inline bool reading_is_captured(const struct reading *r)
 	return CAPTURE_IS_POSSIBLE && r->is_captured;
 }
 
+bool reading_capture_is_partial(const struct reading *r);
+
 /* Sets "is_captured" if the sample was taken under this plan, and otherwise asks for that. */
 void reading_use_plan(struct reading *r, struct capture_plan *plan);
 

@@ -238,8 +238,8 @@ static bool add_states(struct reading *r)
 		bool is_end = i == r->walk->count, is_read = true;
 		uintptr_t next = is_end ? 0 : state_at(r, i);
 		size_t first_group = r->group_count;
-		bool is_cut = !is_end && !next && reading_is_captured(r) &&
-			      r->callers->capture->is_partial && lua_landmarks_is_site(r, i);
+		bool is_cut = !is_end && !next && reading_capture_is_partial(r) &&
+			      lua_landmarks_is_site(r, i);
 
 		if (state && (is_end || is_cut || (next && next != state))) {
 			if (!(is_read = add_state(r, state, first, last)))

@@ -153,7 +153,7 @@ static void recover_frame_pointer(struct walk *w, struct state *s, const struct 
 		rules_find(w->rules, m, w->tid, values[SLOT_PC], RULE_FIXED_FRAME);
 
 	s->doubtful_fp = false;
-	if (!rule->count)
+	if (!rule->count || arch->fp == SLOT_NONE)
 		return;
 	record = values[arch->sp] + (uint64_t)rule->steps[0].offset;
 	start = values[SLOT_PC] + (uint64_t)rule->callee;

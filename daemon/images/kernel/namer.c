@@ -36,7 +36,7 @@ static bool use_element(int command, int map, const void *value)
 	union bpf_attr attr;
 
 	cleared(&attr)->map_fd = (uint32_t)map;
-	attr.key = value ? (uintptr_t)&only : 0;
+	attr.key = command == BPF_MAP_FREEZE ? 0 : (uintptr_t)&only;
 	attr.value = (uintptr_t)value;
 	return bpf(command, &attr) == 0;
 }
