@@ -34,7 +34,7 @@ def by_tally(tally, job, way):
                                    env=tally.env, text=True, stderr=subprocess.DEVNULL)
     counts = collections.Counter()
     for row in csv.DictReader(rows.splitlines()):
-        counts[row["symbol"]] += int(row["samples"])
+        counts[row["symbol"].split(".")[-1]] += int(row["samples"])  # py-spy does not qualify
     return cost.cpu - float((tally.home / "job-cpu").read_text().split()[0]), counts
 
 
@@ -55,7 +55,7 @@ def main(python):
     with closing(Tally()) as tally:
         job, costs = [python, "-c", WORK], collections.defaultdict(list)
         counts = collections.defaultdict(collections.Counter)
-        by_tally(tally, [python, "-c", "pass"], "copy")  # so that the kernel's symbols are cached
+        by_tally(tally, [python, "-c", "sum(range(10**7))"], "copy")  # fills the caches
         for _ in range(ROUNDS):
             for way in "py-spy", "bpf", "copy":
                 cost, found = by_spy(tally, job) if way == "py-spy" else by_tally(tally, job, way)
