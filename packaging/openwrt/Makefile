@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Copy the folder to package/devel/tally, and put the tarball from "make dist" in dl/.
-# doc/always-on.md says how far this has been tried.
+# doc/support.md says how far this has been tried.
 
 include $(TOPDIR)/rules.mk
 include $(INCLUDE_DIR)/kernel.mk

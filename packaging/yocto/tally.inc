@@ -1,4 +1,4 @@
-# Put the tarball from "make dist" in files/ beside the recipes.  doc/always-on.md says how far they
+# Put the tarball from "make dist" in files/ beside the recipes.  doc/support.md says how far they
 # have been tried.
 
 LICENSE = "GPL-2.0-or-later"
