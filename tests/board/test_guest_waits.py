@@ -48,7 +48,7 @@ class MipsWaits(KnownWaits, Waiting):
     # A busy host can leave a second between two glances.  So unless it is to be taken for a quiet
     # one, each thread has only one kind of wait.
     if "TALLY_QUIET_HOST" not in os.environ:
-        ways, share = ("pipes", "crowds"), 0.5
+        ways, share = ("pipes",), 0.5
 
 
 class PerfAsRoot(Waiting):

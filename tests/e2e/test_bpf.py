@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Unwinding in the kernel.  Here it is attached only to the tests' own processes."""
-import re
-
 from harness import PROGRAMS, Case, compiled, need, program
-from stackcheck import CUT, having, whole_share
+from stackcheck import CUT, compared_walks, having, whole_share
 
 BPF = "--callgraph=127", "--unwind=bpf", "--frequency=2000"
 
@@ -23,10 +21,7 @@ class InKernel(Case):
                          "JSON.parse(JSON.stringify([...Array(99).keys()]))"),
                         ("gcc", "-O2", "-D_GNU_SOURCE", "-S", "-o", "out", PROGRAMS / "lives.c")]:
             said = self.profile(*command, settings=BPF).stderr
-            checked, differ = re.search(r"(\d+) stacks were unwound both ways, and (\d+)",
-                                        said).groups()
-            self.assertAbove(int(checked), 100, command)
-            self.assertEqual(int(differ), 0, command)
+            self.assertAbove(compared_walks(self, said)[0], 100, command)
 
     def test_frames_of_any_size(self):
         self.profile(compiled("huge_frames.c", "-O2", "-fno-stack-clash-protection"), 800,

@@ -44,6 +44,17 @@ def whole_share(stacks):
     return 100 - 100 * having(stacks, CUT).total() / stacks.total()
 
 
+def compared_walks(case, log):
+    """Of a run with TALLY_BPF_CHECK.  BPF may rarely stop sooner than the copy, and only that."""
+    checked, differing = map(int, re.search(r"(\d+) stacks were unwound both ways, and (\d+)",
+                                            log).groups())
+    shorter = sum(int(ours) < int(copied) for ours, copied
+                  in re.findall(r"has (\d+) frames by BPF and (\d+) by its copy", log))
+    case.assertEqual(shorter, differing, log)
+    case.assertBetween(differing, 0, 1 + checked / 500, log)
+    return checked, differing
+
+
 def own(stacks):
     """Those with any of the program's own functions."""
     return collections.Counter({stack: count for stack, count in stacks.items()
