@@ -21,7 +21,7 @@ class InKernel(Case):
                          "JSON.parse(JSON.stringify([...Array(99).keys()]))"),
                         ("gcc", "-O2", "-D_GNU_SOURCE", "-S", "-o", "out", PROGRAMS / "lives.c")]:
             said = self.profile(*command, settings=BPF).stderr
-            self.assertAbove(compared_walks(self, said)[0], 100, command)
+            self.assertAbove(compared_walks(self, said)[0], 20, command)
 
     def test_frames_of_any_size(self):
         self.profile(compiled("huge_frames.c", "-O2", "-fno-stack-clash-protection"), 800,

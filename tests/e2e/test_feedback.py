@@ -65,10 +65,9 @@ class Compilers(Feedback):
         self.assertGreater(max(map(int, blocks)), 100 * max(int(rare), 1), dump)
 
     def test_a_named_program_has_none_of_its_libraries(self):
-        program = compiled("branchy.c", "-O2")
-        self.env["LD_PRELOAD"] = "libstdc++.so.6"  # which keeps the loader busy
+        # The library keeps the loader busy.
+        program = compiled("branchy.c", "-O2", "-Wl,--no-as-needed", "-l:libstdc++.so.6")
         self.profile(program, ROUNDS, settings=["--callgraph=20", "--frequency=9973"])
-        del self.env["LD_PRELOAD"]
         self.assertEqual(self.export("llvm-sample", program).read_text(),
                          self.export("llvm-sample", "-x", program).read_text())
 
