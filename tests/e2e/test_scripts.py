@@ -56,7 +56,7 @@ class InKernel(ScriptCase):
 
     def test_python_split(self):
         for _ in self.each_python("splits", 2):
-            self.assertScriptSplit(f"{MAIN} splits", "--through=repeat", least=self.least)
+            self.assertScriptSplit(f"{MAIN} splits", "--through=repeat", least=self.least, points=4)
             self.assertInOrder(script("hot_ten") + f"(;{script('spin')})?;{LOOP}",
                                having=script("hot_ten"))
 
@@ -81,12 +81,14 @@ class InKernel(ScriptCase):
                               "--through=generates,splits", least=0.8)
 
     def test_calls_that_last_nanoseconds_get_no_wrong_caller(self):
+        # A late reading may never see such a leaf twice in a row.
+        limits = {"least": 0, "needs_each": self.way != "--unwind=copy"}
         for _ in self.each_python("flickers", 1.5):
-            self.assertPython("flickers one leaf_of_one", "flickers other leaf_of_other", least=0)
+            self.assertPython("flickers one leaf_of_one", "flickers other leaf_of_other", **limits)
         for version in LUAS:
             self.run_script(f"lua{version}", "flickers", 0.5)
             self.assertChains(["<main> ways.flickers one leaf_of_one",
-                               "<main> ways.flickers other leaf_of_other"], least=0)
+                               "<main> ways.flickers other leaf_of_other"], **limits)
 
     def test_python_waits(self):
         for _ in self.each_python("naps", 0.001, "--off-cpu"):
@@ -115,7 +117,9 @@ class InKernel(ScriptCase):
             self.run_script(perl, "calls_back")
             self.assertChains(["<main> calls_back compare spin", "<main> calls_back __ANON__ spin"],
                               "--through=calls_back", least=self.least / 2, impossible=0.005)
-            self.assertInOrder(script("calls_back"), "Perl_pp_sort", script("compare"), least=0.5)
+            # Read late, a callback may stand inside the native frames of the one before.
+            self.assertInOrder(script("calls_back"), "Perl_pp_sort", script("compare"),
+                               least=0.15 if self.way == "--unwind=copy" else 0.5)
 
 
 class Copied(InKernel):

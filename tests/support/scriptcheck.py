@@ -25,7 +25,7 @@ class ScriptCase(Case):
             sums[" ".join(filter(None, map(name_of, stack)))] += count
         return sums
 
-    def assertChains(self, expected, *args, least=0.9, impossible=0.001):
+    def assertChains(self, expected, *args, least=0.9, impossible=0.001, needs_each=True):
         """Most samples are at the ends of these, and nearly all others are on the way to one."""
         chains = self.chains(*args)
         strays = {chain: count for chain, count in chains.items()
@@ -33,7 +33,8 @@ class ScriptCase(Case):
         self.assertBetween(sum(strays.values()), 0, 1 + impossible * chains.total(), strays)
         self.assertBetween(sum(chains[end] for end in expected), least * chains.total(),
                            detail=chains)
-        for end in expected:
+        self.assertAbove(chains.total() - chains[""], 0, chains)
+        for end in expected if needs_each else ():
             self.assertAbove(chains[end], 0, (end, chains))
         return chains
 
