@@ -18,7 +18,7 @@ class Scripted(Guest, ScriptCase):
 
 class LuaOnBoard:
     steps, points = "supply-tally lua-module lua-ptrace", 5
-    share_resumed = 0.8
+    share_resumed = 0.4  # a coroutine may have yielded by the time that it is read
 
     @classmethod
     def install_programs(cls):
@@ -32,7 +32,8 @@ class LuaOnBoard:
             error = self.assertScriptSplit("<main> ways.splits", session, "--through=ways.splits",
                                            points=self.points)
             self.assertChains([RESUMED], session, "--through=ways.resumes",
-                              least=self.share_resumed, impossible=0.005)
+                              least=self.share_resumed if sampler == "module" else 0.8,
+                              impossible=0.005)
             chains = self.chains(session)
             # Under the module, the program runs on while the collector works out its first rules.
             self.assertBetween(chains[""] / chains.total(), 0, 0.6 if sampler == "module" else 0.25,
@@ -54,7 +55,7 @@ class ArmLua(LuaOnBoard, Scripted):
 class MipsLua(LuaOnBoard, Scripted):
     kernel, musl, points = "mipsel-6.1", True, 10
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
-    share_resumed = 0.2  # so a coroutine has often yielded by the time that it is read
+    share_resumed = 0.2
 
     def test_under_the_module(self):
         """A busy host can delay every reading of a run.  Still, some get through, and are right."""
