@@ -56,7 +56,8 @@ class InKernel(ScriptCase):
 
     def test_python_split(self):
         for _ in self.each_python("splits", 2):
-            self.assertScriptSplit(f"{MAIN} splits", "--through=repeat", least=self.least, points=4)
+            self.assertScriptSplit(f"{MAIN} splits", "--through=repeat", least=self.least,
+                                   points=6 if self.way == "--sampler=ptrace" else 4)
             self.assertInOrder(script("hot_ten") + f"(;{script('spin')})?;{LOOP}",
                                having=script("hot_ten"))
 
