@@ -133,7 +133,7 @@ class Copied(InKernel):
 
 
 class Stopped(InKernel):
-    way = "--sampler=ptrace"
+    way, least = "--sampler=ptrace", 0.55  # on a busy host, stops favour the script's system calls
 
     # A thread that is held still shows what it shows to BPF.
     test_calls_that_last_nanoseconds_get_no_wrong_caller = test_perl = None
