@@ -57,15 +57,19 @@ static void add_wait_before_exit(struct wait_sum *sum, const struct wait_clocks 
 				 const struct waiter *t, uint64_t time)
 {
 	bool was_seen = t->seen_at > left->time;
+	bool was_running = was_seen && t->state == THREAD_RUNNING;
 	uint64_t delayed = was_seen ? t->delay_ns - left->delay_ns : 0;
 	uint64_t ran = t->sampled_ns + (was_seen ? t->cpu_ns - left->cpu_ns : 0);
+	uint64_t waited;
 
-	if (was_seen && t->state == THREAD_RUNNING && t->cpu_ns > left->cpu_ns)
+	if (was_running && t->cpu_ns > left->cpu_ns)
 		time = t->seen_at + t->sampled_ns;
+	waited = time - left->time - MIN(ran + delayed, time - left->time);
 	sum->runnable_ns += delayed;
-	*(was_seen && t->state == THREAD_RUNNING && t->cpu_ns == left->cpu_ns ? &sum->runnable_ns
-									      : &sum->blocked_ns) +=
-		time - left->time - MIN(ran + delayed, time - left->time);
+	if (was_running && t->cpu_ns == left->cpu_ns)
+		sum->runnable_ns += waited;
+	else
+		sum->blocked_ns += waited;
 }
 
 /* A full table drops the threads that have not switched for longest, so this one has not moved. */
@@ -83,21 +87,20 @@ static void settle(struct ledger *l, struct waiter *t, const struct glance *g, u
 {
 	struct summed *s = t->summed;
 	struct wait_sums sums;
-	size_t current;
 
 	if (!unwinder_read_sums(l->unwinder, s->kernel_tid, &sums)) {
 		pay_forgotten(l, s, g ? g->state : t->state, time);
 		return;
 	}
-	s->current = current = sums.current % SUM_PLACES;
+	s->current = sums.current % SUM_PLACES;
 	s->paid_until = MAX(time, sums.left.time);
 	if (g && sums.left.time < time && g->state >= THREAD_SLEEPING &&
-	    s->places[current].paid.key == sums.places[current].key)
-		ledger_learn(l, s->places[current].key, g->state);
+	    s->places[s->current].paid.key == sums.places[s->current].key)
+		ledger_learn(l, s->places[s->current].key, g->state);
 	if (g && sums.left.time < time)
-		add_last_wait(&sums.places[current], &sums.left, g, time);
+		add_last_wait(&sums.places[s->current], &sums.left, g, time);
 	else if (sums.left.time < time && time > t->seen_at)
-		add_wait_before_exit(&sums.places[current], &sums.left, t, time);
+		add_wait_before_exit(&sums.places[s->current], &sums.left, t, time);
 	/* Where the keys differ, the record of the new place is still in its ring. */
 	for (size_t i = 0; i < SUM_PLACES; i++)
 		if (s->places[i].paid.key == sums.places[i].key)
