@@ -134,8 +134,10 @@ void stacks_encode(const struct stacks *s, uint64_t (*key_of)(uint64_t image), s
 	free(numbers);
 }
 
-/* Translates the numbers of a block into those of the set.  Its functions return false without
- * memory. */
+/*
+ * Translates the numbers of a block into those of the set.  Its functions return false without
+ * memory.
+ */
 struct decoder {
 	struct stacks *stacks;
 	struct cursor in;

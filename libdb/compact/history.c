@@ -6,7 +6,7 @@
 struct history_run {
 	struct cursor payload;
 	const char *boot_id;
-	uint64_t manner; /* a hash of all that stays the same over a reboot */
+	uint64_t setup; /* a hash of all that stays the same over a reboot */
 	uint64_t events;
 	bool is_command; /* whose runs a differential counts */
 };
@@ -14,7 +14,7 @@ struct history_run {
 static bool add_run(struct history *h, struct cursor payload)
 {
 	struct history_run kept = { .payload = payload };
-	struct buf manner = { 0 };
+	struct buf setup = { 0 };
 	struct db_run run;
 	bool ok;
 
@@ -24,14 +24,14 @@ static bool add_run(struct history *h, struct cursor payload)
 	kept.is_command = run.scope == DB_SCOPE_COMMAND;
 	run.boot_id = "";
 	run.cpu_khz = run.cpu_count = 0;
-	db_run_encode(&run, &manner);
-	kept.manner = hash_bytes(0, manner.data, manner.size);
+	db_run_encode(&run, &setup);
+	kept.setup = hash_bytes(0, setup.data, setup.size);
 	for (size_t i = 0; i < run.event_count; i++)
 		kept.events += db_event_key(&run.events[i].spec);
-	ok = !manner.failed && ARRAY_RESERVE(h->runs, h->run_count);
+	ok = !setup.failed && ARRAY_RESERVE(h->runs, h->run_count);
 	if (ok)
 		h->runs[h->run_count++] = kept;
-	buf_free(&manner);
+	buf_free(&setup);
 	return ok;
 }
 
@@ -86,7 +86,7 @@ static bool may_merge(const struct history *h, const struct db_span *a, const st
 		return h->runs[a->run].events == h->runs[b->run].events;
 	if (a->run != b->run && h->runs[a->run].is_command && !(a->flags & DB_WINDOW_REDUCED))
 		return false;
-	return h->runs[a->run].manner == h->runs[b->run].manner;
+	return h->runs[a->run].setup == h->runs[b->run].setup;
 }
 
 /* From the newest back, each window takes in those before it for as long as it may. */

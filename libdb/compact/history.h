@@ -38,9 +38,7 @@ struct history {
 	size_t count;
 };
 
-/*
- * Give a zeroed history each block of the journal, and then finish it.  False if memory runs out.
- */
+/* Give a zeroed history each block of the journal, then finish it.  False if memory runs out. */
 void history_add(struct history *h, int type, struct cursor payload);
 bool history_finish(struct history *h);
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "libdb/compact/merger.h"
 
-#include "libdb/aggregate/rows.h"
-
 static int number_group(struct merger *m, struct db_context context, uint32_t event,
 			uint32_t window)
 {

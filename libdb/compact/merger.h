@@ -25,7 +25,7 @@ struct merger {
 	bool keeps_windows; /* of the blocks that are added, which then all have one first window */
 };
 
-/* These return 0, -EILSEQ or -ENOMEM.  With a census, the threads that have exited become one. */
+/* These return 0, -EILSEQ or -ENOMEM.  With "liveness", threads that have exited become one. */
 int merger_add(struct merger *m, struct db_samples block, const struct liveness *liveness);
 
 /* Adds a block of counts with only their events, and no context or address. */

@@ -28,7 +28,7 @@ enum {
 /*
  * ROW(name, type, flags).  The name is a field of struct db_context, a value of --by, a tag of
  * specifications, a column and a pprof label.  A row's position is stored, so add at the end.
- * The collector gives the values in make_context().
+ * The collector gives the values in about_describe().
  */
 /* clang-format off */
 #define DB_ATTRIBUTES(ROW) \

@@ -25,7 +25,7 @@ bool db_snapshot_is_stale(const struct db_snapshot *s)
 	return s->commit >= 0 && !file_is_at(s->commit, s->dir, COMMIT_NAME);
 }
 
-/* A file may be missing from the session for good, while each flush makes a snapshot stale. */
+/* Whether the latest commit lists the file too, so that it is missing and not merely compacted. */
 static bool is_still_listed(const struct db_snapshot *s, const struct commit_file *entry)
 {
 	struct errmsg ignored;

@@ -37,4 +37,17 @@
 #include "libutil/base/strlist.h"
 #include "libutil/base/text.h"
 
+/* A board's flash has no room for the text of each assertion. */
+#if !FULL_BUILD && !defined(NDEBUG)
+#undef assert
+#define assert(holds) (likely(holds) ? (void)0 : errmsg_abort(__FILE__, __LINE__))
+#endif
+
+/* Like FULL_BUILD, for use in a plain "if": what stands under it needs no linking when it is 0. */
+#ifdef HAVE_LIBBPF
+#define BPF_IS_BUILT 1
+#else
+#define BPF_IS_BUILT 0
+#endif
+
 #endif

@@ -78,3 +78,9 @@ bool errmsg_is_shortage(int code)
 {
 	return code == -ENOMEM || code == -EMFILE || code == -ENFILE;
 }
+
+void errmsg_abort(const char *file, int line)
+{
+	fprintf(stderr, "%s:%d: an assertion has failed\n", file, line);
+	abort();
+}

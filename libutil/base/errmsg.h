@@ -25,4 +25,7 @@ int errmsg_nomem(struct errmsg *err);
 /* Whether the error says that we lack memory or descriptors, and so nothing of a file. */
 bool errmsg_is_shortage(int code);
 
+/* Ends the program, for an assertion that has failed. */
+_Noreturn void errmsg_abort(const char *file, int line);
+
 #endif

@@ -9,8 +9,8 @@
 #include "libutil/base/intmap.h"
 
 struct intern_set {
-	struct intmap index; /* from a key's hash, and its rank among equal hashes, to its number
-				plus 1 */
+	/* From a key's hash, and its rank among equal hashes, to its number plus 1. */
+	struct intmap index;
 	struct interned **items;
 	size_t bytes; /* about what it takes */
 };

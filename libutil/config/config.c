@@ -47,10 +47,9 @@ static int read_settings(const char *dir, struct settings *s, struct errmsg *err
 
 static int read_user_settings(struct settings *s, struct errmsg *err)
 {
+	const char *home = getenv("HOME");
 	char *dir = user_config_dir();
 	int result = dir ? read_settings(dir, s, err) : 0;
-
-	const char *home = getenv("HOME");
 
 	free(dir);
 	if (result != 0 || !home || !*home)

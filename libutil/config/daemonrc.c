@@ -77,7 +77,7 @@ static int set_event(struct reader *r, const char *key, const char *value, struc
 static const char *const event_keys[] = { "CHOSEN_EVENTS", "CTR_EVENT",	 "CTR_COUNT",
 					  "CTR_UM",	   "CTR_KERNEL", "CTR_USER" };
 
-/* OProfile's file has many keys that mean nothing here, so there only a near miss is told. */
+/* OProfile's file has many keys that mean nothing here, so there only a near miss is reported. */
 static void warn_of_key(const struct reader *r, const char *key)
 {
 	struct spelling nearest = { .typed = key };
@@ -100,19 +100,24 @@ static void warn_of_key(const struct reader *r, const char *key)
 			 r->path, r->lines.number, key);
 }
 
+/* Options add to a list, but a later line of the file replaces it. */
+static int replace_setting(struct settings *s, enum setting_id id, const char *value,
+			   struct errmsg *err)
+{
+	if (id == SETTING_IMAGE || id == SETTING_LABEL)
+		strlist_free(id == SETTING_IMAGE ? &s->images : &s->labels);
+	return settings_set(s, id, value, err);
+}
+
 static int set_key(struct reader *r, const char *key, const char *value, struct errmsg *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(event_keys); i++)
 		if (text_starts_with(key, event_keys[i]))
 			return set_event(r, key, value, err);
-	if (strcmp(key, IMPORTED_KEY) == 0)
+	if (strcmp(key, IMPORTED_KEY) == 0) {
 		settings_set_imported(r->settings, value);
-	if (strcmp(key, IMPORTED_KEY) == 0)
 		return 0;
-	if (*value && strcmp(key, settings_table[SETTING_IMAGE].key) == 0)
-		strlist_free(&r->settings->images);
-	if (*value && strcmp(key, settings_table[SETTING_LABEL].key) == 0)
-		strlist_free(&r->settings->labels);
+	}
 	if (strcmp(key, EVENT_COUNT_KEY) == 0)
 		return *value ? number_parse_range(key, value, 0, EVENTSPEC_MAX, &r->event_count,
 						   err)
@@ -124,7 +129,7 @@ static int set_key(struct reader *r, const char *key, const char *value, struct 
 				      : 0;
 	for (enum setting_id id = 0; id < SETTING_COUNT; id++)
 		if (strcmp(key, settings_table[id].key) == 0)
-			return *value ? settings_set(r->settings, id, value, err) : 0;
+			return *value ? replace_setting(r->settings, id, value, err) : 0;
 	warn_of_key(r, key); /* No error, as it may be from a later version. */
 	return 0;
 }

@@ -90,7 +90,8 @@ struct eventspec_text eventspec_format(const struct eventspec *spec)
 	struct eventspec_text out;
 	char count[24] = "", mask[24];
 
-	if (spec->count)
+	/* An empty count would make NAME::MASK, which reads back as libpfm4's UNIT::NAME. */
+	if (spec->count || (*spec->mask_name && !strchr(spec->name, ':')))
 		snprintf(count, sizeof(count), "%" PRIu64, spec->count);
 	snprintf(mask, sizeof(mask), "%" PRIu64, spec->mask);
 	snprintf(out.text, sizeof(out.text), "%s:%s:%s:%d:%d", spec->name, count,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Events as users name them: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]].  A tracepoint's name is
- * GROUP:NAME. */
+/*
+ * Events as users name them: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]].
+ * A tracepoint's name is GROUP:NAME.
+ */
 #ifndef TALLY_LIBUTIL_CONFIG_EVENTSPEC_H
 #define TALLY_LIBUTIL_CONFIG_EVENTSPEC_H
 
@@ -28,7 +30,7 @@ static inline bool eventspec_is_tracepoint(const struct eventspec *spec)
 	return colon && colon[1] != ':';
 }
 
-/* With all five fields. */
+/* With all five fields.  It parses back to the same event, and sessions hold a hash of it. */
 struct eventspec_text eventspec_format(const struct eventspec *spec);
 
 #endif

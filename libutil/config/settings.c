@@ -88,8 +88,8 @@ static int add_separation(struct settings *s, const char *name, struct errmsg *e
 	}
 	return errmsg_set(
 		err, -EINVAL,
-		"cannot separate by '%s'; choose from none, lib, kernel, thread, cpu and all",
-		name);
+		"cannot separate by '%s'; choose from none, lib, kernel, thread, cpu and all%s",
+		name, isdigit((unsigned char)*name) ? ", or for a process give --pid" : "");
 }
 
 static int add_context(struct settings *s, const char *name, struct errmsg *err)

@@ -15,7 +15,8 @@ enum symbol_rank naming_rank(unsigned info, const char *name);
 enum symbol_rank naming_rank_in_list(char type, const char *name);
 bool naming_is_function(unsigned info, uint64_t size, const char *name);
 
-/* Orders aliases.  The name that a programmer would write comes first: "read", not "__libc_read".
+/*
+ * Orders aliases.  The name that a programmer would write comes first: "read", not "__libc_read".
  */
 int naming_compare(const char *a, enum symbol_rank a_rank, const char *b, enum symbol_rank b_rank);
 

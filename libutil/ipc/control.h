@@ -42,8 +42,9 @@ struct control_message {
 	uint32_t sampling; /* false while paused */
 	char sampler[16];
 	struct stats stats; /* of the current session, written or not */
-	struct errmsg
-		note; /* the name to save as; why a request failed; or else how stacks are taken */
+
+	/* The name to save as; why a request failed; or else how stacks are taken. */
+	struct errmsg note;
 };
 
 /* These never block or raise SIGPIPE.  They return 0 or -errno: -EPROTO for another version. */

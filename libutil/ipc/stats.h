@@ -38,15 +38,12 @@ enum stat_id {
 	STAT_FOLDED,  /* recorded samples with an attribute whose value was too rare to keep */
 	STAT_WAITS,   /* recorded samples that are of time off the CPU */
 	STAT_GLANCES, /* at threads, to find their waits where no record told of them... */
-	STAT_GLANCES_UNTIMED, /* ...and those at which the kernel did not say how long they were
-				 runnable */
-	STAT_SCRIPTS_UNKNOWN, /* stacks through an interpreter of a version that cannot be read...
-			       */
-	STAT_SCRIPTS_MISSED, /* ...or of one that can, which lack some or all of the script's frames
-			      */
-	STAT_SCRIPTS_READ,   /* ...or which lack none */
-	STAT_WALKED_BY_BPF,  /* stacks that needed no copy... */
-	STAT_COPIED_BY_BPF,  /* ...and those that did */
+	STAT_GLANCES_UNTIMED, /* ...and those that got no time spent runnable from the kernel */
+	STAT_SCRIPTS_UNKNOWN, /* stacks through an interpreter of an unknown version... */
+	STAT_SCRIPTS_MISSED,  /* ...or a known one, which lack some of the script's frames... */
+	STAT_SCRIPTS_READ,    /* ...or which lack none */
+	STAT_WALKED_BY_BPF,   /* stacks that needed no copy... */
+	STAT_COPIED_BY_BPF,   /* ...and those that did */
 	STAT_COUNT,
 };
 

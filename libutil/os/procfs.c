@@ -266,7 +266,8 @@ uint32_t procfs_live_process(uint32_t tid)
 	return (uint32_t)strtoul(tgid + strlen("\nTgid:"), NULL, 10);
 }
 
-/* The system call is several times as fast, but came with Linux 3.2, and a sandbox may refuse it.
+/*
+ * The system call is several times as fast, but came with Linux 3.2, and a sandbox may refuse it.
  */
 size_t procfs_read_memory(uint32_t tid, uint64_t address, void *out, size_t size)
 {

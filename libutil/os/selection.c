@@ -125,9 +125,12 @@ uint32_t *selection_list(const struct selection *s, size_t *count)
 
 bool selection_has_ended(const struct selection *s)
 {
-	for (size_t i = 0; i < s->pid_count; i++)
-		if (procfs_live_process(s->pids[i]))
+	/* A lack of descriptors or memory says nothing of a process. */
+	for (size_t i = 0; i < s->pid_count; i++) {
+		errno = 0;
+		if (procfs_live_process(s->pids[i]) || errmsg_is_shortage(-errno))
 			return false;
+	}
 	return s->pid_count;
 }
 

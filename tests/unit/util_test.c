@@ -105,6 +105,8 @@ static void event_specifications(void)
 		{ "CPU_CYCLES:0x10", "CPU_CYCLES:16:0:1:1" },
 		{ "cycles", "cycles::0:1:1" },
 		{ "cycles::0:1:1", "cycles::0:1:1" },
+		{ "L1D:0:REPLACEMENT", "L1D:0:REPLACEMENT:1:1" },
+		{ "skl::L1D:0:REPLACEMENT", "skl::L1D::REPLACEMENT:1:1" },
 		{ "skl::L1D:500:REPLACEMENT:0", "skl::L1D:500:REPLACEMENT:0:1" },
 		{ "sched:sched_switch:10", "sched:sched_switch:10:0:1:1" },
 		{ "9p:9p_client_req", "9p:9p_client_req::0:1:1" },
@@ -120,8 +122,12 @@ static void event_specifications(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		CHECK_EQ(eventspec_parse(cases[i][0], &spec, &err), cases[i][1] ? 0 : -EINVAL);
-		if (cases[i][1])
-			CHECK_STR(eventspec_format(&spec).text, cases[i][1]);
+		if (!cases[i][1])
+			continue;
+		CHECK_STR(eventspec_format(&spec).text, cases[i][1]);
+		/* Settings and sessions hold that text, so it has to mean the same event. */
+		CHECK_EQ(eventspec_parse(cases[i][1], &spec, &err), 0);
+		CHECK_STR(eventspec_format(&spec).text, cases[i][1]);
 	}
 }
 
