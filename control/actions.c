@@ -42,7 +42,7 @@ static int dump(struct job *job)
 			  died ? " (the last one died, and what it had written is safe)" : "");
 }
 
-/* Scripts call these blindly, to clean up. */
+/* Having no collector is no error here, as scripts stop and shut down without checking first. */
 static int if_running(struct job *job, enum control_op op, const char *done)
 {
 	int result = request(job, op);
@@ -76,7 +76,10 @@ static int shut_down(struct job *job)
 	return result;
 }
 
-/* Asks the collector, or with none takes its lock.  Returns 0 if there was nothing to change. */
+/*
+ * Saves or resets the session: through the collector if one is running, and otherwise under the
+ * session's lock.  Returns 0 if there was nothing to change.
+ */
 static int change_samples(struct job *job, enum control_op op)
 {
 	for (uint64_t end = clock_ms() + LOCK_WAIT_MS;; clock_sleep_ms(10)) {
@@ -206,7 +209,10 @@ static int check_start(struct job *job)
 	return result;
 }
 
-/* Starting a collector that samples already does nothing, unless it refuses. */
+/*
+ * Finds out, before anything is changed, whether a running collector would refuse --start.  If it
+ * is sampling already, that request has no effect, and so serves as the check.
+ */
 static int check_resume(struct job *job)
 {
 	int result;

@@ -18,11 +18,14 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-/* From Linux 3.4, which old C libraries do not know.  Without them little is lost. */
+/* prctl() options from Linux 3.4, which old C libraries do not define.  Both are optional. */
 #define SET_CHILD_SUBREAPER 36
 #define SET_PTRACER 0x59616d61
 
-/* The collector sends a byte on its lifeline once it has started, and ends when that closes. */
+/*
+ * The lifeline is a socket to the collector, which sends a byte on it once it has started, and
+ * exits when our end closes.
+ */
 struct collector {
 	pid_t pid;
 	int lifeline;
@@ -49,7 +52,15 @@ static int start_collector(struct collector *c, const struct config *config,
 		return 0;
 	close(c->lifeline);
 	result = c->pid < 0 ? c->pid : launch_wait(c->pid, err);
-	return result < 0 ? result : LAUNCH_ALREADY_SAID;
+	return result < 0 ? result : LAUNCH_ALREADY_LOGGED;
+}
+
+static const char *report_command(const char *session_dir)
+{
+	if (!FULL_BUILD)
+		return "tallyctl --report";
+	return strcmp(path_base(session_dir), CONFIG_OPERF_DIR) == 0 ? "opreport -l"
+								     : "tallyreport -l";
 }
 
 static void summarize(const struct config *config)
@@ -64,10 +75,13 @@ static void summarize(const struct config *config)
 	if (session_open(&session, dir, false, &ignored) == 0 &&
 	    session_totals(&session, &totals, &ignored) == 0)
 		log_line("%" PRIu64 " samples recorded, %" PRIu64 " filtered and %" PRIu64
-			 " lost in %s; see them with %s -l%s",
+			 " lost in %s; see them with %s%s",
 			 totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals), dir,
-			 strcmp(path_base(dir), CONFIG_OPERF_DIR) == 0 ? "opreport" : "tallyreport",
-			 totals.n[STAT_WAITS] ? " --time=wall" : "");
+			 report_command(dir),
+			 FULL_BUILD && totals.n[STAT_WAITS] ? " --time=wall" : "");
+	if (totals.n[STAT_STACKS_DROPPED] + totals.n[STAT_SCRIPTS_MISSED] >
+	    totals.n[STAT_RECORDED] / 2)
+		log_line("warning: most samples lack their stacks or scripts; lower --frequency");
 	strlist_join(&config->settings.images, &filter);
 	/* Any program has a few samples in the kernel and in libraries, which are meant to go. */
 	surprising = config->stored_filter && totals.n[STAT_FILTERED] > totals.n[STAT_TAKEN] / 10;
@@ -138,7 +152,10 @@ int follow_import(const struct config *config, const struct strlist *arguments, 
 	return result;
 }
 
-/* Says at the gate that it can be traced, and waits there.  If the gate closes, it just exits. */
+/*
+ * In the child.  Writes a byte to "gate" once it can be traced, and waits for one back, which means
+ * that the collector is ready.  If the socket closes instead, it exits without running the command.
+ */
 static _Noreturn void become_command(const char *const *command, int gate)
 {
 	char byte;
@@ -195,7 +212,9 @@ static bool lacks_interpreter(const char *path, struct errmsg *err)
 			  name);
 }
 
-/* Finding out before the collector starts leaves the last session where it is. */
+/*
+ * This runs before the collector starts, so that a mistyped command does not replace the session.
+ */
 static int check_command(const char *name, int *status, struct errmsg *err)
 {
 	char *path = path_find_command(name);
@@ -255,10 +274,12 @@ int follow_command(const struct config *config, struct strlist *arguments,
 {
 	int result = check_command(command[0], status, err), last = 0;
 
-	/* So that a sampler that follows parents can still tell the command's orphans. */
+	/*
+	 * Adopt the command's orphans, so that a sampler can still recognise them by their parent.
+	 */
 	prctl(SET_CHILD_SUBREAPER, 1);
 	for (unsigned run = 1; result == 0 && run <= runs && !WIFSIGNALED(last); run++) {
-		result = run == 2 && !strlist_add(arguments, "--append")
+		result = run == 2 && !strlist_add(arguments, "--repeated")
 				 ? errmsg_nomem(err)
 				 : run_once(config, arguments, command, run == runs, &last, err);
 		if (last && runs > 1)

@@ -6,18 +6,21 @@
 #include "libutil/config/config.h"
 
 /*
- * Both add to the collector's arguments, and say how many samples it recorded.  This one samples
- * until the process ends or a signal comes.  With a NULL pid, the arguments say what to sample.
+ * Samples until the process ends or a signal arrives, and logs how many samples were recorded.
+ * With a NULL pid, the arguments select what to sample.  Adds to the collector's arguments.
  */
 int follow_process(const struct config *config, struct strlist *arguments, const char *pid,
 		   struct errmsg *err);
 
-/* Sets *status as waitpid() does; for a command that cannot be run, as a shell would.  Of several
- * runs it is that of the first to fail; and one that a signal ends is the last. */
+/*
+ * The same for a command, which it runs this many times or until a signal ends a run.  Sets *status
+ * as waitpid() does, from the first run that fails; for a command that cannot be run, to 126 or 127
+ * as a shell would.
+ */
 int follow_command(const struct config *config, struct strlist *arguments,
 		   const char *const *command, unsigned runs, int *status, struct errmsg *err);
 
-/* Has the collector read a recording, which the arguments name, and says what came of it. */
+/* Has the collector import the perf.data that the arguments name, and logs the totals. */
 int follow_import(const struct config *config, const struct strlist *arguments, struct errmsg *err);
 
 #endif

@@ -15,7 +15,7 @@ struct hot {
 /* The index of an image, or -1 if memory runs out. */
 int hot_image(struct hot *h, const struct db_image *image);
 
-/* These three return false if memory runs out.  The last uses up the offsets. */
+/* These return false if memory runs out.  hot_print_functions() discards the offsets. */
 bool hot_add(struct hot *h, int image, uint64_t offset, uint64_t samples);
 bool hot_print_images(const struct hot *h, size_t max_rows);
 bool hot_print_functions(struct hot *h, const char *session_dir, size_t max_rows);

@@ -178,7 +178,7 @@ int launch_explain(int status, struct errmsg *err)
 				  "the collector was killed (%s); the session has what it had "
 				  "written by then",
 				  strsignal(WTERMSIG(status)));
-	return status ? LAUNCH_ALREADY_SAID : 0;
+	return status ? LAUNCH_ALREADY_LOGGED : 0;
 }
 
 int launch_run(const struct config *config, const struct strlist *arguments, struct errmsg *err)

@@ -5,8 +5,8 @@
 
 #include "libutil/config/config.h"
 
-/* The message of an error with this code has been given already, by tallyd. */
-#define LAUNCH_ALREADY_SAID (-ECHILD)
+/* The error code for a failure that tallyd has logged itself, so that we do not log it again. */
+#define LAUNCH_ALREADY_LOGGED (-ECHILD)
 
 /* For finding ourselves where there is no /proc. */
 void launch_set_argv0(const char *argv0);

@@ -112,7 +112,9 @@ static bool place(const struct rawelf *elf, const struct rawelf_symbol *symbol,
 			return false;
 		out->start = address - part.address + part.offset;
 		out->end = part.offset + part.size;
-		/* Stripped functions may follow the start-up code's, and we read no unwind tables.
+		/*
+		 * A local label names nothing, as stripped functions may follow it and we read no
+		 * unwind tables to find where they start.
 		 */
 		if (symbol->info >> 4 == STB_LOCAL)
 			out->end = out->start;

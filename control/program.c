@@ -34,7 +34,7 @@ int program_finish(int result, const struct errmsg *err, int status)
 	int number = WTERMSIG(status);
 	sigset_t set;
 
-	if (result != LAUNCH_ALREADY_SAID)
+	if (result != LAUNCH_ALREADY_LOGGED)
 		log_result(result, err);
 	if (!WIFSIGNALED(status))
 		return status ? WEXITSTATUS(status) : result < 0;

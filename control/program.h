@@ -10,7 +10,7 @@ void program_start(const char *name, const char *argv0);
 void program_restore_signals(void);
 
 /*
- * Says the error if result is one, and returns the exit status.  "status" is that of the command
+ * Logs the error if result is one, and returns the exit status.  "status" is that of the command
  * that was followed, or 0.  If a signal killed the command, we die of it too.
  */
 int program_finish(int result, const struct errmsg *err, int status);

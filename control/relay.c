@@ -28,8 +28,9 @@ void relay_block_signals(void)
 }
 
 /*
- * A signal to the whole process group has reached the command already.  To tell one, a witness in
- * the group keeps our signals blocked, and says on request whether it has had this one too.
+ * A signal that was sent to the whole process group has reached the command already, and must not
+ * be passed on.  siginfo does not say how a signal was sent, so we keep a child in the group, the
+ * witness.  It blocks all signals, and answers on request whether a given one is pending.
  */
 static _Noreturn void be_witness(int fd)
 {
@@ -71,7 +72,9 @@ static bool went_to_group(const struct relay *r, int number)
 	       read(r->to_witness, &byte, 1) == 1 && byte;
 }
 
-/* Whether it tells of our own affairs: of a child, a closed pipe or a limit. */
+/*
+ * Whether the signal concerns this process alone: a child's change, a CPU limit or a closed pipe.
+ */
 static bool is_ours(const siginfo_t *info)
 {
 	bool by_kernel = info->si_code > 0;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Passes the signals that we get on to the command, so that it can be treated as if it ran alone.
- */
+/* Forwards our signals to the command, so that it behaves as it would without tallyctl. */
 #ifndef TALLY_CONTROL_RELAY_H
 #define TALLY_CONTROL_RELAY_H
 
@@ -13,12 +11,12 @@ struct relay {
 	int to_witness;
 };
 
-/* Blocks every signal, from when there is a command to have them. */
+/* Blocks every signal, for relay_next() to take.  Call it as soon as the command is forked. */
 void relay_block_signals(void);
 
 void relay_open(struct relay *r, pid_t command);
 
-/* Waits for one signal and deals with it.  A change in a child is one. */
+/* Waits for one signal, and forwards it if need be.  It also returns for SIGCHLD. */
 void relay_next(struct relay *r);
 
 void relay_close(struct relay *r);

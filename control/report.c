@@ -58,7 +58,7 @@ static int print(const struct db_snapshot *s, struct reading *r, const char *ses
 	if (!r->hot.samples)
 		return errmsg_set(
 			err, -ENODATA,
-			"no samples in %s; record some with --run, or with --start and then --dump",
+			"no samples in %s; run --dump first, or record some with --run or --start",
 			session_dir);
 	printf("%" PRIu64 " samples of ", r->hot.samples);
 	text_print(stdout, s->runs[s->run_count - 1].events[0].spec.name);

@@ -80,6 +80,8 @@ static void print_in_force(const struct settings *stored, pid_t collector)
 	struct buf value = { 0 };
 	bool known = launch_recall(collector, &running);
 
+	if (!known)
+		puts("These are the stored settings; tallyd's own options override them");
 	for (enum setting_id id = SETTING_SESSION_DIR + 1; known && id < SETTING_COUNT; id++) {
 		if (!differs(&running, stored, id, &value))
 			continue;

@@ -104,8 +104,9 @@ static int take_option(void *state, int option, const char *argument, struct err
 		return pass_on(r, "--replay", argument, err);
 	case IMPORT:
 		if (!FULL_BUILD)
-			return errmsg_set(err, -ENOTSUP,
-					  "the board's half cannot import; use a full build");
+			return errmsg_set(
+				err, -ENOTSUP,
+				"this build cannot import; use one with the report tools");
 		return *argument ? pass_on(r, "--import", argument, err)
 				 : errmsg_set(err, -EINVAL,
 					      "--import has no file; give one, as in "
@@ -154,11 +155,13 @@ static const char *find_conflict(const struct ctl_options *r, bool has_command)
 			       : NULL;
 	if (has(r, RUN) && !has_command)
 		return "--run needs a command; write --run -- COMMAND";
+	if (FULL_BUILD && following && r->orders.save_name)
+		return "--save comes after a run; run tallyctl --save=NAME once that has ended";
 	if (tasks & (tasks - 1)) /* more than one */
 		return "--run, --pid, --top, --report, --check and --list-events each stand alone; "
 		       "give one in each command, or --pid, --process or --cgroup with --start";
 	if (has(r, CHILDREN) && !selects_processes(r))
-		return "--children needs their parents; add --pid or --process";
+		return "--children needs their parents; add --pid, --process or --cgroup";
 	if (has(r, REPEAT) && !has(r, RUN))
 		return "--repeat needs a command; add --run -- COMMAND";
 	if (has(r, TOP) && changes_settings(r))
@@ -255,9 +258,11 @@ static const struct poptOption action_options[] = {
 static const struct poptOption other_options[] = {
 	OPTIONS_VALUE("duration", 0, DURATION, "SECONDS",
 		      "stop sampling or watching after this long"),
-	OPTIONS_FLAG("children", 0, CHILDREN, "with --pid or --process, their descendants too"),
+	OPTIONS_FLAG("children", 0, CHILDREN,
+		     "with --pid, --process or --cgroup, their descendants too"),
 	OPTIONS_VALUE("repeat", 0, REPEAT, "N", "with --run, run the command N times"),
-	OPTIONS_FLAG("append", 0, APPEND, "with --run or --pid, add to the current session"),
+	OPTIONS_FLAG("append", 0, APPEND,
+		     "add to the current session, instead of starting a new one"),
 	OPTIONS_VALUE("format", 0, FORMAT, "NAME", "of --status: text or json"),
 	OPTIONS_VALUE("replay", 0, REPLAY, "FILE", "take samples from a recorded stream"),
 	OPTIONS_OPTIONAL("verbose", 'V', VERBOSE, "TOPICS",
@@ -265,6 +270,15 @@ static const struct poptOption other_options[] = {
 	OPTIONS_HELP,
 	POPT_TABLEEND
 };
+
+/* Replaces the message about an unknown option, if it is one that "perf record" has. */
+static void translate_perf_option(const char *word, struct errmsg *err)
+{
+	if (strcmp(word, "-g") == 0 || text_starts_with(word, "--call-graph"))
+		errmsg_set(err, 0, "%s: unknown option; for stacks, give --callgraph=127", word);
+	else if (text_starts_with(word, "-F"))
+		errmsg_set(err, 0, "%s: unknown option; give --frequency=HZ", word);
+}
 
 int tallyctl_main(int argc, char **argv)
 {
@@ -280,6 +294,8 @@ int tallyctl_main(int argc, char **argv)
 
 	program_start(PROGRAM, argv[0]);
 	result = options_parse(context, PROGRAM, take_option, &r, &err);
+	if (FULL_BUILD && result == OPTIONS_UNKNOWN)
+		translate_perf_option(poptBadOption(context, POPT_BADOPTION_NOALIAS), &err);
 	if (argc < 2)
 		poptPrintHelp(context, stderr, 0);
 	else if (result == 0)
@@ -290,8 +306,7 @@ int tallyctl_main(int argc, char **argv)
 	if (result == 0 && argc == 2 && strcmp(argv[1], "-h") == 0 &&
 	    !options_is_oprofiles(argv[0]))
 		log_line("-h is --shutdown, as in opcontrol, and has ended the collector if there "
-			 "was "
-			 "one; for help, give --help");
+			 "was one; for help, give --help");
 	poptFreeContext(context);
 	settings_free(&r.given);
 	strlist_free(&r.orders.arguments);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* tallyctl --top: the busiest images of each moment, in plain text, for a board without reports. */
+/* tallyctl --top: the hot images and functions every two seconds, as plain text for a board. */
 #ifndef TALLY_CONTROL_TOP_H
 #define TALLY_CONTROL_TOP_H
 

@@ -43,6 +43,7 @@ libdaemon_a_SOURCES = \
 	daemon/sampler/sampler.c daemon/sampler/sampler.h \
 	daemon/sampler/oprofile/cookies.c daemon/sampler/oprofile/cookies.h \
 	daemon/sampler/oprofile/counters.c daemon/sampler/oprofile/counters.h \
+	daemon/sampler/oprofile/value.c daemon/sampler/oprofile/value.h \
 	daemon/sampler/oprofile/oprofile.c \
 	daemon/sampler/oprofile/tree.c daemon/sampler/oprofile/tree.h \
 	daemon/sampler/oprofile/words.c daemon/sampler/oprofile/words.h \
@@ -98,8 +99,10 @@ libdaemon_a_SOURCES = \
 	daemon/service/state.c daemon/service/state.h \
 	daemon/setup/advice.c daemon/setup/advice.h \
 	daemon/setup/imported.c daemon/setup/imported.h \
+	daemon/setup/rotate.c daemon/setup/rotate.h \
 	daemon/setup/validate.c daemon/setup/validate.h \
 	daemon/tasks/about.c daemon/tasks/about.h \
+	daemon/tasks/activity.c daemon/tasks/activity.h \
 	daemon/tasks/jitmaps.c daemon/tasks/jitmaps.h \
 	daemon/tasks/runtimes.c daemon/tasks/runtimes.h \
 	daemon/tasks/moved_text.c daemon/tasks/moved_text.h \

@@ -33,6 +33,7 @@ enum {
 	NO_STORED,
 	IMPORTED,
 	FRESH,
+	REPEATED,
 	VERBOSE,
 	VALIDATE,
 	WOULD_START,
@@ -101,12 +102,14 @@ static int choose_target(struct daemon_options *r, struct errmsg *err)
 	if (has(r, COMMAND)) {
 		target->scope = DB_SCOPE_COMMAND;
 		target->reaper = (uint32_t)getppid();
+		target->is_repeated = has(r, REPEATED);
 	} else if (selection->pid_count || selection_is_by_name(selection)) {
 		target->scope = DB_SCOPE_PROCESS;
 		target->selection = selection;
 	} else if (has(r, CHILDREN)) {
-		return errmsg_set(err, -EINVAL,
-				  "--children needs their parents; add --pid or --process");
+		return errmsg_set(
+			err, -EINVAL,
+			"--children needs their parents; add --pid, --process or --cgroup");
 	}
 	if (selection_is_by_name(selection) && !has(r, WOULD_START))
 		warn_if_none_is_selected(selection);
@@ -188,6 +191,8 @@ static int parse(int argc, char **argv, struct daemon_options *r, struct errmsg 
 		{ "imported", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, IMPORTED, NULL,
 		  NULL },
 		{ "fresh", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, FRESH, NULL, NULL },
+		{ "repeated", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, REPEATED, NULL,
+		  NULL },
 		{ "no-stored-settings", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, NO_STORED,
 		  NULL, NULL },
 		OPTIONS_HELP,
@@ -216,8 +221,8 @@ static int run(struct daemon_options *r, struct errmsg *err)
 	r->service.log_to_file = !has(r, FOREGROUND);
 	if (result == 0)
 		result = choose_target(r, err);
-	r->service.fresh =
-		(r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) && !has(r, APPEND);
+	r->service.fresh = (r->service.target.scope != DB_SCOPE_SYSTEM || has(r, FRESH)) &&
+			   !has(r, APPEND) && !has(r, REPEATED);
 	if (result == 0)
 		imported_adapt(&config.settings, &r->service.target);
 	if (result == 0 && FULL_BUILD && has(r, IMPORT)) {

@@ -44,11 +44,14 @@ struct walk_config {
 	__u32 depth;
 	__u32 always_copies; /* so that the two ways can be compared */
 
-	/* The word of a task_struct that points at its kernel stack, and how far up in that the
-	 * user's registers are saved.  The program finds these out itself. */
+	/*
+	 * The word of a task_struct that points at its kernel stack, and how far up in that the
+	 * user's registers are saved.  The program finds these out itself.
+	 */
 	__u32 stack_word, saved_at;
 
-	/* Likewise those of its CPU time and its time spent runnable, from the values of our own.
+	/*
+	 * Likewise those of its CPU time and its time spent runnable, from the values of our own.
 	 */
 	__u32 cpu_word, delay_word;
 	struct wait_clocks own;
@@ -129,8 +132,10 @@ struct record_frame {
 	__u64 sp; /* with the number of its rule in the top bits */
 };
 
-/* The raw data of a sample.  Its parts follow in the order of their counts, each in whole words.
- * So the copy starts at the word that holds the stack pointer. */
+/*
+ * The raw data of a sample.  Its parts follow in the order of their counts, each in whole words.
+ * So the copy starts at the word that holds the stack pointer.
+ */
 struct record {
 	__u32 size;	 /* perf fills this in */
 	__u32 tgid, tid; /* as the kernel itself knows them */

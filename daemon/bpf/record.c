@@ -13,19 +13,24 @@ static uint64_t sp_of(const struct record_frame *frame)
 	return frame->sp % (UINT64_C(1) << RECORD_RULE_SHIFT);
 }
 
-static void teach_from(struct record_reader *r, const struct walk *w, size_t first)
+static void load_frames(struct record_reader *r, const struct walk *w, size_t first, size_t lacking)
 {
 	for (size_t i = first; i < w->count && r->registers.arch == arch_native(); i++)
-		tables_teach(&r->tables, r->record->tgid, w, &w->natives[i]);
+		tables_load_frame(&r->tables, r->record->tgid, w, &w->natives[i], i == lacking);
 }
 
+/* The copy starts at this one of the record's frames. */
 static enum db_stack_end walk_copy(struct record_reader *r, struct walk *w,
-				   const struct callers *callers)
+				   const struct callers *callers, const struct record_frame *frame)
 {
-	size_t first = w->count;
+	size_t first = w->count, lacking = first;
 	enum db_stack_end end = walk_registers(w, callers);
 
-	teach_from(r, w, first);
+	/* The program went wrong at the last frame that it has in common with the copy. */
+	while (++frame < r->frames + r->record->frame_count && lacking + 1 < w->count &&
+	       frame->pc == w->natives[lacking + 1].pc)
+		lacking++;
+	load_frames(r, w, first, lacking);
 	return end;
 }
 
@@ -42,12 +47,11 @@ static enum db_stack_end take_frames(struct record_reader *r, struct walk *w)
 
 		if (frame == last && (r->record->flags & RECORD_IS_RESUMED)) {
 			r->resumed.is_resumed = !question;
-			return walk_copy(r, w, &r->resumed);
+			return walk_copy(r, w, &r->resumed, frame);
 		}
 		rule = walk_add(w, frame->pc, sp_of(frame), question, &end);
-		if (rule ? !tables_agree(&r->tables, rule_of(frame), rule) : !rule_of(frame)) {
-			r->learnt_at = w->time;
-			teach_from(r, w, before);
+		if (rule ? !tables_agree(&r->tables, w, rule_of(frame), rule) : !rule_of(frame)) {
+			load_frames(r, w, before, before);
 			break;
 		}
 		if (!rule)
@@ -91,11 +95,8 @@ static enum db_stack_end walk_record(struct walk *w, const struct callers *calle
 	bool is_unfinished = r->record->flags & RECORD_IS_UNFINISHED;
 	enum db_stack_end end;
 
-	if (is_unfinished && r->record->frame_count &&
-	    !rule_of(&r->frames[r->record->frame_count - 1]))
-		r->learnt_at = w->time;
 	if (!r->record->frame_count || (is_unfinished && callers->memory_size))
-		end = walk_copy(r, w, callers);
+		end = walk_copy(r, w, callers, r->frames);
 	else if (r->is_checking && callers->memory_size)
 		end = compare_walks(r, w);
 	else

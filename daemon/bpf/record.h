@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Makes a stack of one of the program's records, and teaches the program what it lacked. */
+/* Makes a stack of one of the program's records, and loads the rules that the program lacked. */
 #ifndef TALLY_DAEMON_BPF_RECORD_H
 #define TALLY_DAEMON_BPF_RECORD_H
 
@@ -7,7 +7,6 @@
 
 struct record_reader {
 	struct tables tables;
-	uint64_t learnt_at; /* the time of the last sample that found an entry missing or stale */
 
 	/* Under TALLY_BPF_CHECK each record has a copy too, and the two walks are compared. */
 	bool is_checking;

@@ -24,6 +24,7 @@ struct wait_clocks {
 
 struct wait_sums {
 	struct wait_clocks left;
+	__u64 task; /* its address: a thread that calls exec takes over the number of the first */
 	__u32 current, next; /* indexes: of the place where it did, and of the next to be reused */
 	struct wait_sum places[SUM_PLACES];
 };

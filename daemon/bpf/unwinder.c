@@ -11,8 +11,6 @@
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
 
-#define LEARNING_NS (100 * NS_PER_MS)
-
 struct unwinder {
 	struct program program;
 	struct record_reader reader;
@@ -20,9 +18,9 @@ struct unwinder {
 
 	size_t cpu_limit;
 	volatile struct shared *shared;
-	uint32_t switches;	     /* their sum at the last drain */
-	uint32_t allowance, taken[]; /* bytes of copies: that may wait in a ring, and that each
-					CPU's have had */
+	uint32_t switches;  /* their sum at the last drain */
+	uint32_t allowance; /* bytes of copies that may wait in a ring */
+	uint32_t taken[];   /* bytes of copies that have been read, for each CPU */
 };
 
 /* Tables are shared by all CPUs, but a larger machine runs more code. */
@@ -31,7 +29,7 @@ static void choose_sizes(const struct unwinder_options *o, uint32_t entries[MAP_
 	uint32_t cpus = (uint32_t)MIN(o->cpu_count, 64), scale = o->is_system ? 2 : 1;
 
 	entries[MAP_CHUNKS] = 2048 * scale + 256 * cpus;
-	entries[MAP_ADDRESSES] = 1024 * scale + 128 * cpus;
+	entries[MAP_ADDRESSES] = 8192 * scale + 256 * cpus;
 	entries[MAP_PROCESSES] = 128 * scale + 32 * cpus;
 	entries[MAP_PLANS] = 256 * scale + 32 * cpus;
 	entries[MAP_WAITS] = o->with_switches ? 2048 * scale + 128 * cpus : 1;
@@ -173,11 +171,6 @@ uint32_t unwinder_count_switches(struct unwinder *u)
 	for (size_t cpu = 0; cpu < u->cpu_limit; cpu++)
 		u->switches += u->shared[cpu].switches;
 	return u->switches - before;
-}
-
-bool unwinder_is_learning(const struct unwinder *u)
-{
-	return clock_ns() - u->reader.learnt_at < LEARNING_NS;
 }
 
 void unwinder_close(struct unwinder *u)

@@ -11,20 +11,16 @@
 
 struct unwinder;
 
-/* Every call below stands under one of these, so that a build without BPF needs none of them. */
-#ifdef HAVE_LIBBPF
-#define UNWINDER_IS_BUILT true
-#else
-#define UNWINDER_IS_BUILT false
-#endif
-#define UNWINDER_IS_OPEN(u) (UNWINDER_IS_BUILT && (u))
+/* Every call below stands under this or BPF_IS_BUILT, so that a build without BPF needs none. */
+#define UNWINDER_IS_OPEN(u) (BPF_IS_BUILT && (u))
 
 struct unwinder_options {
 	size_t depth, cpu_limit, cpu_count;
 	bool is_system, with_switches;
 };
 
-/* -ENOTSUP, with the cause and no remedy, where this build, this kernel or our rights rule it out.
+/*
+ * -ENOTSUP, with the cause and no remedy, where this build, this kernel or our rights rule it out.
  */
 int unwinder_open(struct unwinder **u, const struct unwinder_options *options, struct errmsg *err);
 
@@ -39,8 +35,10 @@ int unwinder_set_output(const struct unwinder *u, unsigned cpu, int output, bool
 const struct callers *unwinder_read(struct unwinder *u, unsigned cpu, const uint64_t *words,
 				    size_t count);
 
-/* For after each drain.  Gives the stacks since the last call that needed no copy, and those that
- * did. */
+/*
+ * For after each drain.  Gives the stacks since the last call that needed no copy, and those that
+ * did.
+ */
 void unwinder_end_drain(struct unwinder *u, uint64_t *walked, uint64_t *copied);
 
 /* Whether it has found the kernel's clocks.  Waits are added up only once the second is called. */
@@ -54,9 +52,6 @@ void unwinder_forget_sums(const struct unwinder *u, uint32_t tid);
 
 /* Since the last call. */
 uint32_t unwinder_count_switches(struct unwinder *u);
-
-/* Whether the program has lately lacked an entry. */
-bool unwinder_is_learning(const struct unwinder *u);
 
 void unwinder_close(struct unwinder *u);
 

@@ -63,22 +63,46 @@ static int add_place(struct batch *b, const struct batch_stack *stack, const str
 	return place;
 }
 
+/* Most places are whole images, and are found without encoding anything. */
+static int find_place(struct batch *b, const struct batch_stack *stack, const struct frame *frame)
+{
+	bool is_image = FULL_BUILD && !frame->region_end && !frame->function;
+	int place =
+		is_image ? (int)intmap_find(&b->image_places, (uintptr_t)frame->image, 0) - 1 : -1;
+
+	if (place < 0 && (place = add_place(b, stack, frame)) >= 0 && is_image)
+		intmap_number(&b->image_places, (uintptr_t)frame->image, 0, (uint32_t)place + 1);
+	return place;
+}
+
+/* The root node for a tag whose window is 0; all windows share it.  0 if memory runs out. */
+static uint32_t find_root(struct batch *b, const struct db_run *run, uint32_t tag,
+			  enum db_stack_end end)
+{
+	uint32_t root = intmap_find(&b->roots, tag, end);
+	struct db_group group;
+
+	if (root)
+		return root;
+	group = batch_group(b, run, tag);
+	root = stacks_add_root(&b->stacks, &group, end);
+	return root ? intmap_number(&b->roots, tag, end, root) : 0;
+}
+
 bool batch_add_stack(struct batch *b, const struct db_run *run, uint32_t tag,
 		     const struct batch_stack *stack)
 {
-	struct db_group group = batch_group(b, run, tag);
-	uint32_t window = group.window, node;
+	uint32_t window = tag % BATCH_SLOTS / b->cpu_slots;
+	uint32_t node = find_root(b, run, tag - window * b->cpu_slots, stack->end);
 	const struct image *last = NULL;
 	int place = -1;
 
 	assert(stack->depth && stack->depth <= DB_MAX_DEPTH);
-	group.window = 0;
-	node = stacks_add_root(&b->stacks, &group, stack->end);
 	for (const struct frame *frame = stack->frames + stack->depth;
 	     node && frame > stack->frames;) {
 		frame--;
 		if (frame->image != last || frame->region_end || frame->function)
-			place = add_place(b, stack, frame);
+			place = find_place(b, stack, frame);
 		last = frame->image;
 		node = place < 0
 			       ? 0
@@ -109,6 +133,8 @@ void batch_clear_stacks(struct batch *b)
 	for (uint32_t i = 0; i < intern_count(&b->stacks.places); i++)
 		image_put(image_of_place(b, i));
 	stacks_clear(&b->stacks);
+	intmap_free(&b->roots);
+	intmap_free(&b->image_places);
 }
 
 int batch_write_counts(const struct batch *b, struct image *image, const struct intmap *rows,

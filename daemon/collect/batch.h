@@ -16,6 +16,8 @@ struct batch {
 	struct intern_set contexts; /* encoded, without their CPUs */
 	size_t bytes;		    /* of the images and their tables */
 	struct stacks stacks;	    /* the image of each place is a pointer, and a reference */
+	struct intmap roots;	    /* of the stacks, by tag and end */
+	struct intmap image_places; /* their places plus 1, by the image's address */
 	struct buf calls;	    /* encoded records */
 	struct db_window window;    /* for all of it */
 	struct grain grain;

@@ -13,6 +13,7 @@ bool callgraph_init(struct callgraph *g, const struct settings *settings)
 	limits = machine_store_limits();
 	/* A depth of 1 meant one caller to OProfile. */
 	g->depth = (size_t)MAX(settings->callgraph, 2);
+	g->own_tgid = (uint32_t)getpid();
 	g->frame_pointers_only = settings->unwind == UNWIND_FP;
 	script_depth = MIN(g->depth, DB_MAX_DEPTH - g->depth);
 	g->frames = calloc(g->depth + script_depth, sizeof(*g->frames));
@@ -111,8 +112,11 @@ static void read_script(struct callgraph *g, const struct sample *s, struct thre
 			struct walk *w, enum db_stack_end *end)
 {
 	size_t first = s->mode == SAMPLE_KERNEL ? g->in_kernel : 0;
+	const struct intern_set *functions = &g->scripts.reading.functions.known;
+	uint32_t known = intern_count(functions);
 	enum stat_id outcome = scripts_add_frames(&g->scripts, w, first, thread, s->callers, end);
 
+	g->novelties += outcome == STAT_SCRIPTS_MISSED || intern_count(functions) != known;
 	if (outcome != STAT_COUNT)
 		store_stats(g->store)->n[outcome] += MAX(s->count, 1);
 }
@@ -140,8 +144,9 @@ void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *
 	image_get(leaf.image);
 	stack.end = s->mode == SAMPLE_USER ? DB_STACK_WHOLE : walk_kernel(g, s, &w);
 	g->in_kernel = w.count;
+	/* On a slow board, finding rules for our own code would bring ever more samples of it. */
 	if (stack.end == DB_STACK_WHOLE && s->callers->has_user_side)
-		stack.end = walk_user(s, &w);
+		stack.end = !FULL_BUILD && s->tgid == g->own_tgid ? DB_STACK_CUT : walk_user(s, &w);
 	if (w.missed && thread->process->app && thread->process->app->set->local)
 		holes_fill(&g->holes, s, w.missed);
 	store_stats(g->store)->n[STAT_STACKS_CUT_IN_JVM] += w.ended_in_jit ? s->count : 0;

@@ -18,7 +18,9 @@ struct callgraph {
 	struct jitmaps *jitmaps;
 	struct htable *images;
 	struct watchers *watchers;
-	size_t depth; /* 0 if no stacks are recorded */
+	size_t depth;	    /* 0 if no stacks are recorded */
+	uint64_t novelties; /* samples that met a new function of a script, or missed one */
+	uint32_t own_tgid;
 	bool frame_pointers_only;
 	struct frame *frames; /* with room for those of a script too */
 	struct native_frame *natives;

@@ -52,12 +52,17 @@ void collector_set_context(struct collector *c, unsigned wanted)
 	c->tasks.wanted |= wanted;
 }
 
-/* A command line can be read only while its process lasts, and a title only while it holds. */
+void collector_note_drain(struct collector *c, uint64_t now)
+{
+	activity_note_drain(&c->tasks.activity, store_totals(&c->store).n[STAT_TAKEN],
+			    c->callgraph.novelties, now);
+}
+
 uint64_t collector_drain_interval_ns(const struct collector *c, uint64_t now)
 {
 	if (!(c->contexts.wanted & CONTEXT_COMMAND) || !c->binaries.local)
 		return UINT64_MAX;
-	return (now < c->tasks.commands_changed_at + NS_PER_SEC / 2 ? 10 : 100) * NS_PER_MS;
+	return activity_command_interval_ns(&c->tasks.activity, now);
 }
 
 void collector_work(struct collector *c, struct db_pause pause)

@@ -51,6 +51,9 @@ int collector_configure(struct collector *c, const struct settings *settings, bo
 void collector_set_context(struct collector *c, unsigned wanted);
 void collector_free(struct collector *c);
 
+/* Paces the drains by what has come since the last call.  Once before each sleep. */
+void collector_note_drain(struct collector *c, uint64_t now);
+
 /* The longest time between drains that its attributes allow. */
 uint64_t collector_drain_interval_ns(const struct collector *c, uint64_t now);
 

@@ -39,11 +39,6 @@ void sink_lost(struct sink *sink, enum stat_id cause, uint64_t samples)
 	sink_count(sink, cause, samples);
 }
 
-void sink_expect(struct sink *sink, size_t samples)
-{
-	store_expect(&collector_of(sink)->store, samples);
-}
-
 uint64_t sink_script_time(struct sink *sink, bool uncaptured)
 {
 	const struct scripts *scripts = &collector_of(sink)->callgraph.scripts;
@@ -133,12 +128,12 @@ static NOINLINE void count_kernel(struct delivery *d)
 }
 
 /* Not for a process that --image rules out, whose files are left alone. */
-static NOINLINE void settle_kind(const struct delivery *d, const struct mapping *m)
+static NOINLINE void resolve_kind(const struct delivery *d, const struct mapping *m)
 {
 	if (passes_filter(d, m->binary->listed, true))
-		binary_settle_kind(m->binary, &(struct mapping_use){ .tid = d->sample->tid,
-								     .start = m->start,
-								     .end = m->end });
+		binary_resolve_kind(m->binary, &(struct mapping_use){ .tid = d->sample->tid,
+								      .start = m->start,
+								      .end = m->end });
 }
 
 static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
@@ -149,7 +144,7 @@ static ALWAYS_INLINE void count_mapped(struct delivery *d, struct mapping *m)
 	bool under_app;
 
 	if (unlikely(m->binary->may_be_generated))
-		settle_kind(d, m);
+		resolve_kind(d, m);
 	kind = m->binary->kind;
 	under_app = kind != DB_IMAGE_FILE || (d->c->contexts.separate & SEPARATE_LIB);
 	if (is_filtered(d, m->binary->listed, under_app))

@@ -3,15 +3,16 @@
 
 #include "libutil/os/clock.h"
 
-static void settle(struct grain *g, const struct stats *total)
+/* Gives the current window the statistics that have come since the last call. */
+static void assign_statistics(struct grain *g, const struct stats *total)
 {
 	for (size_t i = 0; g->count && i < STAT_COUNT; i++) {
-		g->windows[g->current].stats.n[i] += total->n[i] - g->settled.n[i];
-		g->settled.n[i] = total->n[i];
+		g->windows[g->current].stats.n[i] += total->n[i] - g->assigned.n[i];
+		g->assigned.n[i] = total->n[i];
 	}
 }
 
-static void reach(struct grain *g, uint64_t time)
+static void add_windows_until(struct grain *g, uint64_t time)
 {
 	uint64_t end = g->count ? g->ends_ns[g->count - 1] : g->began_ns;
 
@@ -25,8 +26,8 @@ static void reach(struct grain *g, uint64_t time)
 
 void grain_enter(struct grain *g, const struct stats *total, uint64_t time)
 {
-	reach(g, time);
-	settle(g, total);
+	add_windows_until(g, time);
+	assign_statistics(g, total);
 	while (g->current && time < g->ends_ns[g->current - 1])
 		g->current--;
 	while (g->current + 1 < g->count && time >= g->ends_ns[g->current])

@@ -20,7 +20,7 @@ struct grain {
 	uint64_t *ends_ns;
 	size_t count, current;
 	uint64_t from_ns, length_ns; /* of the current one */
-	struct stats settled;	     /* what the windows have been given so far */
+	struct stats assigned;	     /* what the windows have been given so far */
 };
 
 /* Makes current the window that has this time.  "total" is the batch's statistics. */

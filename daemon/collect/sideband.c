@@ -161,6 +161,11 @@ struct sink_status sink_status(struct sink *sink)
 				     c->binaries.has_fresh };
 }
 
+uint64_t sink_safe_sleep_ns(struct sink *sink, uint64_t now)
+{
+	return activity_safe_sleep_ns(&collector_of(sink)->tasks.activity, now);
+}
+
 uint64_t sink_exit_time(struct sink *sink, uint32_t tgid, uint32_t tid)
 {
 	const struct thread *thread = tasks_find(&collector_of(sink)->tasks, tgid, tid);

@@ -84,9 +84,6 @@ void sink_lost(struct sink *sink, enum stat_id cause, uint64_t samples);
 /* Adds to any other of the statistics. */
 void sink_count(struct sink *sink, enum stat_id id, uint64_t amount);
 
-/* Only saves time: says that about this many samples are coming. */
-void sink_expect(struct sink *sink, size_t samples);
-
 /* Each type uses the fields that it names, beside the time, the tgid and the tid. */
 struct sideband {
 	enum sideband_type {
@@ -130,15 +127,19 @@ void sink_set_mapping(struct sink *sink, struct mapping **mapping, const struct 
 		      int64_t ctime_ns);
 #define SINK_FILE_GONE INT64_MIN
 
-/* For open(): whether /proc is to fill gaps (by default it is), and how much older than its time a
- * sample may be. */
+/*
+ * For open(): whether /proc is to fill gaps (by default it is), and how much older than its time a
+ * sample may be.
+ */
 void sink_configure(struct sink *sink, bool reads_proc, uint64_t lag_ns);
 
 /* Makes it pass over the samples of all other processes, as if those had not been taken. */
 void sink_select(struct sink *sink, const struct selection *selection);
 
-/* For samplers that have only offsets in the kernel: sets the address to add.  False without
- * memory. */
+/*
+ * For samplers that have only offsets in the kernel: sets the address to add.  False without
+ * memory.
+ */
 bool sink_kernel_base(struct sink *sink, uint64_t *base);
 
 /* What a sampler may go by. */
@@ -149,6 +150,9 @@ struct sink_status {
 };
 
 struct sink_status sink_status(struct sink *sink);
+
+/* A time between drains that can cost only a small part of the profile, whatever starts in it. */
+uint64_t sink_safe_sleep_ns(struct sink *sink, uint64_t now);
 
 /*
  * The time of the last sample with a script, or of the last that had none of it captured.  The rest

@@ -3,10 +3,8 @@
 
 #include "libutil/os/clock.h"
 
-/* Of the latest few images, those with more than an eighth of the samples are worth warming. */
-#define WARM_CANDIDATES 16
-#define WARM_SHARE 8
-#define WARM_BYTES_PER_SAMPLE 256
+#define CACHED_TABLE_BYTES (128 << 10)
+#define LEAST_PAST_WINDOWS 4
 
 #define WINDOW_SHARE 1024 /* bytes of the memory limit for each window that a batch may have */
 
@@ -101,11 +99,23 @@ static bool evict_stacks(struct store *s)
 	return !s->cannot_evict;
 }
 
-/* Evicts tables until the live batch has shrunk to "bytes".  False if it could not. */
-static NOINLINE bool evict(struct store *s, size_t bytes)
+/* After begin_eviction().  The image is freed if nothing else holds it. */
+static bool evict_table(struct store *s, struct image *image)
 {
 	struct errmsg reported_by_next_flush;
 
+	s->cannot_evict = batch_write_counts(&s->live, image, &image->live.rows, TARGET(s),
+					     &reported_by_next_flush) < 0;
+	if (s->cannot_evict)
+		return false;
+	s->evicted += image->live.samples;
+	drop_counts(&s->live, image, &image->live);
+	return true;
+}
+
+/* Evicts tables until the live batch has shrunk to "bytes".  False if it could not. */
+static NOINLINE bool evict(struct store *s, size_t bytes)
+{
 	if (!begin_eviction(s))
 		return false;
 	list_for_each(link, &s->live.images) {
@@ -113,15 +123,8 @@ static NOINLINE bool evict(struct store *s, size_t bytes)
 
 		if (s->live.bytes <= bytes)
 			break;
-		if (image->provisional && bytes)
-			continue;
-		if (batch_write_counts(&s->live, image, &image->live.rows, TARGET(s),
-				       &reported_by_next_flush) < 0) {
-			s->cannot_evict = true;
+		if (!(image->provisional && bytes) && !evict_table(s, image))
 			return false;
-		}
-		s->evicted += image->live.samples;
-		drop_counts(&s->live, image, &image->live);
 	}
 	return true;
 }
@@ -158,27 +161,14 @@ int store_context(struct store *s, const struct db_context *context)
 	return intern_buf(contexts, &s->scratch);
 }
 
-/* Reads a word of each cache line; the CPU may drop mere hints. */
-static void warm(const struct intmap *rows)
+/*
+ * Rows of past windows get no more samples, so they need not push a table out of the CPU's cache.
+ * A board's tables are small anyway.
+ */
+static bool is_mostly_past(const struct store *s, const struct image *image)
 {
-	for (uint32_t i = 0; i < rows->capacity; i += 8) {
-		(void)*(const volatile uint32_t *)&rows->slots[i].number;
-		(void)*(const volatile uint32_t *)&rows->slots[i + 4].number;
-	}
-}
-
-void store_expect(const struct store *s, size_t samples)
-{
-	uint64_t all = s->live.window.stats.n[STAT_RECORDED];
-	struct list *link = s->live.images.prev;
-
-	for (int i = 0; i < WARM_CANDIDATES && link != &s->live.images; i++, link = link->prev) {
-		const struct image_counts *live = &image_of(link, false)->live;
-
-		if (live->samples > all / WARM_SHARE &&
-		    intmap_bytes(&live->rows) <= samples * WARM_BYTES_PER_SAMPLE)
-			warm(&live->rows);
-	}
+	return intmap_bytes(&image->live.rows) >= CACHED_TABLE_BYTES && !image->provisional &&
+	       s->live.grain.current >= image->live.first_window + LEAST_PAST_WINDOWS;
 }
 
 bool store_make_room(struct store *s, struct image *image)
@@ -186,6 +176,8 @@ bool store_make_room(struct store *s, struct image *image)
 	struct image_counts *live = &image->live;
 	size_t limit = s->limits.memory / 4 * 3, before;
 
+	if (FULL_BUILD && is_mostly_past(s, image) && begin_eviction(s))
+		evict_table(s, image);
 	if (s->live.bytes + intmap_growth(&live->rows) > limit && !evict(s, limit / 4) &&
 	    s->live.bytes + intmap_growth(&live->rows) > 2 * limit)
 		return false;
@@ -193,8 +185,10 @@ bool store_make_room(struct store *s, struct image *image)
 	if (!intmap_grow(&live->rows))
 		return false;
 	image->counted = true;
-	if (!before)
+	if (!before) {
+		live->first_window = s->live.grain.current;
 		list_append(&s->live.images, &image_get(image)->live.link);
+	}
 	s->live.bytes += resident_bytes(image, live) - before;
 	return true;
 }
@@ -309,8 +303,10 @@ int store_flush(struct store *s, struct db_pause pause, struct errmsg *err)
 		result = write_sealed(s, pause, err);
 	if (result < 0)
 		return result;
-	/* A flush in which nothing happened is worth a write only to make a session, or count a
-	 * run. */
+	/*
+	 * A flush in which nothing happened is worth a write only to make a session, or count a
+	 * run.
+	 */
 	if (!store_stats(s)->n[STAT_TAKEN] && !s->live.calls.size &&
 	    db_writer_next_flush(s->writer) > 1 &&
 	    (s->run->scope != DB_SCOPE_COMMAND || db_writer_has_run(s->writer))) {

@@ -3,10 +3,13 @@
  * Counts samples in bounded memory, and writes them to the session.
  *
  * Samples go into the live batch.  When that outgrows its memory limit, the tables of the least
- * recently used images are evicted: appended to their files, but not committed.  A flush seals the
- * batch, writes it and commits it, while a new live batch goes on counting.  If the flush fails the
- * sealed batch stays, to be tried first next time; then nothing can be evicted, and samples that
- * would take the live batch past twice its memory limit are counted as lost.
+ * recently used images are evicted: appended to their files, but not committed.  So is a large
+ * table of past windows.  If the writer has to be reopened before the commit, evicted samples are
+ * counted as lost.
+ *
+ * A flush seals the batch, writes it and commits it, while a new live batch goes on counting.  If
+ * the flush fails the sealed batch stays, to be tried first next time; then nothing can be evicted,
+ * and samples that would take the live batch past twice its memory limit are counted as lost.
  */
 #ifndef TALLY_DAEMON_COLLECT_STORE_H
 #define TALLY_DAEMON_COLLECT_STORE_H
@@ -83,12 +86,6 @@ int store_context(struct store *s, const struct db_context *context);
 
 /* The same, but only if it has one already. */
 int store_find_context(struct store *s, const struct db_context *context);
-
-/*
- * Only saves time.  After a sleep, reading the busy tables from end to end costs far less than this
- * many samples would in missing the cache all over them.
- */
-void store_expect(const struct store *s, size_t samples);
 
 bool store_make_room(struct store *s, struct image *image);
 bool store_make_room_for_values(struct store *s, struct image *image);

@@ -103,8 +103,7 @@ int counter_open(struct counter *c, const struct settings *settings, struct errm
 		result = tracefs_set_filter(&c->tracefs, "set_ftrace_filter", globs, err);
 	if (result == 0 && !for_all && !callers && count_chosen(c) > FEW_FUNCTIONS)
 		log_line("over %d functions match, so their callers are not counted; choose some "
-			 "with "
-			 "--count-callers",
+			 "with --count-callers",
 			 FEW_FUNCTIONS);
 	else if (!for_all && !callers)
 		callers = globs;

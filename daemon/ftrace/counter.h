@@ -22,7 +22,7 @@ struct counter {
 	char *text;		 /* from the trace; NULL unless calls are counted */
 };
 
-/* The others do nothing for a zeroed counter, which this leaves unless the settings ask for one. */
+/* Leaves the counter zeroed unless the settings ask for one; the others then do nothing. */
 int counter_open(struct counter *c, const struct settings *settings, struct errmsg *err);
 void counter_close(struct counter *c);
 

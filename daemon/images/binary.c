@@ -191,8 +191,8 @@ static void examine(struct binary *binary, const struct mapped_file *file, uint6
 			MAX(binary->unsure_from,
 			    before && !file->is_mapped ? MIN(changed_at + grain, now) : 0);
 		binary->set->met += before != NULL;
-		binary->set->has_fresh |=
-			before || buildid_cache_is_fresh(&binary->set->cache, &file->st);
+		binary->set->has_fresh |= before || buildid_cache_is_fresh(&binary->set->cache,
+									   binary->path, &file->st);
 	}
 	binary->is_racy = changed_at && now < changed_at + grain;
 	binary->ctime_ns = clock_timespec_ns(file->st.st_ctim);
@@ -280,7 +280,7 @@ static struct image *file_image(struct binary *binary, struct mapping_use *seen)
 }
 
 /* Without privileges, a memfd that a live process has not run as its program cannot be opened. */
-void binary_settle_kind(struct binary *binary, const struct mapping_use *seen)
+void binary_resolve_kind(struct binary *binary, const struct mapping_use *seen)
 {
 	struct mapped_file file;
 	bool is_generated;
@@ -329,7 +329,7 @@ struct image *binary_image(struct binary *binary, struct mapping_use *seen)
 	if (is_recorded(binary))
 		return image_get(binary->image);
 	if (binary->may_be_generated)
-		binary_settle_kind(binary, seen);
+		binary_resolve_kind(binary, seen);
 	if (binary->kind == DB_IMAGE_FILE)
 		return file_image(binary, seen);
 	if (binary->kind == DB_IMAGE_VDSO)

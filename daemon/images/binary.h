@@ -93,7 +93,7 @@ static inline const struct binary *binary_file(const struct binary *binary)
 }
 
 /* For one that may be generated: finds out, and neither identifies nor keeps it. */
-void binary_settle_kind(struct binary *binary, const struct mapping_use *seen);
+void binary_resolve_kind(struct binary *binary, const struct mapping_use *seen);
 
 /* The image, for a file that is known to have this ctime; NULL if it would have to be read. */
 struct image *binary_image_if_unchanged(struct binary *binary, int64_t ctime_ns);

@@ -49,10 +49,14 @@ static bool is_recent(time_t then)
 	return age >= -1 && age <= NEW_FOR_SECONDS;
 }
 
-/* "cp -p" leaves only the ctime new; but so does every installation of a package. */
-bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st)
+/* "cp -p" leaves only the ctime new.  So does a package, but its files are replaced by renaming. */
+bool buildid_cache_is_fresh(const struct buildid_cache *k, const char *path, const struct stat *st)
 {
-	return is_recent(st->st_mtime) || (k->keeps_all && is_recent(st->st_ctime));
+	bool is_packaged = text_starts_with(path, "/usr/") &&
+			   !text_starts_with(path, "/usr/local/") &&
+			   !text_starts_with(path, "/usr/src/");
+
+	return is_recent(st->st_mtime) || (k->keeps_all && !is_packaged && is_recent(st->st_ctime));
 }
 
 static bool holds_image(int fd, uint64_t start, const struct db_image *image, struct db_pause pause)
@@ -199,7 +203,7 @@ static void make_spare(struct buildid_cache *k, struct held *h, struct db_pause 
 	struct db_image image = image_describe(h->image);
 	int spare;
 
-	if (!buildid_cache_is_fresh(k, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
+	if (!buildid_cache_is_fresh(k, image.name, &h->st) || (size > MAX_SPARE && !k->keeps_all) ||
 	    k->spare_bytes + size > k->max_spare_bytes || is_kept(k, h, &image.id))
 		return;
 	spare = path_open(k->session->dir, ".", O_RDWR | O_TMPFILE, 0600);

@@ -36,8 +36,8 @@ void buildid_cache_init(struct buildid_cache *k);
 void buildid_cache_open(struct buildid_cache *k, const struct session *session, size_t max_open,
 			bool keeps_all, bool wears);
 
-/* Whether a file was written within the last day. */
-bool buildid_cache_is_fresh(const struct buildid_cache *k, const struct stat *st);
+/* Whether a file was written, or copied to its place, within the last day. */
+bool buildid_cache_is_fresh(const struct buildid_cache *k, const char *path, const struct stat *st);
 
 /* For a file that has just been identified as the image.  Borrows fd, and copies nothing. */
 void buildid_cache_hold(struct buildid_cache *k, struct image *image, int fd,

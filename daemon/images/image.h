@@ -10,8 +10,9 @@
 
 /* An image's part of a batch of counts. */
 struct image_counts {
-	struct intmap rows; /* see rows.h */
-	struct list link;   /* in the batch, while there are rows */
+	size_t first_window; /* of its batch, when the table was made */
+	struct intmap rows;  /* see rows.h */
+	struct list link;    /* in the batch, while there are rows */
 	uint64_t samples;
 };
 

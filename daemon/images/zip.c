@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Only the central directory is sure to have the sizes; only a local header says where data begins.
+/*
+ * Only the central directory is sure to have the sizes; only a local header says where data begins.
  */
 #include "daemon/images/zip.h"
 

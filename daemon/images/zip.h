@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The members of a zip that are stored as they are, and so can be mapped in place, as on Android.
+/*
+ * The members of a zip that are stored as they are, and so can be mapped in place, as on Android.
  */
 #ifndef TALLY_DAEMON_IMAGES_ZIP_H
 #define TALLY_DAEMON_IMAGES_ZIP_H

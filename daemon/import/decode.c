@@ -15,10 +15,7 @@ static unsigned count_of(uint64_t type, uint64_t fields)
 
 static struct fields take_words(struct fields *f, uint64_t count, size_t words_each)
 {
-	size_t size = count <= f->in.left ? (size_t)count * words_each * 8 : SIZE_MAX;
-	const uint8_t *words = cursor_take(&f->in, size);
-
-	return (struct fields){ cursor_over(words, words ? size : 0), f->big_endian };
+	return fields_take(f, count <= f->in.left ? count * words_each * 8 : UINT64_MAX);
 }
 
 static uint64_t word_at(struct fields f, size_t index)

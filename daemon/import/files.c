@@ -167,12 +167,10 @@ void files_keep(struct files *f, bool unwinds)
 			"no names; record with --buildid-mmap, or import where it was recorded",
 			f->recording->name, unknown);
 	if (missing && unwinds)
-		log_line(
-			"warning: stacks are cut short in %s, and perhaps others, as the build "
-			"that "
-			"ran is not here; run perf archive where it was recorded, unpack that into "
-			"~/.debug, and import again",
-			missing);
+		log_line("warning: stacks are cut short in %s, and perhaps others, as the build "
+			 "that ran is not here; run perf archive where it was recorded, unpack "
+			 "that into ~/.debug, and import again",
+			 missing);
 }
 
 void files_free(struct files *f)

@@ -52,13 +52,6 @@ static int refuse_for_memory(struct errmsg *err)
 	return errmsg_file(err, -ENOMEM, "cannot be read");
 }
 
-static struct fields take_part(struct fields *f, uint64_t size)
-{
-	const uint8_t *part = cursor_take(&f->in, size);
-
-	return (struct fields){ cursor_over(part, part ? (size_t)size : 0), f->big_endian };
-}
-
 static struct section take_section(struct fields *f)
 {
 	uint64_t offset = fields_u64(f);
@@ -80,7 +73,7 @@ static struct fields read_section(const struct file *file, struct section sectio
 
 static void take_text(struct fields *f, char *text, size_t size)
 {
-	struct fields part = take_part(f, fields_u32(f));
+	struct fields part = fields_take(f, fields_u32(f));
 
 	snprintf(text, size, "%s", cursor_string(&part.in));
 }
@@ -251,7 +244,7 @@ static int read_events(struct header *h, const struct file *file, struct section
 	uint64_t id_bytes = 0;
 
 	while (result == 0 && entries.in.left) {
-		struct fields attr = take_part(&entries, entry_size - SECTION_SIZE);
+		struct fields attr = fields_take(&entries, entry_size - SECTION_SIZE);
 		struct section ids = take_section(&entries);
 
 		id_bytes += MIN(ids.size, file->size);
@@ -327,7 +320,7 @@ int header_take_record(struct header *h, struct perf_record *record, struct errm
 
 	switch (record->header.type) {
 	case RECORD_ATTR:
-		attr = take_part(f, take_attr(*f).size);
+		attr = fields_take(f, take_attr(*f).size);
 		return add_event(h, attr, *f, err);
 	case RECORD_BUILD_ID:
 		take_build_id(h, record);

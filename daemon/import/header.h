@@ -35,7 +35,7 @@ struct header {
 
 	char host[72], release[72], machine[72], cpu_name[96];
 	uint32_t cpu_count;
-	uint64_t wall_ns, clock_ns; /* one moment, on the wall clock and on that of the records */
+	uint64_t wall_ns, clock_ns; /* one time, on the wall clock and on that of the records */
 	bool has_more_files;	    /* data.0, data.1 and so on, beside this one */
 	bool is_unfinished;	    /* so it lacks the sections that follow the records */
 };

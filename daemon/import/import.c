@@ -2,6 +2,7 @@
 #include "daemon/import/import.h"
 
 #include "daemon/import/deliver.h"
+#include "daemon/setup/rotate.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
 
@@ -186,7 +187,7 @@ int import_run(const struct config *config, const char *path, bool append, struc
 	    (result = session_lock(&im->session, SESSION_TOOL, err)) == 0 &&
 	    (result = recording_open(&im->recording, path, im->session.dir, err)) == 0 &&
 	    (result = configure(im, err)) == 0 &&
-	    (append || (result = session_rotate(&im->session, err)) >= 0) &&
+	    (append || (result = rotate_session(&im->session, err)) >= 0) &&
 	    (result = open_store(im, err)) == 0)
 		result = play(im, err);
 	deliverer_free(&im->deliverer);

@@ -122,7 +122,7 @@ static void count_sample(struct recording *r, const struct perf_record *record)
 		r->cpu_limit = MAX(r->cpu_limit, s.cpu + 1);
 }
 
-static int survey(struct recording *r, struct stream *stream, struct errmsg *err)
+static int scan_stream(struct recording *r, struct stream *stream, struct errmsg *err)
 {
 	struct perf_record record;
 	int result;
@@ -133,6 +133,8 @@ static int survey(struct recording *r, struct stream *stream, struct errmsg *err
 		else if ((result = header_take_record(&r->header, &record, err)) < 0)
 			break;
 	}
+	if (result == -EILSEQ)
+		stream_cut(stream);
 	stream_rewind(stream);
 	if (result != -EILSEQ)
 		return result;
@@ -157,7 +159,7 @@ static int check_samples(const struct recording *r, struct errmsg *err)
 }
 
 /* Only "perf record -k" notes the wall clock.  Otherwise the file was finished just after. */
-static void place(struct recording *r, const struct stat *st)
+static void find_time_and_host(struct recording *r, const struct stat *st)
 {
 	const struct header *h = &r->header;
 	struct utsname own;
@@ -182,12 +184,12 @@ int recording_open(struct recording *r, const char *path, int spool_dir, struct 
 	if (result == 0 && !(r->totals = calloc(HEADER_MAX_EVENTS, sizeof(*r->totals))))
 		return errmsg_nomem(err);
 	for (size_t i = 0; result == 0 && i < r->stream_count; i++)
-		result = survey(r, &r->streams[i], err);
+		result = scan_stream(r, &r->streams[i], err);
 	if (result < 0 || (result = check_samples(r, err)) < 0)
 		return name_file(r, result, err);
 	for (size_t i = 0; i < intmap_size(&r->header.counter_of_id); i++)
 		r->header.counters[i].value = 0;
-	place(r, &st);
+	find_time_and_host(r, &st);
 	return 0;
 }
 
@@ -207,8 +209,8 @@ struct replay {
 	recording_taker *take;
 	void *context;
 	struct queue queue;
-	uint64_t *latest;    /* the time that each stream has reached, or UINT64_MAX at its end */
-	uint64_t settled_ns; /* the latest time before the last round began */
+	uint64_t *latest; /* the time that each stream has reached, or UINT64_MAX at its end */
+	uint64_t last_round_ns; /* the latest time before the last round began */
 };
 
 static int release(struct replay *p, uint64_t until, size_t bytes_to_keep, struct errmsg *err)
@@ -233,15 +235,15 @@ static int advance(struct replay *p, size_t index, struct errmsg *err)
 	struct recording *r = p->recording;
 	struct perf_record record;
 	int result = stream_next(&r->streams[index], &record, err);
-	uint64_t time, settled_ns = p->settled_ns;
+	uint64_t time, last_round_ns = p->last_round_ns;
 
 	if (result <= 0) {
 		p->latest[index] = UINT64_MAX;
 		return result == 0 || result == -EILSEQ ? 0 : name_file(r, result, err);
 	}
 	if (record.header.type == RECORD_FINISHED_ROUND && r->stream_count == 1) {
-		p->settled_ns = p->latest[index];
-		return release(p, settled_ns, 0, err);
+		p->last_round_ns = p->latest[index];
+		return release(p, last_round_ns, 0, err);
 	}
 	if (record.header.type >= RECORD_ATTR)
 		return 0;

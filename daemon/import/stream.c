@@ -10,16 +10,13 @@ bool fields_record(struct fields *f, struct perf_record *out)
 {
 	struct fields rest = *f;
 	struct perf_event_header *header = &out->header;
-	size_t size;
 
 	header->type = fields_u32(&rest);
 	header->misc = (uint16_t)cursor_uint(&rest.in, 2, f->big_endian);
 	header->size = (uint16_t)cursor_uint(&rest.in, 2, f->big_endian);
 	if (rest.in.bad || header->size < sizeof(*header) || header->size > f->in.left)
 		return false;
-	size = header->size - sizeof(*header);
-	out->body =
-		(struct fields){ cursor_over(cursor_take(&rest.in, size), size), f->big_endian };
+	out->body = fields_take(&rest, header->size - sizeof(*header));
 	*f = rest;
 	return true;
 }
@@ -145,6 +142,8 @@ int stream_next(struct stream *s, struct perf_record *out, struct errmsg *err)
 {
 	int result = 1;
 
+	if (++s->number == s->cut_at)
+		return 0;
 	while (result > 0 && !take_record(s, &s->unpacked, out)) {
 		if (s->may_unpack_more) {
 			result = unpack(s, err);
@@ -164,13 +163,20 @@ int stream_next(struct stream *s, struct perf_record *out, struct errmsg *err)
 	return result;
 }
 
+void stream_cut(struct stream *s)
+{
+	s->cut_at = s->number;
+}
+
 void stream_rewind(struct stream *s)
 {
 	if (s->decoder)
 		free_decoder(s->decoder);
 	free(s->plain.data);
 	free(s->unpacked.data);
-	*s = (struct stream){
-		.fd = s->fd, .big_endian = s->big_endian, .start = s->start, .end = s->end
-	};
+	*s = (struct stream){ .fd = s->fd,
+			      .big_endian = s->big_endian,
+			      .start = s->start,
+			      .end = s->end,
+			      .cut_at = s->cut_at };
 }

@@ -34,6 +34,14 @@ static inline uint64_t fields_u64(struct fields *f)
 	return cursor_uint(&f->in, 8, f->big_endian);
 }
 
+/* Takes so many bytes off the front.  If there are fewer, "f" goes bad and the result is empty. */
+static inline struct fields fields_take(struct fields *f, uint64_t size)
+{
+	const uint8_t *part = cursor_take(&f->in, size);
+
+	return (struct fields){ cursor_over(part, part ? (size_t)size : 0), f->big_endian };
+}
+
 struct perf_record {
 	struct perf_event_header header; /* in this machine's byte order */
 	struct fields body;
@@ -48,6 +56,8 @@ struct stream {
 	bool big_endian;
 	uint64_t start, end; /* of the records in the file */
 
+	uint64_t cut_at; /* the number of the record that stream_cut() ended it at, or 0 */
+	uint64_t number; /* of the latest record, from 1 */
 	uint64_t read_to;
 	struct stream_buffer {
 		uint8_t *data;
@@ -63,6 +73,9 @@ struct stream {
  * damaged or cut short; or another error.  Messages complete "FILE ...".
  */
 int stream_next(struct stream *s, struct perf_record *out, struct errmsg *err);
+
+/* For damage that the caller finds: from now on the stream ends before the latest record. */
+void stream_cut(struct stream *s);
 
 /* Goes back to the first record, and frees the buffers.  The descriptor stays open. */
 void stream_rewind(struct stream *s);

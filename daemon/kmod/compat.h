@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Every difference between kernel versions.  A vendor's backports may call for moving a boundary.
- */
+/* Every difference between kernel versions.  A vendor's backports may move a boundary. */
 #ifndef TALLY_DAEMON_KMOD_COMPAT_H
 #define TALLY_DAEMON_KMOD_COMPAT_H
 

@@ -36,7 +36,7 @@ static enum tally_kernel_end walk_kernel(struct kernel_walk *walk, struct pt_reg
 	/* A whole walk ends within 64 bytes of the registers that were saved on entry. */
 	if ((unsigned long)task_pt_regs(current) - frame.sp + 64 <= 128)
 		return TALLY_KERNEL_WHOLE;
-	walk->count--; /* what it stumbled on may be no address at all */
+	walk->count--; /* the last, where it failed, may be no address at all */
 	return TALLY_KERNEL_CUT;
 }
 
@@ -101,8 +101,7 @@ static size_t copy_user_stack(void *to, unsigned long sp, size_t size)
 	return size - left;
 }
 
-/* In the order of pt_regs; but that of MIPS differs between kernels, so there $0 to $31 and the pc.
- */
+/* In the order of pt_regs.  On MIPS that differs between kernels, so it is $0 to $31, then pc. */
 static unsigned long register_at(struct pt_regs *user, unsigned int index)
 {
 #ifdef CONFIG_MIPS

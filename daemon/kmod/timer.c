@@ -128,13 +128,16 @@ static void take_sample(struct ring *ring, u64 now)
 	} else if (used == capacity) {
 		WRITE_ONCE(ring->counted.overflowed, ring->counted.overflowed + 1);
 	} else {
+		bool is_urgent;
+
 		describe(entry, regs, mm, now);
-		if ((stack_bytes && stack_capture(&ring->stacks, entry, regs, mm)) ||
-		    !entry->placed || used == capacity / 4 ||
-		    (mm && current->tgid != reader_tgid && timer_is_hurried()))
-			stream_hurry();
+		is_urgent = (stack_bytes && stack_capture(&ring->stacks, entry, regs, mm)) ||
+			    !entry->placed || used == capacity / 4 ||
+			    (mm && current->tgid != reader_tgid && timer_is_hurried());
 		smp_wmb(); /* the entry before the head; pairs with timer_take() */
 		WRITE_ONCE(ring->head, ring->head + 1);
+		if (is_urgent)
+			stream_hurry();
 	}
 }
 

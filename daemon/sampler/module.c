@@ -11,8 +11,10 @@
 #include "libutil/os/path.h"
 
 #define DEVICE "/proc/" TALLY_FILE_NAME
-#define BUILD_IT "build it with make -C daemon/kmod KDIR=..., and put it beside tallyd"
 #define READ_SIZE (2 * TALLY_MIN_READ)
+
+static const char build_it[] =
+	"build it with make -C daemon/kmod KDIR=..., and put it beside tallyctl";
 
 #define MAX_STACK (64 << 10)
 #define MAX_KERNEL_FRAMES 256
@@ -294,7 +296,8 @@ static int explain(int error, struct errmsg *err)
 	case -EPROTO:
 		return errmsg_set(
 			err, -ENOTSUP,
-			"the tally.ko that is loaded is of another version; unload it, " BUILD_IT);
+			"the tally.ko that is loaded is of another version; unload it, %s",
+			build_it);
 	case -ERANGE:
 		return errmsg_set(err, error,
 				  "tally.ko samples at up to 20000 Hz; lower --frequency");
@@ -313,7 +316,7 @@ static int load_module(bool wanted, struct errmsg *err)
 		return driver_unload("tally", err);
 	result = driver_load("tally", err);
 	if (result == -ENOENT && access("/proc/modules", F_OK) == 0)
-		errmsg_set(err, 0, "%s; " BUILD_IT, err->text);
+		errmsg_set(err, 0, "%s; %s", err->text, build_it);
 	return result < 0 ? -ENOTSUP : 0;
 }
 
@@ -327,8 +330,8 @@ static int check_module(const struct sampler *s, struct errmsg *err)
 	if (access("/proc/modules", F_OK) < 0 && !loaded)
 		return errmsg_set(err, -ENOTSUP, "this kernel takes no modules");
 	if (!loaded && !installed)
-		return errmsg_set(err, -ENOTSUP,
-				  "tally.ko is neither loaded nor installed; " BUILD_IT);
+		return errmsg_set(err, -ENOTSUP, "tally.ko is neither loaded nor installed; %s",
+				  build_it);
 	return geteuid() != 0 ? explain(-EPERM, err) : sampler_refuse_events(s, err);
 }
 

@@ -140,13 +140,19 @@ static int open_step(struct sampler *s, struct errmsg *err)
 	return result;
 }
 
+static void log_choice(const struct sampler *s, const struct errmsg *passed_over)
+{
+	if (*passed_over->text && !s->target.is_repeated)
+		log_line("using the %s sampler.%s", s->ops->name, passed_over->text);
+}
+
 int sampler_open(struct sampler *s, struct errmsg *err)
 {
 	struct errmsg passed_over;
 	int result = choose(s, open_step, &passed_over, err);
 
-	if (result == 0 && *passed_over.text)
-		log_line("using the %s sampler.%s", s->ops->name, passed_over.text);
+	if (result == 0)
+		log_choice(s, &passed_over);
 	if (result == 0 && s->target.selection &&
 	    (s->target.scope == DB_SCOPE_SYSTEM || selection_is_by_name(s->target.selection)))
 		sink_select(s->sink, s->target.selection);
@@ -204,8 +210,12 @@ int sampler_load_driver(const struct settings *settings, bool wanted, struct err
 	struct errmsg passed_over;
 	int result = 0;
 
-	if (wanted)
-		return choose(&s, load_step, &passed_over, err);
+	if (wanted) {
+		result = choose(&s, load_step, &passed_over, err);
+		if (result == 0)
+			log_choice(&s, &passed_over);
+		return result;
+	}
 	for (size_t i = 0; result == 0 && samplers[i]; i++)
 		if (samplers[i]->load)
 			result = samplers[i]->load(false, err);

@@ -11,11 +11,11 @@
 /* What to sample. */
 struct target {
 	enum db_scope scope;
-	uint32_t pid; /* a command waits to call exec, and counts from then; or the first that is
-			 listed */
+	uint32_t pid; /* a command, which waits to call exec; or the first process listed */
 	const struct selection *selection; /* of the processes, or NULL */
 	uint32_t reaper;		   /* for a command, the process that adopts its orphans */
-	const char *replay;		   /* the stream for the replay sampler */
+	bool is_repeated; /* the command has run before, and the choice of sampler has been told */
+	const char *replay; /* the stream for the replay sampler */
 };
 
 struct sampler {
@@ -66,13 +66,17 @@ struct sampler_ops {
 	 */
 	int (*check)(const struct sampler *s, struct errmsg *err);
 
-	/* Gets ready, with sampling off; check() may not have run.  -ENOTSUP and -EACCES let
-	 * another sampler be tried. */
+	/*
+	 * Gets ready, with sampling off; check() may not have run.  -ENOTSUP and -EACCES let
+	 * another sampler be tried.
+	 */
 	int (*open)(struct sampler *s, struct errmsg *err);
 	int (*enable)(struct sampler *s, bool on, struct errmsg *err);
 
-	/* Delivers what is waiting.  With "all", that is every sample and loss before the call.  Is
-	 * called at any time, also while sampling is off, so one that polls keeps its own clock. */
+	/*
+	 * Delivers what is waiting.  With "all", that is every sample and loss before the call.  Is
+	 * called at any time, also while sampling is off, so one that polls keeps its own clock.
+	 */
 	void (*drain)(struct sampler *s, bool all);
 
 	/*

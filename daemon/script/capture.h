@@ -57,12 +57,6 @@ struct capture_plan {
 
 #ifndef __bpf__
 
-#ifdef HAVE_LIBBPF
-#define CAPTURE_IS_POSSIBLE true
-#else
-#define CAPTURE_IS_POSSIBLE false /* which saves a board some flash */
-#endif
-
 /* What a sampler that can run plans has of one sample. */
 struct capture {
 	struct cursor pieces;

@@ -21,7 +21,7 @@ struct edges {
 /* For the first reading.  Returns whether all of its pairs count already. */
 bool edges_propose(struct edges *e, const struct reading *r);
 
-/* For the second.  Takes their places from the calls whose callers still do not count. */
+/* For the second.  Drops each call whose pair with its caller still does not count. */
 void edges_confirm(struct edges *e, struct reading *r);
 
 #endif

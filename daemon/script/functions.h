@@ -39,7 +39,7 @@ struct script_function *script_functions_add(struct script_functions *set, uint3
 void script_functions_trim(struct script_functions *set);
 void script_functions_clear(struct script_functions *set);
 
-/* Those that it does not have are ignored, and have its first line. */
+/* An instruction beyond "count" is ignored by the first, and has the function's first line. */
 void script_function_set_line(struct script_function *f, size_t instruction, uint32_t line);
 uint32_t script_function_line(const struct script_function *f, size_t instruction);
 

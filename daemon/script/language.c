@@ -3,8 +3,9 @@
 
 #include "libutil/os/clock.h"
 
+/* A token bucket: searches get one part in SEARCH_SHARE of the time, up to this far ahead. */
 #define SEARCH_SHARE 20
-#define SEARCH_BURST_NS (20 * NS_PER_SEC) /* of that budget, which may be spent at once */
+#define SEARCH_BURST_NS (20 * NS_PER_SEC)
 
 void reading_use_plan(struct reading *r, struct capture_plan *plan)
 {
@@ -92,7 +93,7 @@ bool reading_has_loop(const struct reading *r)
 
 uint64_t reading_begin_search(const struct reading *r)
 {
-	return clock_ns() + SEARCH_BURST_NS < r->searches_rest_until
+	return clock_ns() + SEARCH_BURST_NS < r->search_budget_at
 		       ? 0
 		       : clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
@@ -101,6 +102,6 @@ void reading_end_search(struct reading *r, uint64_t began)
 {
 	uint64_t now = clock_ns();
 
-	r->searches_rest_until = MAX(r->searches_rest_until, now) +
-				 SEARCH_SHARE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+	r->search_budget_at = MAX(r->search_budget_at, now) +
+			      SEARCH_SHARE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began);
 }

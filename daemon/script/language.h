@@ -28,11 +28,12 @@ struct interpreter {
 
 	/* For a language that finds its states in native frames; see struct capture_plan. */
 	uintptr_t site;
-	uint32_t slot, doubts;
-	uint64_t next_lesson_at;
-	uint32_t not_sites[128]; /* return addresses that have been ruled out, by their hashes... */
-	uint64_t suspected_at,
-		ruled_out_at; /* ...when one was last met that has not, and since when */
+	uint32_t slot;
+	uint32_t failures; /* readings in a row that found no state in that slot */
+	uint64_t next_loop_search_at;
+	uint32_t not_sites[128]; /* a hash table of return addresses that have been ruled out */
+	uint64_t suspected_at;	 /* when one that could not be ruled out was last met */
+	uint64_t ruled_out_at;	 /* when that table was last emptied */
 };
 
 struct script_call {
@@ -56,7 +57,7 @@ struct reading {
 	struct script_memory memory;
 	struct script_functions functions;
 	bool is_captured, is_late; /* the second, if the thread may have run on since the sample */
-	uint64_t searches_rest_until;
+	uint64_t search_budget_at; /* when the CPU time of past searches will have been earned */
 
 	struct script_call *calls;
 	uintptr_t *anchors; /* for each group, an address in its native frame; or 0 */
@@ -82,7 +83,7 @@ extern const struct language python_language, lua_language, perl_language;
 
 static inline bool reading_is_captured(const struct reading *r)
 {
-	return CAPTURE_IS_POSSIBLE && r->is_captured;
+	return BPF_IS_BUILT && r->is_captured;
 }
 
 bool reading_capture_is_partial(const struct reading *r);

@@ -13,7 +13,7 @@
 #define VALUE_TYPE 8 /* its offset in a value */
 #define LUA_CLOSURE_TYPE 6
 #define CLOSURE_IS_NATIVE (LUA_TYPE + 2) /* in Lua 5.1 */
-#define LESSON_GAP_NS (100 * NS_PER_MS)
+#define LOOP_SEARCH_GAP_NS (100 * NS_PER_MS)
 
 /* clang-format off */
 static const struct lua_layout layouts[] = {
@@ -29,8 +29,7 @@ static const struct lua_layout layouts[] = {
 };
 /* clang-format on */
 
-/* By its messages, as it may have no symbols.  LuaJIT calls itself 5.1, but words them otherwise.
- */
+/* Goes by Lua's messages, as it may have no symbols.  LuaJIT's are worded otherwise. */
 static bool recognize(const struct probe *p, struct interpreter *out)
 {
 	if (!probe_has_start(p, "attempt to yield across"))
@@ -161,7 +160,7 @@ static bool add_call(struct reading *r, struct call *call, const struct call *ca
 			    call->closure));
 }
 
-/* Since the sample it may have been suspended, or have been freed and made again elsewhere. */
+/* Whether a state is still in these frames.  It may have been suspended or freed since. */
 static bool is_in_place(const struct reading *r, uintptr_t state, size_t first, size_t last)
 {
 	const struct lua_layout *l = r->interpreter->layout;
@@ -171,8 +170,7 @@ static bool is_in_place(const struct reading *r, uintptr_t state, size_t first, 
 	       (last + 1 == r->walk->count || guard < r->walk->natives[last + 1].sp);
 }
 
-/* For the state that has these native frames.  False if it is none, or some of it cannot be read.
- */
+/* Adds the calls of the state with these native frames.  False if it cannot be read as one. */
 static bool add_state(struct reading *r, uintptr_t address, size_t first, size_t last)
 {
 	const struct lua_layout *l = r->interpreter->layout;
@@ -199,7 +197,9 @@ static bool add_state(struct reading *r, uintptr_t address, size_t first, size_t
 	return false;
 }
 
-/* The state in the frame of a protected call; 0 for any other frame.  A stack is never read late.
+/*
+ * The state in the frame of a protected call; 0 for any other frame.  It comes from the sample's
+ * own copy or capture, as the stack has changed since.
  */
 static uintptr_t state_at(struct reading *r, size_t native)
 {
@@ -214,20 +214,23 @@ static uintptr_t state_at(struct reading *r, size_t native)
 	return slot ? script_word(slot) : 0;
 }
 
-/* A candidate for the loop is checked now and then, as the first may have been a chance. */
+/* Searches for the loop again now and then, as an earlier search may have found the wrong code. */
 static void learn_loop(struct reading *r)
 {
 	uint64_t began;
 
-	if (!r->count || (reading_has_loop(r) && r->walk->time < r->interpreter->next_lesson_at) ||
+	if (!r->count ||
+	    (reading_has_loop(r) && r->walk->time < r->interpreter->next_loop_search_at) ||
 	    !(began = reading_begin_search(r)))
 		return;
 	lua_landmarks_find_loop(r);
-	r->interpreter->next_lesson_at = r->walk->time + LESSON_GAP_NS;
+	r->interpreter->next_loop_search_at = r->walk->time + LOOP_SEARCH_GAP_NS;
 	reading_end_search(r, began);
 }
 
-/* Each state has the native frames up to its outermost protected call.  False if one is unreadable.
+/*
+ * Adds the calls of each state, which has the native frames up to its outermost protected call.
+ * False if there is no state, or one cannot be read.
  */
 static bool add_states(struct reading *r)
 {
@@ -267,16 +270,16 @@ static void read_lua(struct reading *r)
 		r->has_dropped = lua_landmarks_find_site(r) && !in->site;
 		reading_end_search(r, began);
 	}
-	if (CAPTURE_IS_POSSIBLE && r->callers->capture)
+	if (BPF_IS_BUILT && r->callers->capture)
 		make_plan(r);
 	if (add_states(r)) {
-		in->doubts = 0;
+		in->failures = 0;
 		return;
 	}
 	/* The slot may have held the state only by chance. */
 	if (in->site && r->has_dropped && (r->is_captured || !r->memory.is_closed) &&
-	    ++in->doubts > 2)
-		in->site = in->doubts = 0;
+	    ++in->failures > 2)
+		in->site = in->failures = 0;
 	r->has_dropped |= reading_has_loop(r);
 }
 

@@ -18,8 +18,8 @@ enum evidence {
 	GUARDED_STATE
 };
 
-/* A state that is in a protected call points into the frame of that. */
-static enum evidence weigh(const struct reading *r, size_t native, uint32_t slot)
+/* Whether a slot holds a state.  One that is in this protected call points back into the frame. */
+static enum evidence examine_slot(const struct reading *r, size_t native, uint32_t slot)
 {
 	const struct native_frame *frame = &r->walk->natives[native];
 	const struct lua_layout *l = r->interpreter->layout;
@@ -54,18 +54,19 @@ uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t sl
 }
 
 /*
- * setjmp() makes the compiler keep the state in the frame, and lower than any stray copy of it. But
- * MIPS has a home for the first argument just above the frame.
+ * setjmp() makes the compiler keep the state in the frame, and lower than any stray copy of it.
+ * But MIPS has a home for the first argument just above the frame.
  */
 static enum evidence find_slot(struct reading *r, size_t native, uint32_t size)
 {
-	enum evidence best =
-		r->callers->registers->arch->machine == EM_MIPS ? weigh(r, native, size) : NO_STATE;
+	enum evidence best = r->callers->registers->arch->machine == EM_MIPS
+				     ? examine_slot(r, native, size)
+				     : NO_STATE;
 
 	r->interpreter->slot = size;
 	for (uint32_t slot = 0; best != GUARDED_STATE && slot < size;
 	     slot += (uint32_t)sizeof(void *)) {
-		enum evidence found = weigh(r, native, r->interpreter->slot = slot);
+		enum evidence found = examine_slot(r, native, r->interpreter->slot = slot);
 
 		best = MAX(best, found);
 	}
@@ -125,7 +126,7 @@ static struct code_range first_large_function(const struct reading *r, size_t si
 	return (struct code_range){ 0 };
 }
 
-/* It is by far the largest of Lua's functions, and only small ones lead to it. */
+/* The loop is by far the largest of Lua's functions, and only small ones lead to it. */
 void lua_landmarks_find_loop(struct reading *r)
 {
 	struct code_range best =

@@ -20,8 +20,10 @@ static inline bool lua_landmarks_is_site(const struct reading *r, size_t native)
 /* The word so far above a frame's stack pointer, if the sample's copy has it; or 0. */
 uintptr_t lua_landmarks_word(const struct reading *r, size_t native, uint32_t slot);
 
-/* Sets the interpreter's site and slot, if the sample's copy of the stack shows them.  Returns
- * whether any frame holds a state. */
+/*
+ * Sets the interpreter's site and slot, if the sample's copy of the stack shows them.  Returns
+ * whether any frame holds a state.
+ */
 bool lua_landmarks_find_site(struct reading *r);
 
 /* For a sample that is known to run some Lua.  Sets the interpreter's loop. */

@@ -10,7 +10,7 @@
 
 struct script_memory {
 	uint32_t tid;
-	bool is_closed; /* there is no more to be had of the sample's moment than the pieces */
+	bool is_closed; /* views come only from the pieces, and never from the live process */
 
 	struct piece {
 		uintptr_t address;
@@ -37,8 +37,9 @@ const uint8_t *script_view(struct script_memory *m, uintptr_t address, size_t si
 /* For what does not change.  These read it as it is now; a number that cannot be read is 0. */
 bool script_read(const struct script_memory *m, uintptr_t address, void *out, size_t size);
 uintptr_t script_read_word(const struct script_memory *m, uintptr_t address);
-void *script_read_array(const struct script_memory *m, uintptr_t address,
-			size_t size); /* malloc() */
+
+/* Likewise, into memory for the caller to free, with a NUL after it; or NULL. */
+void *script_read_array(const struct script_memory *m, uintptr_t address, size_t size);
 
 /* False unless it ends within the limit. */
 bool script_read_text(const struct script_memory *m, uintptr_t address, char out[SCRIPT_MAX_TEXT]);

@@ -11,19 +11,18 @@ struct probe {
 	struct rawelf_part symbols[2], names[2]; /* the dynamic table, and the full one */
 };
 
-/* Without section headers its constants could be anywhere, so those need to be "likely". */
+/* A binary without section headers has to be searched whole, which is done only if "is_likely". */
 void probe_open(struct probe *p, struct code *code, bool is_likely);
 
 bool probe_has_text(const struct probe *p, const char *text);
 
-/* The same, but only as the start of a longer one; so not where the collector itself has it. */
+/* The same, but only as the start of a longer string, so that Tally's own copy does not match. */
 bool probe_has_start(const struct probe *p, const char *text);
 
 /* Of a symbol that it defines.  The value is 0 if there is none. */
 struct rawelf_symbol probe_symbol(const struct probe *p, const char *name);
 
-/* Where the compiler has moved the rare paths of an x86-64 function to; the size is 0 if nowhere.
- */
+/* The cold part that the compiler has split off an x86-64 function; of size 0 if none. */
 struct rawelf_symbol probe_cold_part(const struct probe *p, struct rawelf_symbol function);
 
 #endif

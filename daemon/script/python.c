@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * CPython on 64-bit machines.  Each thread has a state, which leads to a list of frames.  Up
- * to 3.10 each of those has a call of the loop to itself.  The mark is on the instructions that
+ * CPython on 64-bit machines.  Each thread has a state, which leads to a list of frames.  Up to
+ * version 3.10, each frame has its own call of the loop.  SCRIPT_MARK is on the instructions that
  * return.
  */
 #include "daemon/script/python_code.h"
@@ -15,10 +15,11 @@
 #define THREAD_NEXT 8
 #define OWNED_BY_LOOP 3
 
+/* Indexes of the interpreter's globals. */
 enum {
 	RUNTIME,
 	CODE_TYPE
-}; /* the globals */
+};
 
 /* Offsets of fields, or 0 for one that a version lacks. */
 struct python_layout {
@@ -217,8 +218,7 @@ static void read_python(struct reading *r)
 	}
 	r->has_dropped = !address && r->is_late;
 
-	/* From 3.11 most frames lie side by side, and one read sees them all at nearly one moment.
-	 */
+	/* From 3.11 most frames lie side by side, so one read sees them all nearly at once. */
 	if (l->minor >= 11 && r->is_late)
 		script_view(&r->memory, address - USUAL_FRAMES,
 			    USUAL_FRAMES + (size_t)l->frame_size);

@@ -13,7 +13,7 @@
 #define MAX_LINE_TABLE (1 << 20)
 #define CODE_SIZE 144
 
-/* A string holds characters of 1, 2 or 4 bytes.  A byte of a path that was no UTF-8 comes back. */
+/* Converts characters of 1, 2 or 4 bytes to UTF-8.  Surrogate escapes become their raw bytes. */
 static bool read_string(const struct reading *r, unsigned minor, uintptr_t address, struct buf *out)
 {
 	uint8_t head[40], *text;

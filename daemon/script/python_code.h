@@ -29,8 +29,7 @@ struct python_code_layout {
 	uint8_t returns[2]; /* opcodes */
 };
 
-/* NULL if it cannot be read any more.  The name is empty for code that Python itself does not show.
- */
+/* NULL if it cannot be read any more.  The name is empty for code that Python itself hides. */
 const struct script_function *python_code_find(struct reading *r,
 					       const struct python_code_layout *l,
 					       uintptr_t address, uintptr_t code_type);

@@ -20,9 +20,9 @@ bool scripts_init(struct scripts *s, struct htable *images, size_t depth, size_t
 void scripts_free(struct scripts *s);
 
 /*
- * For a walk that has its native frames, of which those from "first_native" on are the user's. Each
- * new frame has a reference to its image, and a name that lasts until the next call.  It may change
- * *end.  Returns the statistic that the sample counts in, or STAT_COUNT if it ran no script.
+ * For a walk that has its native frames, of which those from "first_native" on are the user's.
+ * Each new frame has a reference to its image, and a name that lasts until the next call.  It may
+ * change *end.  Returns the statistic that the sample counts in, or STAT_COUNT if it ran no script.
  */
 enum stat_id scripts_add_frames(struct scripts *s, struct walk *w, size_t first_native,
 				struct thread *thread, const struct callers *callers,

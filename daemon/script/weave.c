@@ -47,25 +47,25 @@ void weave_pair(struct reading *r, size_t first_group, size_t first_native, size
 	}
 }
 
-static bool attests(const struct script_call *call, uintptr_t word)
+static bool refers_to(const struct script_call *call, uintptr_t word)
 {
 	return word == call->witness || word - call->function->code < call->function->code_size;
 }
 
-/* Whether the loop had this call in hand at the sample, in a register or on the stack. */
+/* Whether a register or a word of the stack referred to this call at the sample. */
 static bool was_running(const struct reading *r, const struct script_call *call)
 {
 	const struct registers *regs = r->callers->registers;
 	size_t size = r->callers->memory_size;
 
 	for (unsigned slot = 0; slot < SLOT_PC; slot++)
-		if ((regs->known >> slot & 1) && attests(call, (uintptr_t)regs->value[slot]))
+		if ((regs->known >> slot & 1) && refers_to(call, (uintptr_t)regs->value[slot]))
 			return true;
 	if (call->outside < r->walk->count)
 		size = (size_t)MIN(size, r->walk->natives[call->outside].sp -
 						 regs->value[regs->arch->sp]);
 	for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uintptr_t))
-		if (attests(call, script_word(r->callers->memory + at)))
+		if (refers_to(call, script_word(r->callers->memory + at)))
 			return true;
 	return false;
 }

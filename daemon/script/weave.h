@@ -12,8 +12,7 @@
 void weave_pair(struct reading *r, size_t first_group, size_t first_native, size_t end_native,
 		bool is_whole);
 
-/* Inserts those that have a place into the walk, with references to their files.  Returns how many.
- */
+/* Inserts the paired frames into the walk, with references to their files.  Returns how many. */
 size_t weave_insert(struct reading *r);
 
 #endif

@@ -157,7 +157,8 @@ void flush_in_turn(struct state *s)
 		failed = flush_now(s, &err) < 0;
 	else
 		collector_keep(&s->collector, state_pause(s));
-	if (!has_pending)
+	/* Its pauses may have drained samples, whose windows have to stay. */
+	if (!has_pending && !store_has_pending(&s->collector.store))
 		store_pass_time(&s->collector.store);
 
 	/* Once for each spell of trouble. */

@@ -8,6 +8,7 @@
 #include "daemon/service/flush.h"
 #include "daemon/service/privilege.h"
 #include "daemon/service/requests.h"
+#include "daemon/setup/rotate.h"
 #include "daemon/setup/validate.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/log.h"
@@ -41,10 +42,11 @@ static void wait_for_work(struct state *s)
 {
 	size_t count = 0;
 	uint64_t due_ms = s->calls_wait ? 0 : MIN(s->next_flush_ms, s->end_ms);
-	uint64_t ns =
-		MIN(MIN(MIN(s->sampler.interval_ns, waits_interval_ns(s->sampler.waits)),
-			collector_drain_interval_ns(&s->collector, s->drained_ms * NS_PER_MS)),
-		    (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS);
+	uint64_t waits_ns = waits_interval_ns(s->sampler.waits);
+	uint64_t collector_ns =
+		collector_drain_interval_ns(&s->collector, s->drained_ms * NS_PER_MS);
+	uint64_t ns = MIN(MIN(s->sampler.interval_ns, waits_ns),
+			  MIN(collector_ns, (due_ms - MIN(due_ms, s->drained_ms)) * NS_PER_MS));
 	struct timespec timeout = { (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
 
 	/* Only those in use: poll() refuses more entries than a process may have descriptors. */
@@ -76,6 +78,7 @@ static void watch(struct state *s)
 static void serve(struct state *s)
 {
 	while (!s->done) {
+		collector_note_drain(&s->collector, s->drained_ms * NS_PER_MS);
 		wait_for_work(s);
 		state_drain(s, false);
 		collector_work(&s->collector, state_pause(s));
@@ -137,7 +140,8 @@ static void choose_context(struct state *s, const struct settings *settings, boo
 		 : on_flash		      ? 0
 					      : wanted;
 	collector_set_context(&s->collector, wanted);
-	/* A command line can hold secrets.  Only a directory that is set up for a group is shared.
+	/*
+	 * A command line can hold secrets.  Only a directory that is set up for a group is shared.
 	 */
 	if ((wanted & CONTEXT_COMMAND) && fstat(s->session.dir, &dir) == 0 &&
 	    !(dir.st_mode & S_ISGID))
@@ -169,7 +173,7 @@ static int start(struct state *s, const struct config *config, struct errmsg *er
 	    (result = waits_open(&s->sampler, err)) < 0 ||
 	    (result = counter_open(&s->counter, settings, err)) < 0 ||
 	    (result = check_limits(err)) < 0 ||
-	    (s->options->fresh && (result = session_rotate(&s->session, err)) < 0) ||
+	    (s->options->fresh && (result = rotate_session(&s->session, err)) < 0) ||
 	    (result = store_open(&s->collector.store, &s->session, &s->run, machine_store_limits(),
 				 err)) < 0)
 		return result;
@@ -206,7 +210,7 @@ static void announce(struct state *s)
 		log_line("warning: cannot leave the working directory");
 	if (s->options->log_to_file)
 		process_log_to(&s->session);
-	s->sampler.uses_bpf |= s->collector.kernel.sampled.is_open;
+	s->sampler.uses_bpf |= s->collector.kernel.sampled.bitmap != NULL;
 	privilege_drop(&s->sampler, s->counter.started);
 	process_ready(s->options->lifeline);
 	if (s->options->lifeline < 0)
@@ -228,7 +232,7 @@ static int finish(struct state *s, struct errmsg *err)
 			   answer.note.text);
 	*err = answer.note;
 	flush_enforce_retention(s);
-	if (s->options->lifeline < 0)
+	if (result >= 0 && s->options->lifeline < 0)
 		log_line("ending; the session has %" PRIu64 " samples recorded, %" PRIu64
 			 " filtered and %" PRIu64 " lost",
 			 totals.n[STAT_RECORDED], totals.n[STAT_FILTERED], stats_lost(&totals));

@@ -29,8 +29,7 @@ static void adapt_events(struct settings *settings, const struct target *target)
 	if (in_both || !can_sample(settings, target))
 		settings->event_count = 0;
 	log_line("OProfile's settings ask for the event %s%s, which cannot be sampled here; "
-		 "sampling by "
-		 "time instead%s",
+		 "sampling by time instead%s",
 		 first.name, count > 1 ? " and others" : "",
 		 !settings->event_count ? ""
 		 : first.user		? ", in user code only"
@@ -46,8 +45,7 @@ void imported_adapt(struct settings *settings, const struct target *target)
 		running_kernel_read(&kernel);
 		if (vmlinux_check(settings->vmlinux, &kernel, &why) < 0) {
 			log_line("OProfile's settings name a vmlinux that will not do, so names "
-				 "come "
-				 "from the running kernel (%s)",
+				 "come from the running kernel (%s)",
 				 why.text);
 			settings_set(settings, SETTING_VMLINUX, "auto", &why);
 		}

@@ -140,14 +140,13 @@ static int answer(const struct ophelp_options *r, const char *const *specs, stru
 
 int main(int argc, char **argv)
 {
-	poptContext context = poptGetContext(PROGRAM, argc, (const char **)(void *)argv, options,
-					     POPT_CONTEXT_NO_EXEC);
+	poptContext context =
+		options_open(PROGRAM, argc, argv, options, 0, "[OPTION...] [EVENT...]");
 	struct ophelp_options r = { 0 };
 	struct errmsg err;
 	int result;
 
 	log_as(PROGRAM);
-	poptSetOtherOptionHelp(context, "[OPTION...] [EVENT...]");
 	result = options_parse(context, PROGRAM, take_option, &r, &err);
 	if (result == 0)
 		result = answer(&r, poptGetArgs(context), &err);

@@ -29,14 +29,12 @@ void validate_images(const struct strlist *images)
 
 		if (fd == -ENOENT)
 			log_line("warning: the image %s does not exist; check the path, unless it "
-				 "is a "
-				 "module or yet to be made",
+				 "is a module or yet to be made",
 				 path);
 		else if (fd == -EISDIR ||
 			 (fd >= 0 && !strstr(path, ".ko") && elfid_of_file(fd, &id) < 0))
 			log_line("warning: the image %s is no program or library; for a script, "
-				 "give "
-				 "its interpreter",
+				 "give its interpreter",
 				 path);
 		if (fd >= 0)
 			close(fd);

@@ -2,6 +2,7 @@
 #include "daemon/tasks/about.h"
 
 #include <pwd.h>
+#include <signal.h>
 
 #include "libutil/config/settings.h"
 #include "libutil/os/cgroup.h"
@@ -9,7 +10,8 @@
 #include "libutil/os/path.h"
 
 #define LEAST_REST_NS (5 * NS_PER_MS)
-#define MOST_REST_NS NS_PER_SEC /* but for command lines, which servers rewrite all the time */
+#define MOST_REST_NS NS_PER_SEC
+#define TITLE_AGE_SHARE 16
 #define MAX_ANCESTORS 4
 
 /* Not by getpwuid(), which may wait for a server, and which a static program lacks. */
@@ -79,7 +81,7 @@ static void refresh_command(struct tasks *t, struct process *process, uint64_t n
 	about->command = command;
 	if (about->old_command && about->read_at) {
 		about->changed_at = about->read_at + (now - about->read_at) / 2;
-		t->commands_changed_at = now;
+		t->activity.retitled_at = now;
 	}
 }
 
@@ -104,7 +106,9 @@ static bool read_proc(struct tasks *t, struct process *process, uint64_t now)
 	struct stat st;
 	char *cgroup;
 
-	if (stat(procfs_path(process->tgid, "").text, &st) < 0)
+	/* A lookup that fails in /proc costs ten times as much as the first test. */
+	if ((kill((pid_t)process->tgid, 0) < 0 && errno == ESRCH) ||
+	    stat(procfs_path(process->tgid, "").text, &st) < 0)
 		return false;
 	about->uid = st.st_uid;
 	about->has_uid = true;
@@ -134,6 +138,17 @@ static bool read_proc(struct tasks *t, struct process *process, uint64_t now)
 	return true;
 }
 
+/*
+ * How long to wait before reading /proc again.  That grows with the process's age, but stays short
+ * once any process has rewritten its title.
+ */
+static uint64_t choose_rest(const struct tasks *t, uint64_t age)
+{
+	if (t->wanted & CONTEXT_COMMAND)
+		age = t->activity.retitled_at ? 0 : age / TITLE_AGE_SHARE;
+	return MIN(LEAST_REST_NS + age, MOST_REST_NS);
+}
+
 static void refresh(struct tasks *t, struct process *process, uint64_t time, unsigned ancestors)
 {
 	struct process_about *about = &process->about;
@@ -147,11 +162,7 @@ static void refresh(struct tasks *t, struct process *process, uint64_t time, uns
 		return;
 	now = clock_ns();
 	about->first_read_at = about->first_read_at ? about->first_read_at : now;
-	/* A young process is the likeliest to change its user or its cgroup. */
-	about->due_at =
-		now + (t->wanted & CONTEXT_COMMAND
-			       ? LEAST_REST_NS
-			       : MIN(LEAST_REST_NS + now - about->first_read_at, MOST_REST_NS));
+	about->due_at = now + choose_rest(t, now - about->first_read_at);
 	if ((!read_proc(t, process, now) ||
 	     ((t->wanted & CONTEXT_COMMAND) && !about->command && !about->has_exec)) &&
 	    ancestors && about->parent && (parent = tasks_find_process(t, about->parent))) {

@@ -73,11 +73,11 @@ static bool copy_map(struct jitmaps *j, size_t index, struct db_pause pause)
 
 	if (!map.fd || map.inherited_size || (fstat(map.fd, &st) == 0 && !st.st_nlink))
 		find_map(&map);
+	j->items[index].fd = map.fd;
 	if (map.fd)
 		fits = jitcopy_update(&map.copy, j->session, map.key, map.fd,
 				      map.inherited_size ? map.inherited_size : UINT64_MAX,
 				      !procfs_live_process(map.tgid), pause);
-	j->items[index].fd = map.fd;
 	j->items[index].inherited_size = map.inherited_size;
 	j->items[index].copy = map.copy;
 	return fits;

@@ -22,8 +22,7 @@ struct jitmaps {
 		uid_t owner;		   /* ours, if the process had gone before we could ask */
 		int64_t born_at; /* in seconds since 1970: a map older than this is another's */
 		int fd;		 /* 0 until the map has been found */
-		uint64_t inherited_size; /* where that is an ancestor's, its size at the fork; or 0
-					  */
+		uint64_t inherited_size; /* of an ancestor's map at the fork; or 0 */
 		unsigned quiet_looks;
 		struct jitcopy copy;
 	} * items;

@@ -193,7 +193,7 @@ static bool is_other_code(const struct mapping *a, const struct mapping *b)
 		strcmp(path_base(x->path), path_base(y->path)) != 0);
 }
 
-/* A mapping that is newer than our reading explains itself. */
+/* Whether /proc shows other code here than we know.  False if ours is newer than that reading. */
 static bool has_moved(const struct maps *known, const struct mapping *now)
 {
 	bool differs = false;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/tasks/tasks.h"
 
-#include "daemon/tasks/moved_text.h"
 #include <signal.h>
 
+#include "daemon/tasks/moved_text.h"
 #include "libutil/os/path.h"
 
 void tasks_init(struct tasks *t, struct binaries *binaries)
@@ -298,7 +298,7 @@ void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 	if (is_outdated(t, tgid, time))
 		return;
 	about = take_over_exec(old ? &old->about : &(struct process_about){ 0 });
-	t->commands_changed_at = time;
+	activity_note_exec(&t->activity, time);
 	remove_process(t, tgid);
 	thread = add_thread(t, tgid, tgid);
 	if (!thread) {
@@ -306,7 +306,7 @@ void tasks_exec(struct tasks *t, uint32_t tgid, const char *comm, uint64_t time)
 	} else {
 		thread->process->about = about;
 		tasks_set_comm(thread, comm);
-		thread->process->known_at = MAX(time, 1);
+		thread->process->known_at = thread->process->exec_at = MAX(time, 1);
 		thread->process->awaits_app = true;
 	}
 }
@@ -368,6 +368,8 @@ void tasks_exit(struct tasks *t, uint32_t tid, uint64_t time)
 
 	if (thread) {
 		thread->exited_at = MAX(time, 1);
+		if (tid == thread->process->tgid)
+			activity_note_exit(&t->activity, time - thread->process->exec_at);
 		mark_passing(t, thread);
 		trim_passing(t);
 	}

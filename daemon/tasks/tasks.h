@@ -12,6 +12,7 @@
 #ifndef TALLY_DAEMON_TASKS_TASKS_H
 #define TALLY_DAEMON_TASKS_TASKS_H
 
+#include "daemon/tasks/activity.h"
 #include "daemon/tasks/maps.h"
 #include "daemon/tasks/runtimes.h"
 
@@ -41,6 +42,7 @@ struct process {
 	uint64_t known_at; /* when its state was last known in full */
 	uint64_t read_at;  /* when it was read from /proc, which takes in all older sideband */
 	uint64_t probed_at;
+	uint64_t exec_at; /* 0 unless it was seen to call exec */
 	struct process_jit jit;
 	struct process_about about;
 	bool awaits_app; /* an exec has begun, and the next file to be mapped is the program */
@@ -54,7 +56,8 @@ struct thread {
 	char comm[COMM_SIZE];
 	uint64_t exited_at; /* 0 until that is reported */
 
-	/* Where its interpreter keeps its state, and what that knows it by; 0 until they are found.
+	/*
+	 * Where its interpreter keeps its state, and what that knows it by; 0 until they are found.
 	 */
 	struct thread_script {
 		uintptr_t state, id;
@@ -77,11 +80,11 @@ struct tasks {
 	bool use_proc;		/* false if these are not this machine's processes */
 	bool want_names;	/* of threads */
 	uint64_t invalid_until; /* sideband older than this may be incomplete */
+	struct activity activity;
 
 	/* For about.c. */
-	unsigned wanted;	      /* CONTEXT_ bits */
-	const char *wanted_cgroup;    /* or NULL */
-	uint64_t commands_changed_at; /* when a process last started or rewrote its title */
+	unsigned wanted;	   /* CONTEXT_ bits */
+	const char *wanted_cgroup; /* or NULL */
 	struct user_name {
 		uint32_t uid;
 		char name[36];

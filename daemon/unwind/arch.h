@@ -53,6 +53,9 @@ struct arch {
 	bool (*read_own_table)(struct code *code, uint64_t address, uint64_t *end,
 			       struct rule *rule);
 
+	/* May be NULL.  Corrects a compiler's known mistakes in a rule from DWARF. */
+	void (*correct_row)(const struct arch *arch, struct rule *rule);
+
 	/*
 	 * Whether code keeps registers below its stack pointer, where no sampler copies them.  If
 	 * so, RULE_FIXED_FRAME asks how to get the frame pointer at a return address from the stack
@@ -71,6 +74,14 @@ struct arch {
 #define ARCH_IS_ONLY_MIPS true
 #else
 #define ARCH_IS_ONLY_MIPS false
+#endif
+
+/* Nor do the builds for other boards know x86; this has to agree with the list in arch.c. */
+#if ARCH_IS_ONLY_MIPS || defined(__arm__) || (defined(__powerpc__) && !defined(__powerpc64__)) ||  \
+	(defined(__riscv) && __riscv_xlen == 64)
+#define ARCH_HAS_X86 false
+#else
+#define ARCH_HAS_X86 true
 #endif
 
 extern const struct arch x86_64_arch, i386_arch, aarch64_arch, arm_arch;
@@ -112,16 +123,14 @@ struct callers {
 	bool is_held;	 /* the thread has not run since */
 	bool is_resumed; /* the registers are those of a caller, which a walk has reached */
 
-	/* Both are NULL unless the kernel has walked the user side.  The first replaces our own
-	 * walk. */
+	/* NULL unless the kernel has walked the user side.  "walk" then replaces our own. */
 	enum db_stack_end (*walk)(struct walk *w, const struct callers *callers);
 	struct capture *capture;
 
 	/* Return addresses that the kernel found by frame pointers, also beyond that memory. */
 	const uint64_t *chain;
 	size_t chain_count;
-	struct mapping *const
-		*chain_mappings; /* for each, unless it is NULL, its mapping or NULL */
+	struct mapping *const *chain_mappings; /* NULL; or for each, its mapping or NULL */
 
 	const struct script_frame *script; /* from a sampler that knows them itself */
 	size_t script_count;

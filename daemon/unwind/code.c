@@ -95,10 +95,12 @@ const uint8_t *code_bytes(struct code *code, uint64_t address, size_t size)
 {
 	static const uint8_t zeros[16];
 
-	if (!is_in_window(code, address, size))
+	if (unlikely(!is_in_window(code, address, size))) {
 		move_window(code, address);
-	return is_in_window(code, address, size) ? code->window + (address - code->window_start)
-						 : zeros;
+		if (!is_in_window(code, address, size))
+			return zeros;
+	}
+	return code->window + (address - code->window_start);
 }
 
 bool code_has(struct code *code, uint64_t address)
@@ -108,21 +110,25 @@ bool code_has(struct code *code, uint64_t address)
 }
 
 /* ARM's instructions are little-endian whatever its data is. */
-static uint32_t instruction_at(struct code *code, uint64_t address, size_t size)
+static bool is_big_endian(const struct code *code)
 {
-	return (uint32_t)load_uint(code_bytes(code, address, size), size,
-				   code->elf.big_endian && code->elf.machine != EM_ARM &&
-					   code->elf.machine != EM_AARCH64);
+	return code->elf.big_endian && code->elf.machine != EM_ARM &&
+	       code->elf.machine != EM_AARCH64;
 }
 
 uint32_t code_word(struct code *code, uint64_t address)
 {
-	return instruction_at(code, address, 4);
+	uint32_t word = load_le32(code_bytes(code, address, 4));
+
+	return is_big_endian(code) ? __builtin_bswap32(word) : word;
 }
 
 uint32_t code_half(struct code *code, uint64_t address)
 {
-	return instruction_at(code, address, 2);
+	const uint8_t *bytes = code_bytes(code, address, 2);
+	bool first_is_high = is_big_endian(code);
+
+	return (uint32_t)bytes[!first_is_high] << 8 | bytes[first_is_high];
 }
 
 bool code_is_entry(const struct code *code, uint64_t address, bool exact)

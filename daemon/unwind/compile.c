@@ -19,6 +19,8 @@ static bool compile_fde(struct code *code, const struct arch *arch, const struct
 		bool uses_pc = cfi_run_to(&m, *at) && cfi_make_rule(&m, arch, *at, &rule);
 		uint64_t end = uses_pc ? *at + 1 : m.end;
 
+		if (ARCH_HAS_X86 && arch->correct_row)
+			arch->correct_row(arch, &rule);
 		if (!table_add(&code->table, *at, uses_pc ? *at : m.start, end, &rule))
 			return false;
 		*at = end;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Compiles .eh_frame, .debug_frame and an architecture's own tables into a binary's unwind table.
- */
+/* Compiles .eh_frame, .debug_frame and an architecture's own tables into an unwind table. */
 #ifndef TALLY_DAEMON_UNWIND_COMPILE_H
 #define TALLY_DAEMON_UNWIND_COMPILE_H
 

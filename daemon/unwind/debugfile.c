@@ -7,7 +7,7 @@
 
 #define DEBUG_DIR "/usr/lib/debug"
 
-struct hunt {
+struct search {
 	struct code *code;
 	const struct elfid *id;
 	struct rawelf elf;
@@ -15,14 +15,14 @@ struct hunt {
 
 static void take_section(void *context, const char *name, const struct rawelf_part *section)
 {
-	struct hunt *h = context;
+	struct search *s = context;
 
 	if (strstr(name, "debug_frame"))
-		fde_take_section(&h->code->frames, &h->elf, name, section);
+		fde_take_section(&s->code->frames, &s->elf, name, section);
 }
 
 /* Only the system's own folder is trusted with links. */
-static PRINTF_LIKE(2, 3) bool try_path(struct hunt *h, const char *format, ...)
+static PRINTF_LIKE(2, 3) bool try_path(struct search *s, const char *format, ...)
 {
 	char path[PATH_MAX];
 	struct elfid id;
@@ -33,33 +33,33 @@ static PRINTF_LIKE(2, 3) bool try_path(struct hunt *h, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	h->elf = (struct rawelf){ .fd = (text_starts_with(path, DEBUG_DIR "/.build-id/")
+	s->elf = (struct rawelf){ .fd = (text_starts_with(path, DEBUG_DIR "/.build-id/")
 						 ? file_open_regular
 						 : file_open_without_links)(AT_FDCWD, path, &st) };
-	if (h->elf.fd < 0)
+	if (s->elf.fd < 0)
 		return false;
-	is_ours = elfid_of_file_quickly(h->elf.fd, 0, &id) == 0 && elfid_equal(&id, h->id) &&
-		  rawelf_read_header(&h->elf) == 0;
+	is_ours = elfid_of_file_quickly(s->elf.fd, 0, &id) == 0 && elfid_equal(&id, s->id) &&
+		  rawelf_read_header(&s->elf) == 0;
 	if (is_ours)
-		rawelf_for_each_section(&h->elf, take_section, h);
-	close(h->elf.fd);
-	return is_ours && h->code->frames.debug.whole.size;
+		rawelf_for_each_section(&s->elf, take_section, s);
+	close(s->elf.fd);
+	return is_ours && s->code->frames.debug.whole.size;
 }
 
 void debugfile_add_rules(struct code *code, const char *path, const struct elfid *id)
 {
-	struct hunt h = { .code = code, .id = id };
+	struct search s = { .code = code, .id = id };
 	struct elfid_text hex = elfid_hex(id);
 	int folder = (int)(path_base(path) - path);
 	char link[NAME_MAX + 1] = "";
 
 	if (id->kind != ELFID_BUILD_ID || code->frames.debug.whole.size ||
-	    try_path(&h, DEBUG_DIR "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2))
+	    try_path(&s, DEBUG_DIR "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2))
 		return;
 	rawelf_read(&code->elf, link, (size_t)MIN(code->debug_link.size, NAME_MAX),
 		    code->debug_link.offset);
 	if (*link && !strchr(link, '/') && !remote_is_near(path, (size_t)folder) &&
-	    !try_path(&h, "%.*s%s", folder, path, link) &&
-	    !try_path(&h, "%.*s.debug/%s", folder, path, link))
-		try_path(&h, DEBUG_DIR "%.*s%s", folder, path, link);
+	    !try_path(&s, "%.*s%s", folder, path, link) &&
+	    !try_path(&s, "%.*s.debug/%s", folder, path, link))
+		try_path(&s, DEBUG_DIR "%.*s%s", folder, path, link);
 }

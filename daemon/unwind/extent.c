@@ -3,7 +3,7 @@
 
 #define STRIDE 128
 #define MAX_MISSES 5 /* in a row: a function may hold tables, and epilogues */
-#define MAX_REACH (32 << 10)
+#define MAX_DISTANCE (32 << 10)
 
 struct scan {
 	struct rules *rules;
@@ -24,11 +24,11 @@ static uint32_t shape_at(const struct scan *s, uint64_t address)
 	return shape;
 }
 
-static uint64_t reach(const struct scan *s, uint64_t address, uint32_t shape, int stride)
+static uint64_t scan_outwards(const struct scan *s, uint64_t address, uint32_t shape, int stride)
 {
 	uint64_t last = address, at = address;
 
-	for (int misses = 0, left = MAX_REACH / STRIDE; misses < MAX_MISSES && left--;) {
+	for (int misses = 0, left = MAX_DISTANCE / STRIDE; misses < MAX_MISSES && left--;) {
 		at += (uint64_t)stride;
 		misses = at >= s->mapping->start && at < s->mapping->end && shape_at(s, at) == shape
 				 ? 0
@@ -55,6 +55,6 @@ struct extent extent_of_function(struct rules *rules, const struct mapping *m, u
 	s.question |= RULE_EXACT;
 	if (!shape)
 		return (struct extent){ address, 0 };
-	start = reach(&s, address, shape, -STRIDE) - 1;
-	return (struct extent){ start, reach(&s, address, shape, STRIDE) + STRIDE - start };
+	start = scan_outwards(&s, address, shape, -STRIDE) - 1;
+	return (struct extent){ start, scan_outwards(&s, address, shape, STRIDE) + STRIDE - start };
 }

@@ -74,9 +74,7 @@ static struct cursor entry_at(const struct fde_table *t, const struct rawelf *el
 	return cursor_over(in.at, length <= MIN(in.left, FDE_MAX_ENTRY) ? length : 0);
 }
 
-/*
- * Gives the encoding of the FDEs' pointers, and whether they have data of their own to pass over.
- */
+/* Reads a CIE.  Gives the encoding of its FDEs' pointers, and whether they have data to skip. */
 static bool read_common(struct cursor in, const struct rawelf *elf, struct fde *fde,
 			unsigned *encoding, bool *has_data)
 {

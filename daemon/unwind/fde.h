@@ -26,9 +26,7 @@ struct fde_table {
 	uint64_t address, offset, size; /* of the section; or of the segment that was last read */
 	struct buf whole; /* unless .eh_frame_hdr lets it be read an entry at a time */
 
-	/*
-	 * Pairs of little-endian 32-bit distances from "base": of the code, rising, and of its FDE.
-	 */
+	/* Sorted pairs of little-endian 32-bit distances from "base": of code, and of its FDE. */
 	struct buf index;
 	uint64_t base;
 

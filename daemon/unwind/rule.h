@@ -31,7 +31,7 @@ enum rule_flag {
 	RULE_UNSEEN = 64,      /* the code could not be read */
 };
 
-/* With no steps, nothing is known of the caller.  The cache keeps only the steps in use. */
+/* With no steps, nothing is known of the caller.  A table keeps only the steps in use. */
 struct rule {
 	uint8_t flags, count;
 	uint16_t frameless; /* on x86, for how many bytes before this address no frame is set up */
@@ -61,14 +61,6 @@ static inline void rule_add(struct rule *rule, unsigned target, unsigned base, i
 static inline size_t rule_size(const struct rule *rule)
 {
 	return offsetof(struct rule, steps) + rule->count * sizeof(*rule->steps);
-}
-
-/* Forgets what was found of the caller, for another source to try.  Returns false. */
-static inline bool rule_fail(struct rule *rule)
-{
-	rule->count = 0;
-	rule->flags &= RULE_RETURNS_HERE;
-	return false;
 }
 
 #endif

@@ -38,12 +38,14 @@ void rules_free(struct rules *r)
 {
 	while (r->open_count)
 		close_oldest(r);
+	intmap_free(&r->unreadable);
 	intmap_free(&r->index);
 	intern_clear(&r->distinct);
 }
 
 void rules_tidy(struct rules *r)
 {
+	intmap_free(&r->unreadable);
 	list_for_each(link, &r->open) {
 		struct open_binary *b = container_of(link, struct open_binary, link);
 
@@ -54,6 +56,7 @@ void rules_tidy(struct rules *r)
 	}
 }
 
+/* One that cannot be opened through a thread may be through another, or after the next flush. */
 static struct open_binary *open_binary(struct rules *r, const struct mapping *m, uint32_t tid)
 {
 	struct open_binary *b;
@@ -66,6 +69,8 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 			return b;
 		bytes += code_memory(&b->code);
 	}
+	if (intmap_find(&r->unreadable, m->image->key, tid))
+		return NULL;
 	while (r->open_count == r->max_open || bytes > r->max_table_bytes) {
 		bytes -= code_memory(&container_of(r->open.next, struct open_binary, link)->code);
 		close_oldest(r);
@@ -74,6 +79,9 @@ static struct open_binary *open_binary(struct rules *r, const struct mapping *m,
 	    !binary_open(m->binary, m->image,
 			 &(struct mapping_use){ tid, m->start, m->end, 0, 0, false }, &elf)) {
 		free(b);
+		if (intmap_bytes(&r->unreadable) > r->memory / 16)
+			intmap_free(&r->unreadable);
+		intmap_number(&r->unreadable, m->image->key, tid, 1);
 		return NULL;
 	}
 	b->image = m->image->key;
@@ -129,13 +137,14 @@ static bool work_out(struct rules *r, const struct mapping *m, uint32_t tid, uin
 	uint64_t address;
 
 	memset(rule, 0, sizeof(*rule));
-	if (!ARCH_IS_ONLY_MIPS && m->binary->kind == DB_IMAGE_ANON) {
+	if (ARCH_HAS_X86 && m->binary->kind == DB_IMAGE_ANON) {
 		read_generated(m, tid, offset, rule);
 		return true;
 	}
-	if (!(b = use_binary(r, m, tid)))
+	/* Another machine's binary will never be opened, and so that can be cached. */
+	if (!(b = use_binary(r, m, tid)) && m->binary->set->local)
 		return false;
-	if (!b->arch)
+	if (!b || !b->arch)
 		rule->flags = RULE_UNSEEN;
 	else if (code_address_of(&b->code, offset, &address))
 		b->arch->find_rule(&b->code, address, question, rule);
@@ -159,7 +168,8 @@ static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m,
 	struct rule rule;
 
 	if (m->binary->kind == DB_IMAGE_ANON &&
-	    !(m->binary->set->local && arch_native() && arch_native()->find_generated_rule))
+	    !(ARCH_HAS_X86 && m->binary->set->local && arch_native() &&
+	      arch_native()->find_generated_rule))
 		return &unseen;
 	if (intmap_bytes(&r->index) + (r->index.room ? 0 : intmap_growth(&r->index)) > r->memory ||
 	    r->distinct.bytes > r->memory / 4) {
@@ -167,7 +177,6 @@ static NOINLINE const struct rule *add(struct rules *r, const struct mapping *m,
 		intern_clear(&r->distinct);
 		r->overflows++;
 	}
-	/* A binary that cannot be opened through this process may be through its next. */
 	if (!work_out(r, m, tid, offset, question, &rule))
 		return &unseen;
 	shared = intern_add(&r->distinct, &rule, rule_size(&rule), sizeof(rule));

@@ -19,6 +19,7 @@ struct rules {
 
 	struct list open; /* least recently used first */
 	size_t open_count, max_open, max_table_bytes;
+	struct intmap unreadable; /* the images and threads through which they failed to open */
 };
 
 /* "memory" is for the cache.  The tables of open binaries may take 8 times that. */
@@ -27,7 +28,7 @@ void rules_free(struct rules *r);
 
 /*
  * The rule for an address in a mapping that has its image, valid until the next call.  The thread
- * is for reaching the binary.  A rule with RULE_UNSEEN has nothing else.
+ * is for opening the binary.  A rule with RULE_UNSEEN has nothing else.
  */
 const struct rule *rules_find(struct rules *r, const struct mapping *m, uint32_t tid,
 			      uint64_t address, unsigned question);

@@ -16,7 +16,7 @@ struct state {
 	uint64_t memory_start;
 	bool exact;	   /* the pc was interrupted, and is no return address */
 	bool loose_sp;	   /* the stack pointer is only a lower bound */
-	bool doubtful_fp;  /* it was not sampled, or its saved value was below the stack pointer */
+	bool unknown_fp;   /* it was not sampled, or its saved value was below the stack pointer */
 	bool was_guessed;  /* the pc came from a frame pointer that no table vouched for */
 	size_t chain_used; /* once this is not 0, the registers are stale but for the pc */
 	uint64_t missed;   /* the last address that the copy did not have */
@@ -95,10 +95,10 @@ static bool apply(struct state *s, const struct rule *rule)
 
 		values[i] = found ? (regs->value[step->base] + (uint64_t)step->offset) & mask : 0;
 		assert(step->target < SLOT_COUNT);
-		s->doubtful_fp &= step->target != arch->fp;
+		s->unknown_fp &= step->target != arch->fp;
 		/* Tables go on naming the place of a register that an epilogue has popped. */
 		if (found && step->load && values[i] < s->memory_start && step->target < SLOT_PC) {
-			s->doubtful_fp |= step->target == arch->fp && arch->has_red_zone;
+			s->unknown_fp |= step->target == arch->fp && arch->has_red_zone;
 			values[i] = regs->value[step->target];
 			continue;
 		}
@@ -152,7 +152,7 @@ static void recover_frame_pointer(struct walk *w, struct state *s, const struct 
 	const struct rule *rule =
 		rules_find(w->rules, m, w->tid, values[SLOT_PC], RULE_FIXED_FRAME);
 
-	s->doubtful_fp = false;
+	s->unknown_fp = false;
 	if (!rule->count || arch->fp == SLOT_NONE)
 		return;
 	record = values[arch->sp] + (uint64_t)rule->steps[0].offset;
@@ -223,8 +223,8 @@ static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
 		s->exact = flags & RULE_SIGNAL;
 		return found;
 	}
-	/* Looking at the caller takes the rule from under us. */
-	if (rule->frameless && leave_leaf(w, s, rule->frameless))
+	/* This looks up another rule, which may invalidate "rule"; hence the copy of its flags. */
+	if (ARCH_HAS_X86 && rule->frameless && leave_leaf(w, s, rule->frameless))
 		return true;
 	if ((flags & (RULE_UNSEEN | RULE_GUESSED)) || (s->loose_sp && (flags & RULE_FRAMED))) {
 		if (arch->fp == SLOT_NONE)
@@ -244,7 +244,7 @@ static bool step_out(struct walk *w, struct state *s, const struct rule *rule)
 	return found;
 }
 
-/* Takes from the pc what is no part of its address. */
+/* Strips mode bits and signatures from the pc, and returns its enum rule_question. */
 static unsigned question_for(struct state *s)
 {
 	struct registers *regs = &s->regs;
@@ -271,8 +271,7 @@ static bool ends_chain(const struct state *s, const struct rule *rule)
 	       !s->regs.value[fp];
 }
 
-/* PowerPC's entry jumps to the C library, with no return address and a frame that has no caller's.
- */
+/* PowerPC's entry jumps to the C library with a return address and a back chain of 0. */
 static bool has_no_caller(struct state *s)
 {
 	uint64_t back_chain;
@@ -289,7 +288,7 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 	unsigned sp = s.regs.arch->sp;
 
 	s.memory_start = s.regs.value[sp];
-	s.doubtful_fp = s.regs.arch->has_red_zone && !(s.regs.known & BIT(s.regs.arch->fp));
+	s.unknown_fp = s.regs.arch->has_red_zone && !(s.regs.known & BIT(s.regs.arch->fp));
 	w->frame_pointers_only &= s.regs.arch->fp != SLOT_NONE;
 	for (;;) {
 		unsigned question = question_for(&s);
@@ -303,7 +302,7 @@ enum db_stack_end walk_registers(struct walk *w, const struct callers *callers)
 			return end;
 		if (!ARCH_IS_ONLY_MIPS && ends_chain(&s, rule))
 			return DB_STACK_WHOLE;
-		if (!ARCH_IS_ONLY_MIPS && unlikely(s.doubtful_fp) && (rule->flags & RULE_FRAMED)) {
+		if (ARCH_HAS_X86 && unlikely(s.unknown_fp) && (rule->flags & RULE_FRAMED)) {
 			recover_frame_pointer(w, &s, m);
 			rule = rules_find(w->rules, m, w->tid, pc, question);
 		}

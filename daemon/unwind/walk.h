@@ -3,7 +3,7 @@
  * Walks a user stack from a sample's registers and a copy of its memory.
  *
  * No frame is made up: an address counts as a caller only if it is in mapped code and, where that
- * code can be read, just after a call.  At the first doubt the stack is cut short.
+ * code can be read, just after a call.  At the first that is not, the stack is cut short.
  */
 #ifndef TALLY_DAEMON_UNWIND_WALK_H
 #define TALLY_DAEMON_UNWIND_WALK_H

@@ -49,6 +49,14 @@ void rig_set_cpus(struct rig *rig, unsigned cpus)
 	}
 }
 
+void rig_want_stacks(struct rig *rig)
+{
+	rig->settings.callgraph = RIG_MAX_DEPTH;
+	CHECK(callgraph_init(&rig->collector.callgraph, &rig->settings));
+	rig->callers = (struct perf_callers){ .max_chain = RIG_MAX_DEPTH };
+	rig->stream.callers = &rig->callers;
+}
+
 void rig_close(struct rig *rig)
 {
 	free_rings(rig);
@@ -63,6 +71,12 @@ static void put_word(struct perf_ring *ring, const void *word)
 	ring->page->data_head += 8;
 }
 
+static void make_room(struct rig *rig, const struct perf_ring *ring)
+{
+	if (ring->page->data_head - ring->page->data_tail > RING_SIZE / 2)
+		perf_stream_drain(&rig->stream);
+}
+
 /* The body is padded to whole words, and followed by the ids and the time. */
 static void put_record(struct rig *rig, unsigned ring_index, uint32_t type, uint16_t misc,
 		       const void *body, size_t size, uint32_t tgid, uint32_t tid)
@@ -71,8 +85,7 @@ static void put_record(struct rig *rig, unsigned ring_index, uint32_t type, uint
 	struct perf_event_header header = { type, misc, (uint16_t)(24 + (size + 7) / 8 * 8) };
 	const uint32_t ids[2] = { tgid, tid };
 
-	if (ring->page->data_head - ring->page->data_tail > RING_SIZE / 2)
-		perf_stream_drain(&rig->stream);
+	make_room(rig, ring);
 	put_word(ring, &header);
 	for (size_t at = 0; at < size; at += 8) {
 		uint64_t word = 0;
@@ -91,6 +104,24 @@ void rig_sample(struct rig *rig, unsigned cpu, uint32_t tgid, uint32_t tid, uint
 	put_record(rig, 2 * cpu + 1, PERF_RECORD_SAMPLE,
 		   kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, &address, 8, tgid,
 		   tid);
+}
+
+void rig_stack(struct rig *rig, unsigned cpu, uint32_t tgid, uint32_t tid, const uint64_t *frames,
+	       size_t depth)
+{
+	struct perf_ring *ring = &rig->stream.rings[2 * cpu + 1];
+	const struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+						  (uint16_t)(8 * (6 + depth)) };
+	const uint32_t ids[2] = { tgid, tid };
+	const uint64_t chain_size = 1 + depth, side = (uint64_t)PERF_CONTEXT_USER;
+	const void *words[] = { &header, frames, ids, &rig->time, &chain_size, &side };
+
+	make_room(rig, ring);
+	rig->time++;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		put_word(ring, words[i]);
+	for (size_t i = 0; i < depth; i++)
+		put_word(ring, &frames[i]);
 }
 
 void rig_fork(struct rig *rig, unsigned cpu, uint32_t parent, uint32_t tgid, uint32_t tid)

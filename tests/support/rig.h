@@ -11,6 +11,7 @@
 #include "libdb/session/reader.h"
 
 #define RIG_CPUS 4
+#define RIG_MAX_DEPTH 127
 
 struct rig {
 	struct settings settings;
@@ -18,17 +19,21 @@ struct rig {
 	struct db_run run;
 	struct collector collector;
 	struct perf_stream stream;
+	struct perf_callers callers;
 	uint64_t time; /* of the latest record */
 };
 
 /* filter may be NULL. */
 void rig_open(struct rig *rig, const char *separate, const char *filter, size_t memory);
 void rig_set_cpus(struct rig *rig, unsigned cpus); /* before any record */
+void rig_want_stacks(struct rig *rig);		   /* likewise */
 void rig_close(struct rig *rig);
 
 /* Each writes one record, later than all before it.  They drain first if a ring is half full. */
 void rig_sample(struct rig *rig, unsigned cpu, uint32_t tgid, uint32_t tid, uint64_t address,
 		bool kernel);
+void rig_stack(struct rig *rig, unsigned cpu, uint32_t tgid, uint32_t tid, const uint64_t *frames,
+	       size_t depth); /* a user sample with its callers, which needs rig_want_stacks() */
 void rig_fork(struct rig *rig, unsigned cpu, uint32_t parent, uint32_t tgid, uint32_t tid);
 void rig_exec(struct rig *rig, unsigned cpu, uint32_t tgid);
 void rig_map(struct rig *rig, unsigned cpu, uint32_t tgid, uint64_t start, uint64_t size,

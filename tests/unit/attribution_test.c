@@ -2,6 +2,8 @@
 /* From ring buffers to images: order across CPUs, mappings, and state that stays bounded. */
 
 #include "daemon/sampler/perf/sideband.h"
+#include "daemon/unwind/compile.h"
+#include "libutil/os/clock.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
 
@@ -306,6 +308,94 @@ static void thousands_of_mappings_match_a_model(void)
 	binaries_free(&binaries);
 }
 
+#if defined(__x86_64__)
+/* The end of a function that has realigned its stack, as gcc describes it.  It is never run. */
+__asm__(".pushsection .text\n"
+	".cfi_startproc\n"
+	".cfi_def_cfa %r10, 0\n"
+	".cfi_escape 0x10, 6, 2, 0x76, 0\n" /* the caller's rbp is where rbp points */
+	"	pop %rbp\n"
+	"realigned_lea:\n"
+	"	lea -8(%r10), %rsp\n"
+	".cfi_def_cfa %rsp, 8\n"
+	"realigned_ret:\n"
+	"	ret\n"
+	".cfi_endproc\n"
+	".popsection");
+
+extern const char realigned_lea[], realigned_ret[];
+extern const char elf_header[] __asm__("__ehdr_start"); /* the linker defines it */
+
+static bool restores_frame_pointer(const struct rule *rule)
+{
+	CHECK(rule->count);
+	for (unsigned i = 0; i < rule->count; i++)
+		if (rule->steps[i].target == x86_64_arch.fp)
+			return true;
+	return false;
+}
+
+/* The BPF program goes by the table alone, so there too rbp must not be restored twice. */
+static void the_table_is_right_at_the_return_from_a_realigned_frame(void)
+{
+	static struct code code;
+	struct rule at_lea = { 0 };
+	uint64_t bias, ret;
+
+	CHECK(code_open(&code, (struct rawelf){ .fd = open("/proc/self/exe", O_RDONLY) }));
+	bias = (uintptr_t)elf_header - code.table.base;
+	ret = (uintptr_t)realigned_ret - bias;
+	CHECK(compile_range(&code, &x86_64_arch, ret, ret + 1));
+	CHECK(table_find(&code.table, ret) >= TABLE_FIRST_RULE);
+	CHECK(!restores_frame_pointer(table_rule(&code.table, table_find(&code.table, ret))));
+	x86_64_arch.find_rule(&code, (uintptr_t)realigned_lea - bias, RULE_EXACT, &at_lea);
+	CHECK(!restores_frame_pointer(&at_lea));
+	code_close(&code);
+}
+#endif
+
+static uint64_t interval_ms(const struct activity *a, uint64_t now_ms)
+{
+	return activity_command_interval_ns(a, now_ms * NS_PER_MS) / NS_PER_MS;
+}
+
+static void drains_are_rare_only_while_one_program_keeps_running(void)
+{
+	struct activity a = { 0 }, once;
+
+	activity_note_drain(&a, 20, 0, 990 * NS_PER_MS); /* the session has samples already */
+	activity_note_exec(&a, 1000 * NS_PER_MS);
+	CHECK_EQ(interval_ms(&a, 1200), 10);
+	CHECK_EQ(interval_ms(&a, 2000), 100);
+	activity_note_drain(&a, 50, 0, 9000 * NS_PER_MS);
+	CHECK_EQ(interval_ms(&a, 9000), 500);
+	activity_note_drain(&a, 50, 0, 9500 * NS_PER_MS); /* it sleeps */
+	CHECK_EQ(interval_ms(&a, 9500), 100);
+	activity_note_drain(&a, 90, 1, 20000 * NS_PER_MS); /* a script has a new function */
+	CHECK_EQ(activity_safe_sleep_ns(&a, 20000 * NS_PER_MS), 0);
+	CHECK_EQ(interval_ms(&a, 28000), 500);
+	once = a;
+	activity_note_exec(&once, 28000 * NS_PER_MS);
+	CHECK_EQ(interval_ms(&once, 90000), 100);
+	a.retitled_at = 21000 * NS_PER_MS;
+	CHECK_EQ(interval_ms(&a, 21100), 10);
+	CHECK_EQ(interval_ms(&a, 90000), 100);
+}
+
+static void only_programs_that_can_be_caught_hurry_drains(void)
+{
+	struct activity a = { .exec_at = 1000 * NS_PER_MS };
+
+	for (int i = 0; i < 1000; i++)
+		activity_note_exit(&a, NS_PER_MS);
+	CHECK_EQ(interval_ms(&a, 1001), 100);
+	/* As in a build, where a few helpers come with each brief compilation. */
+	for (int i = 0; i < 1000; i++) {
+		activity_note_exit(&a, i % 20 ? NS_PER_MS : 30 * NS_PER_MS);
+		CHECK_EQ(interval_ms(&a, 1001), 10);
+	}
+}
+
 int main(void)
 {
 	static const struct test tests[] = {
@@ -320,6 +410,11 @@ int main(void)
 		TEST(tables_stay_flat_as_processes_come_and_go),
 		TEST(tables_stay_flat_under_a_filter),
 		TEST(a_filtered_sample_leaves_nothing_behind),
+		TEST(drains_are_rare_only_while_one_program_keeps_running),
+		TEST(only_programs_that_can_be_caught_hurry_drains),
+#if defined(__x86_64__)
+		TEST(the_table_is_right_at_the_return_from_a_realigned_frame),
+#endif
 	};
 
 	return check_run(tests, ARRAY_SIZE(tests));

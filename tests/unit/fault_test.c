@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sweeps of power cuts, failing I/O and failing allocation over a dump, a merge, a save and a
- * reset. */
+/*
+ * Sweeps of power cuts, failing I/O and failing allocation over a dump, a merge, a save and a
+ * reset.
+ */
 #include <sys/resource.h>
 
 #include "daemon/service/retention.h"

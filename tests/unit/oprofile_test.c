@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a guest cannot show of the legacy driver: counter mode on a fake tree, and odd streams. */
 
+#include "daemon/sampler/oprofile/value.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "libutil/os/file.h"
 #include "tests/support/check.h"
@@ -30,12 +31,14 @@ static uint64_t value_of(const char *path)
 {
 	uint64_t value;
 
-	CHECK(tree_read(AT_FDCWD, path, &value) == 0);
+	CHECK(value_read(AT_FDCWD, path, &value) == 0);
 	return value;
 }
 
-/* counters has a digit or a letter for each folder, in which someone has left the counter switched
- * on. */
+/*
+ * counters has a digit or a letter for each folder, in which someone has left the counter switched
+ * on.
+ */
 static int program(const char *cpu_type, const char *counters, const char *events)
 {
 	static const char *const fields[] = { "enabled",   "event",  "count",

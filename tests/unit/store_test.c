@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "libdb/session/reader.h"
+#include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
@@ -24,7 +25,7 @@ static void run_images(unsigned first, unsigned count, unsigned samples)
 	perf_stream_drain(&rig.stream);
 }
 
-static void check_books(void)
+static void check_statistics(void)
 {
 	struct stats s = store_totals(&rig.collector.store);
 
@@ -42,6 +43,35 @@ static void five_thousand_images_with_few_descriptors(void)
 	rig_close(&rig);
 	CHECK_EQ(rig_stored(NULL), 30000);
 	CHECK_EQ(rig_stored("/rig/program4321"), 2);
+}
+
+static uint64_t rig_time(void)
+{
+	return rig.time;
+}
+
+static void past_windows_are_written_early(void)
+{
+	const unsigned windows = 40, addresses = 1000;
+	struct store *store = &rig.collector.store;
+
+	rig_open(&rig, "none", NULL, 16 * LARGE);
+	store->clock.sample_ns = rig_time;
+	store_pass_time(store);
+	store_set_grain(store, 100, 10000);
+	rig_exec(&rig, 0, 1);
+	rig_map(&rig, 0, 1, 0x10000, 0x10000, "/rig/program");
+	for (unsigned window = 0; window < windows; window++, rig.time += 100 * NS_PER_MS) {
+		for (unsigned i = 0; i < 2 * addresses; i++)
+			rig_sample(&rig, 0, 1, 1, 0x10000 + 4 * (i % addresses), false);
+		perf_stream_drain(&rig.stream);
+		CHECK(!FULL_BUILD || store->live.bytes < 300 << 10);
+	}
+	CHECK_EQ(store->evicted > 0, FULL_BUILD); /* a board's build waits for its memory limit */
+	CHECK(store->live.grain.count >= windows);
+	rig_dump(&rig);
+	CHECK_EQ(rig_stored("/rig/program"), 2 * windows * addresses);
+	rig_close(&rig);
 }
 
 static void evictions_commit_nothing(void)
@@ -118,7 +148,7 @@ static void memory_stays_bounded_while_the_disk_fails(void)
 	CHECK(rig.collector.store.live.bytes + rig.collector.store.live.contexts.bytes <=
 	      2 * SMALL + 4096);
 	CHECK(totals.n[STAT_LOST_MEMORY] > 0 && totals.n[STAT_TAKEN] == 60000);
-	check_books();
+	check_statistics();
 	rig_dump(&rig);
 	CHECK_EQ(rig_stored(NULL), totals.n[STAT_RECORDED]);
 	rig_close(&rig);
@@ -230,6 +260,7 @@ int main(void)
 {
 	static const struct test tests[] = {
 		TEST(five_thousand_images_with_few_descriptors),
+		TEST(past_windows_are_written_early),
 		TEST(evictions_commit_nothing),
 		TEST(counts_go_past_32_bits),
 		TEST(failed_flushes_lose_nothing_and_count_nothing_twice),

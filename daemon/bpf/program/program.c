@@ -8,9 +8,8 @@
 #include "daemon/bpf/program/walk.h"
 
 #define MAX_TASK_WORDS 768
-#define MAX_STACK_PADDING                                                                          \
-	256			/* bytes between the saved registers and the end of a kernel stack \
-				 */
+#define MAX_STACK_PADDING 256 /* bytes after the saved registers in a kernel stack */
+#define MAX_HOLE_PAGES 8
 #define MAX_REWALKED (24 << 10) /* of a stack that the program had walked already */
 
 char program_license[] SEC("license") = "GPL";
@@ -60,7 +59,8 @@ STEP try_task_words(__u32 first, __u64 pc, __u64 sp)
 	return 0;
 }
 
-/* Runs at a page fault of the collector, whose registers are then also where the kernel saves them.
+/*
+ * Runs at a page fault of the collector, whose registers are then also where the kernel saves them.
  */
 SEC("perf_event")
 int calibrate(struct bpf_perf_event_data *event)
@@ -73,7 +73,22 @@ int calibrate(struct bpf_perf_event_data *event)
 	return 0;
 }
 
-/* Goes on from what it has, for as long as pages are there and the ring has room for copies. */
+/* Whether the stack goes on after a page that is not there, as within a buffer never written. */
+STEP is_hole(__u64 address)
+{
+	char byte;
+
+#pragma nounroll
+	for (__u64 i = 1; i <= MAX_HOLE_PAGES; i++)
+		if (bpf_probe_read_user(&byte, 1, (const void *)(address + i * RECORD_PAGE)) == 0)
+			return 1;
+	return 0;
+}
+
+/*
+ * Goes on from what it has, to the end of the stack or of the ring's room for copies.  A read that
+ * fails leaves zeros.
+ */
 STEP copy_page(void)
 {
 	const struct shared *own = element(&mapped, bpf_get_smp_processor_id());
@@ -87,8 +102,9 @@ STEP copy_page(void)
 	if (s->used + s->record.memory_size + size > RECORD_MAX_BODY)
 		return 0;
 	barrier_var(size);
-	if (size > RECORD_PAGE || bpf_probe_read_user(body_at(s, s->used + s->record.memory_size),
-						      (__u32)size, (const void *)from))
+	if (size > RECORD_PAGE || (bpf_probe_read_user(body_at(s, s->used + s->record.memory_size),
+						       (__u32)size, (const void *)from) &&
+				   !is_hole(from)))
 		return 0;
 	s->record.memory_size += (__u16)size;
 	return 1;

@@ -45,7 +45,8 @@ static __always_inline void close_last_wait(struct wait_sums *sums, const struct
 	struct wait_sum *place = &sums->places[sums->current % SUM_PLACES];
 	__u64 runnable = now->delay_ns - sums->left.delay_ns;
 
-	/* The clocks differ a little, so a wait that was only for a CPU may add less than nothing.
+	/*
+	 * The clocks differ a little, so a wait that was only for a CPU may add less than nothing.
 	 */
 	place->runnable_ns += runnable;
 	place->blocked_ns +=
@@ -73,9 +74,9 @@ STEP add_up_wait(void)
 					     task_word(settings->delay_word) };
 	notice->tid = s->record.tid;
 	sums = bpf_map_lookup_elem(&waits, &notice->tid);
-	/* Less CPU time than before is that of a new thread with the same number. */
+	/* A new thread with the same number may have the same address too, but less CPU time. */
 	if (sums && sums->left.time >= settings->sums_since &&
-	    sums->left.cpu_ns <= notice->left.cpu_ns) {
+	    sums->task == bpf_get_current_task() && sums->left.cpu_ns <= notice->left.cpu_ns) {
 		close_last_wait(sums, &notice->left);
 	} else {
 		bpf_map_update_elem(&waits, &notice->tid, nothing, BPF_ANY);
@@ -83,6 +84,7 @@ STEP add_up_wait(void)
 			return 0;
 	}
 	sums->left = notice->left;
+	sums->task = bpf_get_current_task();
 
 	/* What is not in the record is not in the hash: the rest of a stack, or a script. */
 	s->hash = s->step = 0;

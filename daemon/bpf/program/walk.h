@@ -71,8 +71,10 @@ STEP follow_rule(__u32 number)
 		pc = s->link;
 	else
 		pc = user_word((rule->flags & SHORT_PC_BY_FP ? s->fp : s->sp) + (__u64)rule->pc);
-	/* A stack unwinds upwards.  But a signal frame may lead to another, and so may Go's
-	 * pointers. */
+	/*
+	 * A stack unwinds upwards.  But a signal frame may lead to another, and so may Go's
+	 * pointers.
+	 */
 	if (!pc || sp >> RECORD_RULE_SHIFT ||
 	    (!(rule->flags & SHORT_SIGNAL) && sp < s->sp + !s->is_exact &&
 	     (!(rule->flags & SHORT_SP_BY_FP) || sp == s->sp)))

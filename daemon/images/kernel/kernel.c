@@ -61,7 +61,7 @@ bool kernel_init(struct kernel *k, struct htable *images, const struct settings 
 
 void kernel_free(struct kernel *k)
 {
-	if (SAMPLED_SYMBOLS_IS_BUILT)
+	if (BPF_IS_BUILT)
 		sampled_symbols_close(&k->sampled);
 	modules_free(&k->modules);
 	image_put(k->image);

@@ -18,15 +18,17 @@ struct functions {
 
 void sampled_symbols_open(struct sampled_symbols *s)
 {
-	s->is_open = namer_open(&s->namer);
+	if (namer_open(&s->namer) &&
+	    !(s->bitmap = calloc(SAMPLED_MAX_TEXT / SAMPLED_GRANULE / 8, 1)))
+		namer_close(&s->namer);
 }
 
 void sampled_symbols_close(struct sampled_symbols *s)
 {
-	if (s->is_open)
+	if (s->bitmap)
 		namer_close(&s->namer);
-	intmap_free(&s->offsets);
-	s->is_open = false;
+	free(s->bitmap);
+	*s = (struct sampled_symbols){ 0 };
 }
 
 static void add(struct functions *all, uint64_t start, uint64_t end, const char *name)
@@ -48,32 +50,35 @@ static void take_listed(void *context, uint64_t offset, char type, const char *n
 		add(all, offset, 0, name);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static int compare_functions(const void *a, const void *b)
 {
 	return COMPARE(((const struct function *)a)->start, ((const struct function *)b)->start);
 }
 
-/* Both the offsets and the functions that it has at first are in order. */
-static void add_new(struct functions *all, const struct namer *namer, const uint64_t *offsets,
-		    size_t count, uint64_t text)
+/* Appends the new functions that overlap sampled granules.  The old ones have to be in order. */
+static void add_new(struct functions *all, const struct sampled_symbols *s, uint64_t text)
 {
 	size_t known = all->count, next = 0;
 	struct named_function found;
-	uint64_t named_to = 0;
 
-	for (const uint64_t *at = offsets; at < offsets + count; at++) {
-		while (next < known && all->items[next].end <= *at)
-			next++;
-		if (*at < named_to || (next < known && all->items[next].start <= *at) ||
-		    !namer_find(namer, text + *at, &found) || found.start < text)
+	for (uint64_t at = 0; at / SAMPLED_GRANULE / 8 < s->used;) {
+		size_t bit = (size_t)(at / SAMPLED_GRANULE);
+		unsigned rest = s->bitmap[bit / 8] >> bit % 8;
+
+		if (!(rest & 1)) {
+			at = SAMPLED_GRANULE * (uint64_t)(rest ? bit + 1 : (bit | 7) + 1);
 			continue;
-		named_to = found.start - text + found.size;
-		add(all, found.start - text, named_to, found.name);
+		}
+		while (next < known && all->items[next].end <= at)
+			next++;
+		if (next < known && all->items[next].start <= at) {
+			at = all->items[next].end;
+		} else if (namer_find(&s->namer, text + at, &found) && found.start >= text) {
+			add(all, found.start - text, found.start - text + found.size, found.name);
+			at = MAX(found.start - text + found.size, at + 1);
+		} else {
+			at = SAMPLED_GRANULE * (uint64_t)(bit + 1);
+		}
 	}
 }
 
@@ -97,32 +102,25 @@ static int write_list(const struct functions *all, const struct session *session
 int sampled_symbols_keep(struct sampled_symbols *s, const struct session *session,
 			 const struct elfid *id, uint64_t text)
 {
-	uint64_t *offsets = calloc(intmap_size(&s->offsets) + 1, sizeof(*offsets));
 	struct functions all = { 0 };
 	struct buf list = { 0 };
-	size_t count = 0, known;
+	size_t known;
 	int result = 0;
 
-	if (!offsets)
-		return -ENOMEM;
-	for (const struct intmap_slot *slot = s->offsets.slots;
-	     slot && slot < s->offsets.slots + s->offsets.capacity; slot++)
-		if (slot->number)
-			offsets[count++] = slot->key;
-	array_sort(offsets, count, sizeof(*offsets), compare_offsets);
 	if (file_read(session->dir, kept_path(id, KEPT_SYMBOLS).text, MAX_LIST, &list) < 0 ||
 	    !symfile_read(cursor_over(list.data, list.size), take_listed, &all))
 		all.count = 0;
 	known = all.count;
-	add_new(&all, &s->namer, offsets, count, text);
+	add_new(&all, s, text);
 	array_sort(all.items, all.count, sizeof(*all.items), compare_functions);
 	if (all.names.failed)
 		result = -ENOMEM;
 	else if (all.count > known || !list.size)
 		result = write_list(&all, session, id, text);
-	if (result == 0)
-		intmap_free(&s->offsets);
-	free(offsets);
+	if (result == 0) {
+		memset(s->bitmap, 0, s->used);
+		s->used = 0;
+	}
 	free(all.items);
 	buf_free(&all.names);
 	buf_free(&list);

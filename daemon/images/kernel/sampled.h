@@ -8,20 +8,16 @@
 
 #include "daemon/images/kernel/namer.h"
 #include "libdb/session/session.h"
-#include "libutil/base/intmap.h"
 #include "libutil/elf/elfid.h"
 
-#ifdef HAVE_LIBBPF
-#define SAMPLED_SYMBOLS_IS_BUILT true
-#else
-#define SAMPLED_SYMBOLS_IS_BUILT false /* and then only the inline function may be called */
-#endif
+#define SAMPLED_GRANULE 16		       /* bytes of code for each bit */
+#define SAMPLED_MAX_TEXT (UINT64_C(128) << 20) /* samples further on get no name */
 
-/* Zeroed, it is not in use. */
+/* Zeroed, it is not in use.  A build without BPF may call only the inline function. */
 struct sampled_symbols {
-	bool is_open;
 	struct namer namer;
-	struct intmap offsets; /* that have been sampled since the last flush */
+	uint8_t *bitmap; /* of what has been sampled since the last flush; NULL if not in use */
+	size_t used;	 /* its bytes from here on are 0 */
 };
 
 /* The first leaves it unused if the kernel will name no address. */
@@ -30,12 +26,18 @@ void sampled_symbols_close(struct sampled_symbols *s);
 
 static inline void sampled_symbols_note(struct sampled_symbols *s, uint64_t offset)
 {
-	if (SAMPLED_SYMBOLS_IS_BUILT && s->is_open)
-		intmap_number(&s->offsets, offset, 0, 1);
+	size_t bit = (size_t)(offset / SAMPLED_GRANULE);
+
+	if (!BPF_IS_BUILT || !s->bitmap || offset >= SAMPLED_MAX_TEXT)
+		return;
+	s->bitmap[bit / 8] |= (uint8_t)(1U << bit % 8);
+	s->used = MAX(s->used, bit / 8 + 1);
 }
 
-/* Adds to the session's list, which must not be a whole one.  "text" is where offset 0 is.  0 or
- * -errno. */
+/*
+ * Adds to the session's list, which must not be a whole one.  "text" is where offset 0 is.  0 or
+ * -errno.
+ */
 int sampled_symbols_keep(struct sampled_symbols *s, const struct session *session,
 			 const struct elfid *id, uint64_t text);
 

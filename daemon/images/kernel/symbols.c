@@ -73,7 +73,7 @@ void kernel_keep_list(const struct kernel *k, const char *path, const struct ses
 
 void kernel_keep_little(struct kernel *k)
 {
-	if (SAMPLED_SYMBOLS_IS_BUILT && k->has_symbols && k->text)
+	if (BPF_IS_BUILT && k->has_symbols && k->text)
 		sampled_symbols_open(&k->sampled);
 }
 
@@ -91,11 +91,9 @@ void kernel_keep(struct kernel *k, const struct session *session, struct db_paus
 
 	kernel_keep_modules(k, session, pause);
 	if (!k->has_symbols || k->symbols_too_large || !k->image->counted ||
-	    symfile_has_all(session, &description.id)) {
-		intmap_free(&k->sampled.offsets);
+	    symfile_has_all(session, &description.id))
 		return;
-	}
-	if (SAMPLED_SYMBOLS_IS_BUILT && k->sampled.is_open) {
+	if (BPF_IS_BUILT && k->sampled.bitmap) {
 		if ((result = sampled_symbols_keep(&k->sampled, session, &description.id,
 						   k->text)) < 0)
 			complain(session, result);

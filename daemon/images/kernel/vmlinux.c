@@ -3,14 +3,14 @@
 
 #include "libutil/os/file.h"
 
-#define OR_KALLSYMS "or give --vmlinux=auto to take names from the running kernel"
+static const char or_kallsyms[] = "or give --vmlinux=auto to take names from the running kernel";
 
 static int wrong_kernel(const char *path, const char *evidence, struct errmsg *err)
 {
 	return errmsg_set(err, -EINVAL,
 			  "%s does not belong to the running kernel: %s; give that kernel's own "
-			  "file, " OR_KALLSYMS,
-			  path, evidence);
+			  "file, %s",
+			  path, evidence, or_kallsyms);
 }
 
 static const char *packing(const char *head, size_t size)
@@ -56,9 +56,9 @@ static int check_elf(int fd, const char *path, const struct running_kernel *kern
 	struct elfid id;
 
 	if (elfid_of_file(fd, &id) < 0)
-		return errmsg_set(
-			err, -EINVAL,
-			"%s is damaged or holds no code; give a whole vmlinux, " OR_KALLSYMS, path);
+		return errmsg_set(err, -EINVAL,
+				  "%s is damaged or holds no code; give a whole vmlinux, %s", path,
+				  or_kallsyms);
 	if (id.kind == ELFID_BUILD_ID && kernel->id.kind == ELFID_BUILD_ID)
 		return elfid_equal(&id, &kernel->id)
 			       ? 0
@@ -119,8 +119,8 @@ static int check_map(struct lines *lines, const char *path, const struct running
 	if (result == 0 && !text)
 		result = errmsg_set(err, -EINVAL,
 				    "%s gives no address for _stext; give a whole System.map or "
-				    "vmlinux, " OR_KALLSYMS,
-				    path);
+				    "vmlinux, %s",
+				    path, or_kallsyms);
 	if (result == 0 && kernel->text && probes.count) {
 		array_sort(probes.items, probes.count, sizeof(*probes.items), compare_probes);
 		probes.shift = kernel->text - text;
@@ -156,8 +156,8 @@ int vmlinux_check(const char *path, const struct running_kernel *kernel, struct 
 		result = errmsg_set(err, -EINVAL,
 				    "%s is a compressed or bootable kernel (%s), in which names "
 				    "cannot be read; give the "
-				    "uncompressed vmlinux or the System.map, " OR_KALLSYMS,
-				    path, packed);
+				    "uncompressed vmlinux or the System.map, %s",
+				    path, packed, or_kallsyms);
 	else
 		result = check_map(&lines, path, kernel, err);
 	lines_close(&lines);

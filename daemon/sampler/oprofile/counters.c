@@ -2,6 +2,7 @@
 #include "daemon/sampler/oprofile/counters.h"
 
 #include "daemon/sampler/events.h"
+#include "daemon/sampler/oprofile/value.h"
 #include "libutil/base/number.h"
 #include "libutil/os/log.h"
 
@@ -66,29 +67,6 @@ static const struct counter_code {
 	{ "intel", "branch-misses", 0xc5, 0, ANY },
 };
 
-int tree_read(int tree, const char *file, uint64_t *value)
-{
-	struct buf text = { 0 };
-	int result = file_read(tree, file, 4096, &text);
-
-	*value = strtoull(buf_text(&text), NULL, 10);
-	buf_free(&text);
-	return result;
-}
-
-int tree_write(int tree, const char *file, uint64_t value)
-{
-	int fd = path_open(tree, file, O_WRONLY | O_TRUNC, 0), result;
-	char text[24];
-
-	if (fd < 0)
-		return fd;
-	snprintf(text, sizeof(text), "%" PRIu64 "\n", value);
-	result = write(fd, text, strlen(text)) < 0 ? -errno : 0;
-	close(fd);
-	return result;
-}
-
 static const char *family_of(const char *cpu_type)
 {
 	static const char *const architectural[] = { "i386/core", "i386/atom",
@@ -124,7 +102,7 @@ static int write_field(int tree, unsigned counter, const char *field, uint64_t v
 	char path[32];
 
 	snprintf(path, sizeof(path), "%u/%s", counter, field);
-	return tree_write(tree, path, value);
+	return value_write(tree, path, value);
 }
 
 /* Values outlast whoever wrote them.  A counter that the watchdog holds has no folder. */
@@ -239,8 +217,8 @@ int counters_program(int tree, const char *cpu_type, struct sampler *s, struct t
 		user |= s->run->events[i].spec.user;
 	}
 	/* Only PowerPC has these. */
-	tree_write(tree, "enable_kernel", kernel);
-	tree_write(tree, "enable_user", user);
+	value_write(tree, "enable_kernel", kernel);
+	value_write(tree, "enable_user", user);
 	s->run->source = "hardware counter";
 	if (result < 0)
 		return errmsg_file(err, result, "cannot program the OProfile driver's counters");

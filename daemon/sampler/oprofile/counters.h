@@ -5,17 +5,12 @@
 
 #include "daemon/sampler/sampler.h"
 
-/* Both return 0 or -errno. */
-int tree_read(int tree, const char *file, uint64_t *value);
-int tree_write(int tree, const char *file, uint64_t value);
-
 struct tree_setup {
 	unsigned word_size;
 	size_t buffer_words;
 	int event_of[32]; /* for each counter, an index into the run's events, or -1 */
 
-	/* For each event, a bit for each sample_mode.  ARM's drivers ignore those flags, so we
-	 * filter. */
+	/* For each event, a bit for each sample_mode to filter out, which ARM's drivers do not. */
 	unsigned unwanted_modes[EVENTSPEC_MAX];
 };
 

@@ -4,6 +4,7 @@
 
 #include "daemon/host/machine.h"
 #include "daemon/sampler/driver.h"
+#include "daemon/sampler/oprofile/value.h"
 #include "daemon/sampler/oprofile/words.h"
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
@@ -13,7 +14,7 @@
 /* The driver hands over each CPU's samples ten times a second, and cannot be hurried. */
 #define BATCH_MS 100
 #define POLL_MS 20
-#define PATIENCE_MS 3000
+#define BATCH_TIMEOUT_MS 3000
 
 struct legacy {
 	int tree, buffer, dump;
@@ -21,7 +22,7 @@ struct legacy {
 	bool last_wanted;   /* the answer that is_wanted() gave... */
 	uint32_t last_tgid; /* ...for this process */
 	void *data;
-	struct tree_losses entered; /* in the statistics so far */
+	struct tree_losses counted; /* in the statistics so far */
 	uint64_t sampled_since;	    /* 0 while sampling is off */
 	struct tree_setup setup;
 	struct words words;
@@ -71,7 +72,7 @@ static bool is_online(size_t cpu)
 /* A batch that begins after now takes with it all that its CPU has sampled until now. */
 static void await_batches(struct legacy *l)
 {
-	uint64_t deadline = clock_ms() + PATIENCE_MS;
+	uint64_t deadline = clock_ms() + BATCH_TIMEOUT_MS;
 	bool *begun = l->words.batch_begun, *given_up = begun + l->words.cpu_limit;
 
 	memset(begun, 0, l->words.cpu_limit * sizeof(bool));
@@ -89,16 +90,16 @@ static void await_batches(struct legacy *l)
 	}
 }
 
-static void enter_losses_and_time(struct sampler *s)
+static void count_losses_and_time(struct sampler *s)
 {
 	struct legacy *l = s->state;
 	struct tree_losses losses = tree_read_losses(l->tree, l->words.cpu_limit);
 	uint64_t now = clock_ns();
 
 	sink_lost(s->sink, STAT_LOST_OVERFLOW,
-		  losses.overflow - MIN(losses.overflow, l->entered.overflow));
-	sink_lost(s->sink, STAT_LOST_DRIVER, losses.driver - MIN(losses.driver, l->entered.driver));
-	l->entered = losses;
+		  losses.overflow - MIN(losses.overflow, l->counted.overflow));
+	sink_lost(s->sink, STAT_LOST_DRIVER, losses.driver - MIN(losses.driver, l->counted.driver));
+	l->counted = losses;
 	if (l->sampled_since) {
 		sink_count(s->sink, STAT_OBSERVED_US,
 			   (now - l->sampled_since) / 1000 * s->run->cpu_count);
@@ -114,7 +115,7 @@ static void drain_legacy(struct sampler *s, bool all)
 	if (!all || !l->may_hold_samples)
 		return;
 	await_batches(l);
-	enter_losses_and_time(s);
+	count_losses_and_time(s);
 	l->may_hold_samples = l->sampled_since;
 }
 
@@ -127,13 +128,13 @@ static int enable_legacy(struct sampler *s, bool on, struct errmsg *err)
 	if (on)
 		drain_legacy(s, true);
 	else
-		enter_losses_and_time(s);
-	result = tree_write(l->tree, "enable", on);
+		count_losses_and_time(s);
+	result = value_write(l->tree, "enable", on);
 	if (result < 0)
 		return errmsg_file(err, result, "cannot switch the OProfile driver %s",
 				   on ? "on" : "off");
 	if (on)
-		l->entered = (struct tree_losses){ 0 };
+		l->counted = (struct tree_losses){ 0 };
 	l->sampled_since = on ? clock_ns() : 0;
 	l->may_hold_samples = true;
 	return 0;

@@ -6,6 +6,7 @@
 
 #include "daemon/sampler/driver.h"
 #include "daemon/sampler/oprofile/counters.h"
+#include "daemon/sampler/oprofile/value.h"
 #include "libutil/os/file.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
@@ -42,7 +43,7 @@ static int mount_at(const char *path)
 
 int tree_open(const struct session *session, struct errmsg *err)
 {
-	char lent[48];
+	char fallback[48];
 	int tree;
 
 	if (!tree_is_in_kernel() && driver_load("oprofile", err) < 0)
@@ -50,10 +51,10 @@ int tree_open(const struct session *session, struct errmsg *err)
 				  err->text);
 	tree = mount_at(MOUNT_POINT);
 	if (tree < 0 && tree != -EPERM && tree != -EACCES && session) {
-		snprintf(lent, sizeof(lent), "/proc/self/fd/%d/." FS_NAME, session->dir);
-		tree = mount_at(lent);
-		umount2(lent, MNT_DETACH);
-		rmdir(lent);
+		snprintf(fallback, sizeof(fallback), "/proc/self/fd/%d/." FS_NAME, session->dir);
+		tree = mount_at(fallback);
+		umount2(fallback, MNT_DETACH);
+		rmdir(fallback);
 	}
 	if (tree == -EPERM || tree == -EACCES)
 		return errmsg_set(err, -EACCES,
@@ -78,14 +79,14 @@ static int write_sizes(int tree, const struct settings *settings, struct tree_se
 	int result = 0;
 
 	if (settings->buffer_size)
-		result = tree_write(tree, "buffer_size", settings->buffer_size);
+		result = value_write(tree, "buffer_size", settings->buffer_size);
 	if (result == 0 && settings->cpu_buffer_size)
-		result = tree_write(tree, "cpu_buffer_size", settings->cpu_buffer_size);
+		result = value_write(tree, "cpu_buffer_size", settings->cpu_buffer_size);
 	if (result == -EBUSY)
 		return result;
-	if (result < 0 || (result = tree_read(tree, "buffer_size", &size)) < 0 ||
-	    (result = tree_read(tree, "buffer_watershed", &watershed)) < 0 ||
-	    (result = tree_read(tree, "pointer_size", &word_size)) < 0)
+	if (result < 0 || (result = value_read(tree, "buffer_size", &size)) < 0 ||
+	    (result = value_read(tree, "buffer_watershed", &watershed)) < 0 ||
+	    (result = value_read(tree, "pointer_size", &word_size)) < 0)
 		return errmsg_file(err, result, "cannot set up the OProfile driver's buffers");
 	if (settings->buffer_watershed >= size)
 		return errmsg_set(err, -EINVAL,
@@ -98,10 +99,10 @@ static int write_sizes(int tree, const struct settings *settings, struct tree_se
 				  " bytes makes no sense; give --buffer-size",
 				  size, word_size);
 	if (settings->buffer_watershed || watershed >= size)
-		tree_write(tree, "buffer_watershed",
-			   settings->buffer_watershed ? settings->buffer_watershed : size / 4);
+		value_write(tree, "buffer_watershed",
+			    settings->buffer_watershed ? settings->buffer_watershed : size / 4);
 	/* Where the port cannot unwind, even a depth of 0 is refused. */
-	if (tree_write(tree, "backtrace_depth", settings->callgraph) < 0 && settings->callgraph)
+	if (value_write(tree, "backtrace_depth", settings->callgraph) < 0 && settings->callgraph)
 		return errmsg_set(err, -ENOTSUP,
 				  "this OProfile driver gives no call stacks; give --callgraph=0");
 	setup->word_size = (unsigned)word_size;
@@ -121,7 +122,7 @@ int tree_program(int tree, struct sampler *s, struct tree_setup *setup, struct e
 		setup->event_of[i] = -1;
 	if (result < 0)
 		result = errmsg_file(err, result, "cannot read the OProfile driver's cpu_type");
-	else if (tree_read(tree, "enable", &enabled) == 0 && enabled)
+	else if (value_read(tree, "enable", &enabled) == 0 && enabled)
 		result = -EBUSY;
 	else
 		result = write_sizes(tree, s->settings, setup, err);
@@ -146,7 +147,7 @@ static uint64_t statistic(int tree, const char *folder, const char *name)
 	uint64_t value;
 
 	snprintf(path, sizeof(path), "stats/%s%s", folder, name);
-	tree_read(tree, path, &value);
+	value_read(tree, path, &value);
 	return value;
 }
 

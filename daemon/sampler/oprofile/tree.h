@@ -9,8 +9,8 @@
 bool tree_is_in_kernel(void);
 
 /*
- * Loads the driver and mounts it, as far as needed.  Where /dev cannot take a mount point, the
- * session directory lends one for a moment.  Returns a descriptor of the tree, or an error.
+ * Loads the driver and mounts it, as far as needed.  Where /dev cannot take a mount point, one is
+ * made briefly in the session directory.  Returns a descriptor of the tree, or an error.
  */
 int tree_open(const struct session *session, struct errmsg *err);
 

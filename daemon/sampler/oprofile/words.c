@@ -28,7 +28,7 @@ struct context {
 	} trace;
 
 	/* A sample waits here for the frames that follow it. */
-	struct sample held; /* its weight is 0 if there is none */
+	struct sample held; /* its count is 0 if there is none */
 	uint64_t held_cookie;
 	uint64_t frames[MAX_FRAMES], cookies[MAX_FRAMES];
 	size_t frame_count;

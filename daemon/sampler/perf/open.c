@@ -27,7 +27,8 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
 {
 	int fd;
 
-	/* Drivers refuse a precision in many ways: AMD's wants privileges, and both modes counted.
+	/*
+	 * Drivers refuse a precision in many ways: AMD's wants privileges, and both modes counted.
 	 */
 	while ((fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, 0UL)) < 0 &&
 	       attr->precise_ip && errno != ESRCH)

@@ -13,6 +13,7 @@
 
 #define LEAST_INTERVAL_NS (10 * NS_PER_MS)
 #define WARY_INTERVAL_NS (40 * NS_PER_MS)
+#define SCRIPT_INTERVAL_NS (25 * NS_PER_MS) /* a function is named only while it exists */
 #define MOST_INTERVAL_NS (500 * NS_PER_MS)
 #define LEAST_SCRIPT_GAP_NS (NS_PER_MS / 4)
 #define MOVE_CHECK_NS (500 * NS_PER_MS)
@@ -21,7 +22,7 @@
 struct perf {
 	bool sampling;
 	uint64_t usual_interval_ns, next_watch, next_move_check;
-	uint64_t binaries_met, last_met_at;
+	uint64_t binaries_met, last_met_at, forks_met;
 	struct perf_rings rings;
 	struct perf_descendants descendants;
 	struct perf_switches switches;
@@ -105,7 +106,8 @@ static int open_perf(struct sampler *s, struct errmsg *err)
 	if (s->target.scope != DB_SCOPE_SYSTEM || !r->stream.timed_sideband)
 		s->interval_ns = LEAST_INTERVAL_NS;
 	p->usual_interval_ns = s->interval_ns;
-	perf_plan_announce(&r->plan);
+	if (!s->target.is_repeated)
+		perf_plan_announce(&r->plan);
 	if (r->skips_cpus) {
 		log_line("warning: only some kinds of core here have that event; keep the program "
 			 "on those with taskset, or choose a generic event");
@@ -157,7 +159,8 @@ static bool read_counters(struct sampler *s, size_t index)
 	struct perf_rings *r = &p->rings;
 	struct perf_ring *ring = &r->stream.rings[index];
 	struct perf_channel *channel = &r->channels[index], before = *channel;
-	/* Events on whole CPUs run for untracked processes too, and then only the sideband follows
+	/*
+	 * Events on whole CPUs run for untracked processes too, and then only the sideband follows
 	 * the command.
 	 */
 	bool keeps_time = r->plan.by_cpu ? ring->event == PERF_STREAM_SIDEBAND && p->sampling
@@ -273,15 +276,18 @@ static void watch_cpus(struct sampler *s)
 static void choose_interval(struct sampler *s)
 {
 	struct perf *p = s->state;
-
 	struct sink_status status = sink_status(s->sink);
+	uint64_t now = p->rings.stream.now, most = MOST_INTERVAL_NS;
 
 	if (p->binaries_met != status.binaries_met || !p->last_met_at)
-		p->last_met_at = p->rings.stream.now;
+		p->last_met_at = now;
 	p->binaries_met = status.binaries_met;
-	s->interval_ns = MIN(MAX((p->rings.stream.now - p->last_met_at) / 4, LEAST_INTERVAL_NS),
-			     status.has_fresh_binaries || p->unclone.forks ? WARY_INTERVAL_NS
-									   : MOST_INTERVAL_NS);
+	if (p->unclone.forks != p->forks_met)
+		most = WARY_INTERVAL_NS;
+	else if (status.has_fresh_binaries || p->unclone.forks)
+		most = MIN(MAX(sink_safe_sleep_ns(s->sink, now), WARY_INTERVAL_NS), most);
+	p->forks_met = p->unclone.forks;
+	s->interval_ns = MIN(MAX((now - p->last_met_at) / 4, LEAST_INTERVAL_NS), most);
 }
 
 /* A script that is not captured is read at the drain, so that comes just after a sample is due. */
@@ -292,9 +298,9 @@ static void hurry_for_stacks(struct sampler *s)
 	const struct unwinder *unwinder = p->rings.plan.callers.unwinder;
 	uint64_t patience = UNWINDER_IS_OPEN(unwinder) ? WARY_INTERVAL_NS : SINK_SCRIPT_PATIENCE_NS;
 
-	if (now - sink_script_time(s->sink, false) < SINK_SCRIPT_PATIENCE_NS ||
-	    (UNWINDER_IS_OPEN(unwinder) && unwinder_is_learning(unwinder)))
-		s->interval_ns = LEAST_INTERVAL_NS;
+	if (now - sink_script_time(s->sink, false) < SINK_SCRIPT_PATIENCE_NS)
+		s->interval_ns = MIN(MAX(sink_safe_sleep_ns(s->sink, now), LEAST_INTERVAL_NS),
+				     MIN(s->interval_ns, SCRIPT_INTERVAL_NS));
 	if (now - late > patience)
 		return;
 	period = db_stretch(NS_PER_SEC, s->run->stretch_ppm) / settings_frequency(s->settings);

@@ -120,7 +120,8 @@ static int add_event(struct perf_plan *plan, struct sampler *s, const struct eve
 	if (s->settings->callgraph)
 		perf_callers_ask(&plan->callers, attr);
 	attr->sample_period = event->period = choose_period(s, &event->spec, &code, cycles);
-	/* Not with stacks: those are of the later moment of the interrupt, perhaps in another call.
+	/*
+	 * Not with stacks: those are of the later moment of the interrupt, perhaps in another call.
 	 */
 	if (events_needs_counter(code.type) && !s->settings->callgraph)
 		attr->precise_ip = PERF_NO_SKID;
@@ -252,7 +253,7 @@ static int open_unwinder(struct perf_plan *plan, const struct sampler *s, struct
 					    .is_system = s->target.scope == DB_SCOPE_SYSTEM,
 					    .with_switches = plan->has_switches };
 
-	if (!UNWINDER_IS_BUILT)
+	if (!BPF_IS_BUILT)
 		return errmsg_set(err, -ENOTSUP, "this build has no BPF");
 	if (strverscmp(s->run->release, "5.10") < 0)
 		return errmsg_set(err, -ENOTSUP, "BPF takes Linux 5.10");
@@ -275,12 +276,13 @@ int perf_plan_choose_unwinder(struct perf_plan *plan, struct sampler *s, struct 
 				: errmsg_set(&s->unwinding, 0, "copy, as %s", err->text);
 	s->uses_bpf = true;
 	plan->sums_waits =
-		UNWINDER_IS_BUILT && plan->has_switches && unwinder_can_sum(plan->callers.unwinder);
+		BPF_IS_BUILT && plan->has_switches && unwinder_can_sum(plan->callers.unwinder);
 	plan->events[s->run->event_count].context_switch &= !plan->sums_waits;
 	for (size_t i = 0; i < s->run->event_count + plan->has_switches; i++)
 		perf_callers_ask(&plan->callers, &plan->events[i]);
 	return errmsg_set(&s->unwinding, 0, "bpf, as %s",
-			  is_asked ? "asked" : "it is allowed here and costs less than copying");
+			  is_asked ? "asked"
+				   : "it is allowed here and needs less memory than copying");
 }
 
 int perf_plan_make(struct perf_plan *plan, struct sampler *s, struct errmsg *err)

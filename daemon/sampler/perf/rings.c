@@ -14,6 +14,7 @@
 #define SAMPLE_SIZE 32
 #define STACK_OVERHEAD 1024 /* registers and the kernel's callers */
 #define MIN_STACKS 4
+#define FEW_CPUS 8
 #define ATTACH_ATTEMPTS 8
 #define SW_BPF_OUTPUT 10	/* which older headers lack */
 #define WALKED_SAMPLE_SIZE 2048 /* with its share of the copies */
@@ -331,13 +332,13 @@ static void choose_ring_sizes(struct perf_rings *p, const struct sampler *s)
 			 (s->run->cpu_count * (p->per_cpu - 1));
 	uint64_t usual = MAX(MIN(RING_SECONDS * hz * SAMPLE_SIZE, share), LEAST_USUAL_RING_SIZE);
 
-	p->ring_size = p->sideband_size =
-		round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
+	p->ring_size = round_ring_size(p, samples ? samples * SAMPLE_SIZE : usual);
+	p->sideband_size = samples ? p->ring_size : round_ring_size(p, LEAST_USUAL_RING_SIZE);
 	if (!s->settings->callgraph)
 		return;
 	if (UNWINDER_IS_OPEN(p->plan.callers.unwinder)) {
-		/* With stacks, drains come often. */
-		each = WALKED_SAMPLE_SIZE;
+		/* Room for copies spares wakes.  Many CPUs share each wake, and so need less. */
+		each = s->run->cpu_count <= FEW_CPUS ? 2 * WALKED_SAMPLE_SIZE : WALKED_SAMPLE_SIZE;
 		p->sideband_size /= 2;
 	}
 	usual = samples ? samples * each : MIN(hz / 8 * each, share);

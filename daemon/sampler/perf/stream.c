@@ -338,15 +338,6 @@ static void merge(struct perf_stream *stream, struct heap *samples, struct heap 
 	}
 }
 
-static size_t count_waiting(const struct heap *samples)
-{
-	size_t bytes = 0;
-
-	for (size_t i = 0; i < samples->count; i++)
-		bytes += (size_t)(samples->items[i]->head - samples->items[i]->tail);
-	return bytes / sizeof(struct perf_sample_record);
-}
-
 /* False if some of what was there at first has been left. */
 static bool drain(struct perf_stream *stream, bool guess)
 {
@@ -379,8 +370,6 @@ static bool drain(struct perf_stream *stream, bool guess)
 		sift_down(&sideband, i);
 	}
 	stream->now = clock_ns();
-	if (!stream->callers)
-		sink_expect(stream->sink, count_waiting(&samples));
 	merge(stream, &samples, &sideband, horizon);
 	for (struct perf_ring *ring = stream->rings; ring < end; ring++) {
 		if (ring->page)

@@ -12,9 +12,8 @@
 #define MOST_REST_NS (16 * NS_PER_SEC)
 #define KEY_FRAMES 6
 
-#define WAS_PREEMPTED                                                                              \
-	(1 << 14) /* PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, which older headers lack                 \
-		   */
+/* PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, which older headers lack. */
+#define WAS_PREEMPTED (1 << 14)
 
 static void spend(struct perf_switches *p, uint64_t time, uint64_t ns)
 {
@@ -75,7 +74,7 @@ void perf_switches_announce(struct sampler *s, struct perf_rings *rings)
 {
 	bool is_on = rings->plan.has_switches && !rings->skips_switches;
 
-	if (UNWINDER_IS_BUILT && is_on && rings->plan.sums_waits)
+	if (BPF_IS_BUILT && is_on && rings->plan.sums_waits)
 		summed_begin(s->waits, rings->plan.callers.unwinder);
 	waits_set_exact(s->waits, is_on);
 }
@@ -84,7 +83,7 @@ void perf_switches_pace(struct perf_switches *p, struct sampler *s, struct perf_
 {
 	uint64_t now = rings->stream.now;
 
-	if (UNWINDER_IS_BUILT && rings->plan.sums_waits)
+	if (BPF_IS_BUILT && rings->plan.sums_waits)
 		spend(p, now,
 		      unwinder_count_switches(rings->plan.callers.unwinder) *
 			      (NS_PER_SEC / MOST_SUMMED_PER_SECOND));

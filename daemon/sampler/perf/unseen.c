@@ -24,8 +24,10 @@ void unseen_check_exit(struct unseen *u, struct sampler *s, uint32_t tgid)
 	if ((kill((pid_t)tgid, 0) < 0 && errno == ESRCH) || !procfs_read_stat(tgid, &stat) ||
 	    stat.is_exiting)
 		return;
-	/* It may instead be the next process with that number, or another thread may have called
-	 * exec. */
+	/*
+	 * It may instead be the next process with that number, or another thread may have called
+	 * exec.
+	 */
 	if (!procfs_is_privileged(tgid))
 		return;
 	sink_count(s->sink, STAT_UNFOLLOWED, 1);

@@ -74,7 +74,7 @@ static int read_cpu_time(const struct tracer *tr, const struct tracee *t, uint64
 	return alone || tr->has_schedstat ? CLOCK_NONE : CLOCK_TICKS;
 }
 
-/* Adds the time that the thread has used to what it is owed, and returns it. */
+/* Adds the CPU time used since the last reading to the thread's unsampled time.  Returns it. */
 static uint64_t account(struct sampler *s, struct tracee *t)
 {
 	const struct tracer *tr = s->state;
@@ -86,7 +86,7 @@ static uint64_t account(struct sampler *s, struct tracee *t)
 		sink_count(s->sink, STAT_OBSERVED_US, t->cpu_ns / 1000 - before / 1000);
 	}
 	t->clock = clock;
-	t->owed_ns += used;
+	t->unsampled_ns += used;
 	return used;
 }
 
@@ -103,7 +103,7 @@ static bool read_stat(struct tracer *tr, struct tracee *t)
 	return found;
 }
 
-static void tell(struct sampler *s, const struct tracee *t, enum sideband_type type)
+static void send_sideband(struct sampler *s, const struct tracee *t, enum sideband_type type)
 {
 	struct sideband record = { type, clock_ns(), t->tgid, t->tid, .name = "" };
 
@@ -122,19 +122,24 @@ static void on_birth(void *context, struct tracee *t)
 		first->stat.threads++;
 		account(s, first);
 	}
-	tell(s, t, SIDEBAND_FORK);
-	/* A head start, so that on average even the briefest thread gets its due. */
-	t->owed_ns = random_below(tr, tr->period_ns);
+	send_sideband(s, t, SIDEBAND_FORK);
+	/* A random phase, so that on average even the briefest thread gets its share of samples. */
+	t->unsampled_ns = random_below(tr, tr->period_ns);
 	read_stat(tr, t);
 	account(s, t);
 }
 
-static void on_exec(void *context, struct tracee *t)
+static void on_exec(void *context, struct tracee *t, bool replaces_first)
 {
 	struct sampler *s = context;
 	struct tracer *tr = s->state;
 
-	tell(s, t, SIDEBAND_EXEC);
+	/* The first thread's waits end here, as its clocks and its stack are another's now. */
+	if (replaces_first)
+		waits_note_sideband(s->waits, &(struct sideband){ .type = SIDEBAND_EXIT,
+								  .time = clock_ns(),
+								  .tid = t->tid });
+	send_sideband(s, t, SIDEBAND_EXEC);
 	/* The kept descriptor may be that of a first thread that has gone. */
 	if (!read_stat(tr, t))
 		read_stat(tr, t);
@@ -144,7 +149,7 @@ static void on_exec(void *context, struct tracee *t)
 	tr->awaiting_exec = false;
 }
 
-/* Charges the whole periods that the thread is owed; without registers, to no known place. */
+/* Takes a sample for each whole period of unsampled time; without registers, at no address. */
 static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 {
 	struct tracer *tr = s->state;
@@ -156,7 +161,8 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 				 .tid = t->tid,
 				 .cpu = t->stat.cpu,
 				 .mode = regs ? SAMPLE_USER : SAMPLE_ELSEWHERE,
-				 .count = (uint32_t)MIN(t->owed_ns / tr->period_ns, UINT32_MAX),
+				 .count =
+					 (uint32_t)MIN(t->unsampled_ns / tr->period_ns, UINT32_MAX),
 				 .callers = s->settings->callgraph ? &callers : NULL };
 
 	if (!sample.count)
@@ -166,7 +172,7 @@ static void charge(struct sampler *s, struct tracee *t, const struct regs *regs)
 		callers.memory_size = procfs_read_memory(
 			t->tid, registers.value[registers.arch->sp], tr->stack, MAX_STACK);
 	}
-	t->owed_ns %= tr->period_ns;
+	t->unsampled_ns %= tr->period_ns;
 	sink_sample(s->sink, &sample);
 	waits_note_running(s->waits, &sample);
 }
@@ -177,7 +183,7 @@ static void on_exit_of(void *context, struct tracee *t)
 
 	account(s, t);
 	charge(s, t, NULL);
-	tell(s, t, SIDEBAND_EXIT);
+	send_sideband(s, t, SIDEBAND_EXIT);
 }
 
 /*
@@ -203,7 +209,7 @@ static void on_stop(void *context, struct tracee *t, const struct regs *regs)
 	const struct tracer *tr = s->state;
 
 	account(s, t);
-	if (t->owed_ns < tr->period_ns)
+	if (t->unsampled_ns < tr->period_ns)
 		return;
 	t->idle_ticks = 0;
 	SINK_SIDEBAND(s->sink, SIDEBAND_STOPPED, .tgid = t->tgid, .tid = t->tid,
@@ -318,9 +324,9 @@ static void ask_to_run_promptly(void)
 		int32_t nice;
 		uint32_t priority;
 		uint64_t slice_ns, deadline, period;
-	} wish = { .size = sizeof(wish), .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = 100000 };
+	} attr = { .size = sizeof(attr), .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = 100000 };
 
-	syscall(SYS_sched_setattr, 0, &wish, 0);
+	syscall(SYS_sched_setattr, 0, &attr, 0);
 #endif
 	setpriority(PRIO_PROCESS, 0, -10);
 }
@@ -330,7 +336,7 @@ static int attach_tracer(struct sampler *s, uint32_t tgid)
 	return tracees_attach(&((struct tracer *)s->state)->tracees, tgid);
 }
 
-/* A stop that we have asked for is no wish of the thread's. */
+/* A thread that we have stopped ourselves counts as running. */
 static bool glance_at_tracee(struct sampler *s, uint32_t tid, struct glance *out)
 {
 	struct tracee *t = tracees_find(&((struct tracer *)s->state)->tracees, tid);
@@ -338,10 +344,11 @@ static bool glance_at_tracee(struct sampler *s, uint32_t tid, struct glance *out
 	if (!glance_in_proc(tid, out))
 		return false;
 	out->state = out->is_held && t && !t->job_stopped ? THREAD_RUNNING : out->state;
+	out->stops = t ? t->stops : 0;
 	return true;
 }
 
-/* One that we trace through its parent may not have reported its birth yet. */
+/* Stops are served between attaches, as a process may be traced through its parent already. */
 static int attach_target(struct sampler *s, struct errmsg *err)
 {
 	uint32_t tgid = s->target.pid, *tgids = NULL;

@@ -100,16 +100,16 @@ static bool applies(uint32_t tid, const struct transfer *transfer, const struct 
 }
 
 /* What is left of a vector goes out a piece at a time, by the plain call of the same kind. */
-static unsigned long next_of_vector(uint32_t tid, const struct restart *m,
+static unsigned long next_of_vector(uint32_t tid, const struct restart *r,
 				    struct syscall_made *next)
 {
-	unsigned long vector = m->call.args[1], pieces = m->call.args[2], skip = m->done;
+	unsigned long vector = r->call.args[1], pieces = r->call.args[2], skip = r->done;
 
-	*next = (struct syscall_made){ SYS_write, { m->call.args[0] } };
+	*next = (struct syscall_made){ SYS_write, { r->call.args[0] } };
 #ifdef SYS_sendto
-	if (m->transfer->how != VECTOR) {
-		next->number = m->transfer->how == MESSAGE ? PLAIN_SEND : PLAIN_RECEIVE;
-		next->args[3] = m->call.args[2];
+	if (r->transfer->how != VECTOR) {
+		next->number = r->transfer->how == MESSAGE ? PLAIN_SEND : PLAIN_RECEIVE;
+		next->args[3] = r->call.args[2];
 		pieces = peek(tid, vector + offsetof(struct msghdr, msg_iov) + sizeof(long));
 		vector = peek(tid, vector + offsetof(struct msghdr, msg_iov));
 	}
@@ -127,22 +127,22 @@ static unsigned long next_of_vector(uint32_t tid, const struct restart *m,
 }
 
 /* Sets up the call for what is left.  False if nothing is. */
-static bool ask_for_more(uint32_t tid, struct restart *m)
+static bool ask_for_more(uint32_t tid, struct restart *r)
 {
-	const struct transfer *transfer = m->transfer;
-	struct syscall_made next = m->call;
-	struct regs regs = m->regs;
+	const struct transfer *transfer = r->transfer;
+	struct syscall_made next = r->call;
+	struct regs regs = r->regs;
 
 	if (transfer->how == VECTOR || transfer->count == NONE) {
-		m->asked = next_of_vector(tid, m, &next);
+		r->asked = next_of_vector(tid, r, &next);
 	} else {
-		m->asked = next.args[transfer->count] -= MIN(m->done, next.args[transfer->count]);
+		r->asked = next.args[transfer->count] -= MIN(r->done, next.args[transfer->count]);
 		if (transfer->buffer != NONE)
-			next.args[transfer->buffer] += m->done;
+			next.args[transfer->buffer] += r->done;
 	}
-	m->entered = false;
+	r->entered = false;
 	regs_make_syscall(&regs, &next);
-	return m->asked && regs_set(tid, &regs);
+	return r->asked && regs_set(tid, &regs);
 }
 
 static bool is_timed_wait(const struct syscall_made *call)
@@ -155,20 +155,20 @@ static bool is_timed_wait(const struct syscall_made *call)
 }
 
 /* Returns whether the call has to be watched to its end. */
-static bool call_again(uint32_t tid, struct restart *m)
+static bool call_again(uint32_t tid, struct restart *r)
 {
-	bool native = regs_is_native(&m->regs),
-	     timed = native && m->deadline_ms && is_timed_wait(&m->call);
-	struct syscall_made again = m->call;
-	struct regs regs = m->regs;
+	bool native = regs_is_native(&r->regs),
+	     timed = native && r->deadline_ms && is_timed_wait(&r->call);
+	struct syscall_made again = r->call;
+	struct regs regs = r->regs;
 	uint64_t now = clock_ms();
 
 	/* A descriptor is gone even if closing it was interrupted. */
 	if (native && again.number == SYS_close)
 		return false;
 	if (timed) {
-		*m->deadline_ms = *m->deadline_ms ? *m->deadline_ms : now + (unsigned)again.args[3];
-		again.args[3] = (unsigned long)(*m->deadline_ms - MIN(*m->deadline_ms, now));
+		*r->deadline_ms = *r->deadline_ms ? *r->deadline_ms : now + (unsigned)again.args[3];
+		again.args[3] = (unsigned long)(*r->deadline_ms - MIN(*r->deadline_ms, now));
 	}
 	regs_make_syscall(&regs, &again);
 	return regs_set(tid, &regs) && timed;
@@ -200,57 +200,57 @@ static void unwrap_socketcall(uint32_t tid, struct syscall_made *call)
 }
 #endif
 
-static bool finish_transfer(uint32_t tid, struct restart *m)
+static bool finish_transfer(uint32_t tid, struct restart *r)
 {
 #ifdef HAS_SOCKETCALL
-	unwrap_socketcall(tid, &m->call);
+	unwrap_socketcall(tid, &r->call);
 #endif
-	for (size_t i = 0; regs_is_native(&m->regs) && i < ARRAY_SIZE(transfers); i++)
-		if (transfers[i].number == m->call.number &&
-		    applies(tid, &transfers[i], &m->call, m->done))
-			m->transfer = &transfers[i];
-	return m->transfer && ask_for_more(tid, m);
+	for (size_t i = 0; regs_is_native(&r->regs) && i < ARRAY_SIZE(transfers); i++)
+		if (transfers[i].number == r->call.number &&
+		    applies(tid, &transfers[i], &r->call, r->done))
+			r->transfer = &transfers[i];
+	return r->transfer && ask_for_more(tid, r);
 }
 
 struct restart *restart_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms)
 {
 	long result = regs_result(regs);
-	struct restart *m = result > 0 || result == -EINTR ? calloc(1, sizeof(*m)) : NULL;
+	struct restart *r = result > 0 || result == -EINTR ? calloc(1, sizeof(*r)) : NULL;
 
-	if (!m)
+	if (!r)
 		return NULL;
-	m->regs = *regs;
-	m->done = (unsigned long)result;
-	m->deadline_ms = deadline_ms;
-	if (regs_find_syscall(tid, regs, &m->call) &&
-	    (result > 0 ? finish_transfer(tid, m) : call_again(tid, m)))
-		return m;
-	free(m);
+	r->regs = *regs;
+	r->done = (unsigned long)result;
+	r->deadline_ms = deadline_ms;
+	if (regs_find_syscall(tid, regs, &r->call) &&
+	    (result > 0 ? finish_transfer(tid, r) : call_again(tid, r)))
+		return r;
+	free(r);
 	return NULL;
 }
 
-struct restart *restart_step(uint32_t tid, struct restart *m)
+struct restart *restart_step(uint32_t tid, struct restart *r)
 {
 	struct regs regs;
 	long result;
 
-	if (!m->entered) {
-		m->entered = true;
-		return m;
+	if (!r->entered) {
+		r->entered = true;
+		return r;
 	}
 	result = regs_get(tid, &regs) ? regs_result(&regs) : 0;
-	m->done = m->transfer ? m->done + (unsigned long)MAX(result, 0) : (unsigned long)result;
-	if (!m->transfer && result != -EINTR)
-		*m->deadline_ms = 0;
-	if (m->transfer && result == (long)m->asked && ask_for_more(tid, m))
-		return m;
-	restart_end(tid, m);
+	r->done = r->transfer ? r->done + (unsigned long)MAX(result, 0) : (unsigned long)result;
+	if (!r->transfer && result != -EINTR)
+		*r->deadline_ms = 0;
+	if (r->transfer && result == (long)r->asked && ask_for_more(tid, r))
+		return r;
+	restart_end(tid, r);
 	return NULL;
 }
 
-void restart_end(uint32_t tid, struct restart *m)
+void restart_end(uint32_t tid, struct restart *r)
 {
-	regs_set_result(&m->regs, (long)m->done);
-	regs_set(tid, &m->regs);
-	free(m);
+	regs_set_result(&r->regs, (long)r->done);
+	regs_set(tid, &r->regs);
+	free(r);
 }

@@ -3,10 +3,9 @@
  * Restarts the system calls that tracing breaks.
  *
  * We interrupt only threads that are running, but one may be running in the kernel; and a traced
- * thread is woken even by signals that it ignores.  The kernel restarts most calls by itself. Those
- * that it fails with EINTR we make again.  Those that it cuts short, such as a large write to a
- * pipe, we follow with calls for the rest, and then give the thread the sum as the result of the
- * first.
+ * thread is woken even by signals that it ignores.  The kernel restarts most calls by itself.
+ * A call that it fails with EINTR is made again.  One that it cuts short, such as a large write to
+ * a pipe, is followed by calls for the rest, and the thread gets the sum as its result.
  */
 #ifndef TALLY_DAEMON_SAMPLER_PTRACE_RESTART_H
 #define TALLY_DAEMON_SAMPLER_PTRACE_RESTART_H
@@ -32,10 +31,10 @@ struct restart {
  */
 struct restart *restart_begin(uint32_t tid, const struct regs *regs, uint64_t *deadline_ms);
 
-/* At a system-call stop.  Returns NULL, having freed m, once the thread can simply go on. */
-struct restart *restart_step(uint32_t tid, struct restart *m);
+/* At a system-call stop.  Returns NULL, having freed r, once the thread can simply go on. */
+struct restart *restart_step(uint32_t tid, struct restart *r);
 
-/* At any other stop: accepts what has been done, and frees m. */
-void restart_end(uint32_t tid, struct restart *m);
+/* At any other stop: accepts what has been done, and frees r. */
+void restart_end(uint32_t tid, struct restart *r);
 
 #endif

@@ -43,7 +43,7 @@ static struct tracee *add(struct tracees *set, uint32_t tid, uint32_t tgid)
 		return NULL;
 	t->tid = tid;
 	t->tgid = tgid ? tgid : tid;
-	t->owes_stop = !set->seized;
+	t->stop_pending = !set->seized;
 	htable_insert(&set->table, &t->node, hash_mix(tid));
 	set->on_birth(set->context, t);
 	return t;
@@ -69,7 +69,7 @@ static void forget(struct tracees *set, struct tracee *t)
 }
 
 /* Serves until no thread is in the middle of something of ours, or for RELEASE_MS. */
-static void settle(struct tracees *set)
+static void serve_until_quiet(struct tracees *set)
 {
 	uint64_t deadline = clock_ms() + RELEASE_MS;
 
@@ -80,7 +80,7 @@ static void settle(struct tracees *set)
 		htable_for_each(node, &set->table) {
 			const struct tracee *t = container_of(node, struct tracee, node);
 
-			busy |= (t->interrupted && !t->in_call) || t->owes_stop || t->restart;
+			busy |= (t->interrupted && !t->in_call) || t->stop_pending || t->restart;
 		}
 		if (!busy || clock_ms() > deadline)
 			return;
@@ -159,7 +159,7 @@ int tracees_attach(struct tracees *set, uint32_t tgid)
 		free(tids);
 		/* Until its first stop, a thread that was attached the old way has no options. */
 		if (!set->seized && again)
-			settle(set);
+			serve_until_quiet(set);
 	}
 	return has_any ? 0 : failure;
 }
@@ -169,7 +169,7 @@ void tracee_interrupt(struct tracees *set, struct tracee *t)
 	/* Should we be killed, a SIGURG in flight is harmless, and a SIGSTOP is not. */
 	bool urgent_is_free = !((t->stat.blocked | t->stat.caught) & BIT(SIGURG));
 
-	if (t->interrupted || t->restart || t->job_stopped || t->owes_stop)
+	if (t->interrupted || t->restart || t->job_stopped || t->stop_pending)
 		return;
 	if (set->seized) {
 		t->interrupted = t->in_call || regs_ptrace(INTERRUPT, t->tid, 0, 0) == 0;
@@ -177,7 +177,7 @@ void tracee_interrupt(struct tracees *set, struct tracee *t)
 	}
 	t->interrupted =
 		syscall(SYS_tgkill, t->tgid, t->tid, urgent_is_free ? SIGURG : SIGSTOP) == 0;
-	t->owes_stop = t->interrupted && !urgent_is_free;
+	t->stop_pending = t->interrupted && !urgent_is_free;
 }
 
 void tracee_check_continued(const struct tracees *set, struct tracee *t)
@@ -193,6 +193,8 @@ void tracee_check_continued(const struct tracees *set, struct tracee *t)
 
 static void take_exec(struct tracees *set, struct tracee *t)
 {
+	size_t count = set->table.count;
+
 	for (bool again = true; again;) {
 		again = false;
 		htable_for_each(node, &set->table) {
@@ -207,7 +209,7 @@ static void take_exec(struct tracees *set, struct tracee *t)
 	}
 	free(t->restart);
 	t->restart = NULL;
-	set->on_exec(set->context, t);
+	set->on_exec(set->context, t, set->table.count < count);
 }
 
 /* Whether it is within an instruction of where a signal has just been delivered. */
@@ -246,10 +248,10 @@ static int take_signal(struct tracees *set, struct tracee *t, int number, const 
 		t->job_stopped = true;
 		return -1;
 	}
-	if (!set->seized && ((number == SIGSTOP && t->owes_stop) ||
+	if (!set->seized && ((number == SIGSTOP && t->stop_pending) ||
 			     (number == SIGURG && info.si_pid == getpid()))) {
 		if (number == SIGSTOP) {
-			t->owes_stop = false;
+			t->stop_pending = false;
 			regs_ptrace(PTRACE_SETOPTIONS, t->tid, 0, OPTIONS);
 		}
 		hide_stop(set, t, regs, false);
@@ -280,12 +282,12 @@ static void note_call(struct tracee *t)
 	regs_ptrace(PTRACE_SYSCALL, t->tid, 0, 0);
 }
 
-static void let_go(struct tracees *set, struct tracee *t, int pass_on)
+static void detach_too_wide(struct tracees *set, struct tracee *t, int pass_on)
 {
-	if (!set->has_let_go)
+	if (!set->has_left_out)
 		log_line("a 32-bit collector cannot trace 64-bit programs or their children, "
 			 "which are left out; use a 64-bit build");
-	set->has_let_go = true;
+	set->has_left_out = true;
 	regs_ptrace(PTRACE_DETACH, t->tid, 0, (uintptr_t)pass_on);
 	forget(set, t);
 }
@@ -310,7 +312,9 @@ static void take_stop(struct tracees *set, struct tracee *t, int number, int eve
 	}
 	if (number != SYSCALL_STOP && regs_get(t->tid, &regs)) {
 		if (regs_are_too_wide(&regs)) {
-			let_go(set, t, event || (t->owes_stop && number == SIGSTOP) ? 0 : number);
+			detach_too_wide(set, t,
+					event || (t->stop_pending && number == SIGSTOP) ? 0
+											: number);
 			return;
 		}
 		regs.first_argument = t->has_first_argument ? &t->first_argument : NULL;
@@ -372,7 +376,7 @@ bool tracees_serve(struct tracees *set)
 
 void tracees_release(struct tracees *set)
 {
-	settle(set);
+	serve_until_quiet(set);
 	/* A transfer that is still waiting has to come back short. */
 	htable_for_each(node, &set->table) {
 		struct tracee *t = container_of(node, struct tracee, node);
@@ -380,9 +384,9 @@ void tracees_release(struct tracees *set)
 		if (t->restart && set->seized)
 			regs_ptrace(INTERRUPT, t->tid, 0, 0);
 		else if (t->restart)
-			t->owes_stop = syscall(SYS_tgkill, t->tgid, t->tid, SIGSTOP) == 0;
+			t->stop_pending = syscall(SYS_tgkill, t->tgid, t->tid, SIGSTOP) == 0;
 	}
 	set->releasing = true;
-	settle(set);
+	serve_until_quiet(set);
 	htable_clear(&set->table, free_tracee);
 }

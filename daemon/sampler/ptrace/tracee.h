@@ -16,13 +16,13 @@ struct tracee {
 	uint32_t tid, tgid;
 	bool interrupted;     /* we have asked for a stop, and none has come since */
 	bool job_stopped;     /* by a signal, as it would be alone */
-	bool owes_stop;	      /* without PTRACE_SEIZE, a SIGSTOP of ours is on its way */
+	bool stop_pending;    /* without PTRACE_SEIZE, a SIGSTOP of ours is on its way */
 	bool awaits_continue; /* after a signal that stops the job */
 	bool in_call, has_first_argument; /* only where the entries of calls are traced */
 	unsigned long first_argument;
 	struct restart *restart;
 	uint64_t deadline_ms;  /* for restart_begin() */
-	uint64_t signalled_at; /* the pc at the last signal, whose EINTR is rightful... */
+	uint64_t signalled_at; /* the pc at the last signal, whose EINTR has to stand... */
 	uint64_t signalled_ms; /* ...and its time */
 	uint32_t stops;	       /* each of which the kernel counts as a sleep */
 
@@ -30,7 +30,7 @@ struct tracee {
 	int stat_fd; /* 0 if none is kept open */
 	int clock;   /* from which cpu_ns was read */
 	uint64_t cpu_ns;
-	uint64_t owed_ns; /* used, but not charged to a sample yet */
+	uint64_t unsampled_ns; /* used, but not charged to a sample yet */
 	unsigned idle_ticks;
 	uint32_t own_sleeps; /* those that are not our stops */
 	struct proc_stat stat;
@@ -39,16 +39,17 @@ struct tracee {
 struct tracees {
 	struct htable table;
 	bool releasing;
-	bool has_let_go; /* of a thread that is too wide for us */
-	bool seized;	 /* false before Linux 3.4 */
+	bool has_left_out; /* a 64-bit thread, which a 32-bit build cannot trace */
+	bool seized;	   /* false before Linux 3.4 */
 
 	/*
-	 * on_stop() follows an interrupt.  At on_exit() the thread is still in /proc, unless an
-	 * exec has swept it away.
+	 * on_stop() follows an interrupt.  At on_exit() the thread is still in /proc, unless
+	 * another thread's exec has ended it.
 	 */
 	void *context;
 	void (*on_birth)(void *context, struct tracee *t);
-	void (*on_exec)(void *context, struct tracee *t);
+	/* A thread other than the first that calls exec takes its place, and reports no exit. */
+	void (*on_exec)(void *context, struct tracee *t, bool replaces_first);
 	void (*on_stop)(void *context, struct tracee *t, const struct regs *regs);
 	void (*on_exit)(void *context, struct tracee *t);
 };

@@ -48,7 +48,7 @@ bool glance_in_proc(uint32_t tid, struct glance *out)
 	return true;
 }
 
-/* The file ends with those two, unless the thread runs again. */
+/* /proc/TID/syscall ends with the stack pointer and the pc, or says "running". */
 void glance_add_registers(uint32_t tid, struct glance *g)
 {
 	const struct arch *arch = arch_native();

@@ -5,9 +5,12 @@
 
 #include "daemon/collect/sink.h"
 
+#define GLANCE_TICK_NS 10000000 /* by which a reading of a thread's CPU time may be behind */
+
 struct glance {
 	enum thread_state state; /* never THREAD_RUNNABLE, which looks like THREAD_RUNNING */
 	uint32_t cpu, switches;
+	uint32_t stops; /* by our own tracer, which the kernel counts among its sleeps */
 	uint64_t cpu_ns;
 	uint64_t delay_ns;	    /* spent runnable, until it last got a CPU */
 	bool has_delay, is_coarse;  /* the second, if cpu_ns is in ticks */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Takes a thread's account over from waiter.h once a BPF program has seen it leave a CPU, and pays
- * what that has added up; see daemon/bpf/sums.h.  The wait that has not ended is paid ahead.
+ * Records the waits that a BPF program adds up in the kernel; see daemon/bpf/sums.h.  It takes a
+ * thread over from waiter.h once the program has seen it leave a CPU.  A wait that has not ended is
+ * recorded as far as it has come, and that part is left out when the program's sum arrives.
  */
 #ifndef TALLY_DAEMON_SAMPLER_WAITS_SUMMED_H
 #define TALLY_DAEMON_SAMPLER_WAITS_SUMMED_H

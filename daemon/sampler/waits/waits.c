@@ -12,7 +12,7 @@
 #define MAX_NEW_PIDS 256
 
 struct waits {
-	struct ledger ledger;
+	struct wait_common common;
 	struct htable threads;
 	bool is_on, awaits_exec;
 	uint64_t next_round, next_search, last_round, last_cost;
@@ -20,9 +20,9 @@ struct waits {
 	uint8_t stack[];
 };
 
-struct ledger *waits_ledger(struct waits *w)
+struct wait_common *waits_common(struct waits *w)
 {
-	return &w->ledger;
+	return &w->common;
 }
 
 struct waiter *waits_find(const struct waits *w, uint32_t tid)
@@ -47,7 +47,7 @@ static void follow(struct waits *w, uint32_t tgid, uint32_t tid, uint64_t born)
 	t->is_new = !born;
 	t->from = t->seen_at = t->began_at = born;
 	t->state =
-		born && w->ledger.is_exact && !w->ledger.summed ? THREAD_RUNNABLE : THREAD_RUNNING;
+		born && w->common.is_exact && !w->common.summed ? THREAD_RUNNABLE : THREAD_RUNNING;
 	htable_insert(&w->threads, &t->node, hash_mix(tid));
 }
 
@@ -60,21 +60,21 @@ static void free_waiter(struct hnode *node)
 static void forget_all(struct waits *w)
 {
 	htable_for_each(node, &w->threads)
-		waiter_end_sums(&w->ledger, container_of(node, struct waiter, node));
+		waiter_end_sums(&w->common, container_of(node, struct waiter, node));
 	htable_clear(&w->threads, free_waiter);
 }
 
 static void forget(struct waits *w, struct waiter *t, uint64_t time)
 {
-	waiter_settle(&w->ledger, t, time);
-	waiter_end_sums(&w->ledger, t);
+	waiter_flush(&w->common, t, time);
+	waiter_end_sums(&w->common, t);
 	htable_remove(&w->threads, &t->node);
-	if (w->ledger.sampler->ops->waits == SAMPLER_WAITS_ALONE)
-		SINK_SIDEBAND(w->ledger.sampler->sink, SIDEBAND_EXIT, time, .tid = t->tid);
+	if (w->common.sampler->ops->waits == SAMPLER_WAITS_ALONE)
+		SINK_SIDEBAND(w->common.sampler->sink, SIDEBAND_EXIT, time, .tid = t->tid);
 	free_waiter(&t->node);
 }
 
-/* As its helper is, and the command until it calls exec. */
+/* Whether a process runs tallyctl, as its helper does, and the command until it calls exec. */
 static bool is_tallyctl(const struct target *target, uint32_t tgid)
 {
 	struct stat own, theirs;
@@ -93,10 +93,10 @@ static bool is_wanted(const struct target *target, uint32_t tgid)
 	return sampler_descends(target, tgid, false) && !is_tallyctl(target, tgid);
 }
 
-/* perf reports an exit also for a thread that it is no longer let to follow. */
+/* Scans /proc for threads.  perf reports an exit also for one that it may no longer follow. */
 static void search(struct waits *w)
 {
-	const struct sampler *s = w->ledger.sampler;
+	const struct sampler *s = w->common.sampler;
 	size_t count, thread_count;
 	uint32_t *tgids, *tids;
 
@@ -116,7 +116,7 @@ static void search(struct waits *w)
 	free(tgids);
 }
 
-/* /proc has it only in ticks, and on another clock. */
+/* When a thread began.  /proc has that only in ticks, and on another clock. */
 static uint64_t birth_of(const struct waits *w, uint32_t tid, uint64_t now)
 {
 	struct proc_stat stat = { 0 };
@@ -127,8 +127,7 @@ static uint64_t birth_of(const struct waits *w, uint32_t tid, uint64_t now)
 	return now - MIN(age_ms * NS_PER_MS, now - w->last_round);
 }
 
-/* For a sampler that reports no births.  /proc/loadavg ends with the last pid that was given out.
- */
+/* For a sampler that reports no forks.  /proc/loadavg ends with the last pid given out. */
 static void find_newborn(struct waits *w, uint64_t now)
 {
 	uint32_t before = w->last_pid, tgid;
@@ -140,7 +139,7 @@ static void find_newborn(struct waits *w, uint64_t now)
 	for (uint32_t tid = before + 1; before && tid <= MIN(w->last_pid, before + MAX_NEW_PIDS);
 	     tid++)
 		if ((tgid = procfs_live_process(tid)) &&
-		    is_wanted(&w->ledger.sampler->target, tgid))
+		    is_wanted(&w->common.sampler->target, tgid))
 			follow(w, tgid, tid, birth_of(w, tid, now));
 }
 
@@ -155,16 +154,16 @@ static void glance_at_all(struct waits *w, uint64_t now, bool all)
 
 		if (!all && now < t->due_at)
 			continue;
-		if (waiter_glance(&w->ledger, t)) {
+		if (waiter_glance(&w->common, t)) {
 			if (all)
-				waiter_settle(&w->ledger, t, t->seen_at);
+				waiter_flush(&w->common, t, t->seen_at);
 		} else if (ARRAY_RESERVE(gone, count)) {
 			gone[count++] = t;
 		}
 	}
 	/* With exact records, that of the exit is on its way, behind those of the last switches. */
 	for (size_t i = 0; i < count; i++)
-		if (all || !w->ledger.is_exact)
+		if (all || !w->common.is_exact)
 			forget(w, gone[i],
 			       gone[i]->seen_at + (now - MIN(now, gone[i]->seen_at)) / 2);
 	free(gone);
@@ -192,7 +191,7 @@ void waits_poll(struct waits *w, bool all)
 
 	if (!now || (!all && now < w->next_round))
 		return;
-	s = w->ledger.sampler;
+	s = w->common.sampler;
 	own_cost(&cpu_ns);
 	if (s->ops->waits == SAMPLER_WAITS_ALONE)
 		find_newborn(w, now);
@@ -208,8 +207,8 @@ void waits_poll(struct waits *w, bool all)
 			hears_of_all(s) ? UINT64_MAX : now + MAX(LEAST_SEARCH_GAP_NS, cost);
 	}
 	glance_at_all(w, now, all);
-	gap = w->ledger.is_exact ? EXACT_GAP_NS : w->ledger.period_ns;
-	/* The first look at a binary is dear, and says nothing of the next round. */
+	gap = w->common.is_exact ? EXACT_GAP_NS : w->common.period_ns;
+	/* Reading a new binary is slow, so the gap follows the cheaper of the last two rounds. */
 	cost = own_cost(&cpu_ns);
 	gap = MAX(gap, MIN(cost, w->last_cost));
 	w->last_cost = all ? w->last_cost : cost;
@@ -251,7 +250,7 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 	if (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC)
 		return;
 	/* A thread that calls exec takes the number of the first, whose exit has been reported. */
-	if (w->is_on && !t && (w->awaits_exec || is_wanted(&w->ledger.sampler->target, r->tgid)))
+	if (w->is_on && !t && (w->awaits_exec || is_wanted(&w->common.sampler->target, r->tgid)))
 		follow(w, r->tgid, r->tgid, w->awaits_exec ? r->time : 0);
 	if (w->awaits_exec && w->is_on)
 		w->next_search = UINT64_MAX;
@@ -263,31 +262,31 @@ void waits_note_running(struct waits *w, const struct sample *sample)
 	struct waiter *t = waits_find(w, sample->tid);
 
 	if (t)
-		waiter_note_running(&w->ledger, t, sample);
+		waiter_note_running(&w->common, t, sample);
 }
 
 void waits_note_missing_kernel(struct waits *w)
 {
 	if (w)
-		w->ledger.misses_kernel = true;
+		w->common.misses_kernel = true;
 }
 
 void waits_set_exact(struct waits *w, bool is_exact)
 {
-	if (!w || w->ledger.is_exact == is_exact)
+	if (!w || w->common.is_exact == is_exact)
 		return;
 	htable_for_each(node, &w->threads) {
 		struct waiter *t = container_of(node, struct waiter, node);
 
 		if (t->summed)
-			waiter_glance(&w->ledger, t);
-		else if (is_exact || w->ledger.summed)
-			waiter_settle(&w->ledger, t, t->seen_at);
-		waiter_end_sums(&w->ledger, t);
+			waiter_glance(&w->common, t);
+		else if (is_exact || w->common.summed)
+			waiter_flush(&w->common, t, t->seen_at);
+		waiter_end_sums(&w->common, t);
 		t->is_new = true;
 		t->due_at = 0;
 	}
-	w->ledger.is_exact = is_exact;
+	w->common.is_exact = is_exact;
 	w->next_round = 0;
 }
 
@@ -295,9 +294,9 @@ void waits_note_site(struct waits *w, const struct sample *sample, uint32_t key)
 {
 	struct waiter *t = waits_find(w, sample->tid);
 
-	if (!t || !w->ledger.is_exact || w->ledger.summed)
+	if (!t || !w->common.is_exact || w->common.summed)
 		return;
-	waiter_set_site(&w->ledger, t, sample);
+	waiter_set_site(&w->common, t, sample);
 	t->key = key;
 }
 
@@ -305,8 +304,8 @@ void waits_note_switch(struct waits *w, uint32_t tid, uint64_t time, enum thread
 {
 	struct waiter *t = waits_find(w, tid);
 
-	if (t && w->ledger.is_exact)
-		waiter_switch(&w->ledger, t, time, state);
+	if (t && w->common.is_exact)
+		waiter_switch(&w->common, t, time, state);
 }
 
 int waits_open(struct sampler *s, struct errmsg *err)
@@ -321,10 +320,10 @@ int waits_open(struct sampler *s, struct errmsg *err)
 	w = s->waits = calloc(1, sizeof(*w) + (s->settings->callgraph ? WAITER_MAX_STACK : 0));
 	if (!w)
 		return errmsg_nomem(err);
-	w->ledger.sampler = s;
-	w->ledger.period_ns = (uint32_t)db_stretch(NS_PER_SEC, s->run->stretch_ppm) /
+	w->common.sampler = s;
+	w->common.period_ns = (uint32_t)db_stretch(NS_PER_SEC, s->run->stretch_ppm) /
 			      (uint32_t)settings_frequency(s->settings);
-	w->ledger.stack = s->settings->callgraph ? w->stack : NULL;
+	w->common.stack = s->settings->callgraph ? w->stack : NULL;
 	w->awaits_exec = s->target.scope == DB_SCOPE_COMMAND;
 	s->run->events[s->run->event_count++] = event;
 	return 0;

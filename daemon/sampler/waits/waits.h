@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Records the time that a sampler's threads spend off the CPU.  It finds them, keeps an account for
+ * Records the time that a sampler's threads spend off the CPU.  It finds them, keeps the state of
  * each (see waiter.h), and glances at them in turn.  A sampler tells it whatever else it knows.
  *
  * All of these take NULL, for a run without waits.
@@ -30,7 +30,7 @@ void waits_note_sideband(struct waits *w, const struct sideband *record);
 void waits_note_running(struct waits *w, const struct sample *sample);
 
 /* For summed.h.  The first does not take NULL. */
-struct ledger *waits_ledger(struct waits *w);
+struct wait_common *waits_common(struct waits *w);
 struct waiter *waits_find(const struct waits *w, uint32_t tid);
 
 /* For a sampler that loses the time spent in the kernel.  Glances then make up for it. */

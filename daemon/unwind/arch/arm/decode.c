@@ -247,7 +247,7 @@ static void run_thumb(struct code *code, struct instruction *in, struct model *m
 
 void decode_run(struct code *code, struct instruction *in, struct model *m)
 {
-	uint32_t first = code_half(code, in->address);
+	uint32_t first = in->thumb ? code_half(code, in->address) : 0;
 
 	in->size = in->thumb && first < 0xe800 ? 2 : 4;
 	in->condition = DECODE_ALWAYS;

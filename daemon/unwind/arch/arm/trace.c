@@ -149,8 +149,8 @@ static enum verdict take_step(struct search *s, struct path *p)
 	if (p->model.reg[ARM_LR].base == SLOT_NONE && pushes_link(s->code, p->address, s->thumb))
 		return DEAD_END;
 	decode_run(s->code, &in, &taken.model);
-	s->in_body |= model_is(p->model.reg[ARM_SP], ARM_SP) &&
-		      uses_saved_register(s->code, p->address, s->thumb);
+	s->in_body = s->in_body || (model_is(p->model.reg[ARM_SP], ARM_SP) &&
+				    uses_saved_register(s->code, p->address, s->thumb));
 	if (p->if_then) {
 		in.condition = p->if_then >> 4;
 		p->if_then = p->if_then & 7 ? (p->if_then & 0xe0) | (p->if_then << 1 & 0x1f) : 0;

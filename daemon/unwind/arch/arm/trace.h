@@ -12,8 +12,7 @@
 enum trace_result {
 	TRACE_FOUND,
 	TRACE_LOST,
-	TRACE_IN_BODY,	   /* lost, as at the jump to an interpreter's next handler, but it has its
-			      frame */
+	TRACE_IN_BODY,	   /* lost, as at an interpreter's dispatch, but it has its frame */
 	TRACE_IN_PROLOGUE, /* lost, but the frame that a table would describe is yet to be made */
 };
 

@@ -188,8 +188,8 @@ const struct arch mips_arch = {
 	.address_mask = UINT32_MAX,
 	.has_compressed_set = true,
 	.saved = { NULL, 33, 32 },
-	.perf_mask =
-		0xf0020001, /* no more than is needed: the kernel warns if asked for k0 or k1 */
+	/* No more than is needed: the kernel warns if it is asked for k0 or k1. */
+	.perf_mask = 0xf0020001,
 	.perf = { (const uint8_t[]){ NO, 17, 28, 29, 30, 31 }, 6, 0 },
 	.perf_is_recent = true,
 	.find_rule = find_rule,

@@ -142,7 +142,7 @@ static enum effect execute(struct trace *t, const struct x86_instruction *op)
 	}
 }
 
-/* A compiler may put other work between that and the setting up of the frame. */
+/* A compiler may put other work between the push of the frame pointer and the setting of it. */
 static bool follows_push_fp(struct code *code, const struct arch *arch, uint64_t address)
 {
 	for (uint64_t start = address; address - start < MAX_PROLOGUE_GAP; start--) {

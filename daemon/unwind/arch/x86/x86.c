@@ -75,24 +75,37 @@ static bool is_sigreturn(const struct arch *arch, struct code *code, uint64_t ad
 
 /*
  * In the epilogue of a function that has realigned its stack, gcc's table goes on finding registers
- * through the frame pointer after they and it have been restored.
+ * through the frame pointer after they and it have been restored.  This removes those steps.
  */
-static void adjust_for_epilogue(const struct arch *arch, struct code *code, uint64_t address,
-				struct rule *rule)
+static void drop_restored_registers(const struct arch *arch, struct rule *rule)
 {
-	const uint8_t *lea;
 	unsigned kept = 0;
 
-	if (!(rule->flags & RULE_FRAMED) || rule->steps[0].base == arch->fp)
-		return;
-	lea = code_bytes(code, address + code->elf.wide, 2);
-	if (rule->steps[0].base != arch->sp && (lea[0] != 0x8d || lea[1] >> 3 != 0x0c))
-		return;
 	for (unsigned i = 0; i < rule->count; i++)
 		if (rule->steps[i].base != arch->fp || !rule->steps[i].load)
 			rule->steps[kept++] = rule->steps[i];
 	rule->count = (uint8_t)kept;
 	rule->flags &= (uint8_t)~RULE_FRAMED;
+}
+
+/* At the "ret" of such an epilogue, the row itself shows it: the CFA is by the stack pointer. */
+static void correct_row(const struct arch *arch, struct rule *rule)
+{
+	if ((rule->flags & RULE_FRAMED) && rule->steps[0].base == arch->sp)
+		drop_restored_registers(arch, rule);
+}
+
+/* At the "lea" before that, which restores the stack pointer, only the code shows it. */
+static void correct_at_lea(const struct arch *arch, struct code *code, uint64_t address,
+			   struct rule *rule)
+{
+	const uint8_t *lea;
+
+	if (!(rule->flags & RULE_FRAMED) || rule->steps[0].base == arch->fp)
+		return;
+	lea = code_bytes(code, address + code->elf.wide, 2);
+	if (lea[0] == 0x8d && lea[1] >> 3 == 0x0c)
+		drop_restored_registers(arch, rule);
 }
 
 /* musl's clone() has no table, and makes the exit call straight after the thread's function. */
@@ -147,7 +160,7 @@ static void find_rule(struct code *code, uint64_t address, unsigned question, st
 		return;
 	if ((exact || rule->flags) && compile_find_rule(code, arch, address, exact, rule)) {
 		if (exact)
-			adjust_for_epilogue(arch, code, address, rule);
+			correct_at_lea(arch, code, address, rule);
 		return;
 	}
 	if (is_sigreturn(arch, code, address, rule) ||
@@ -199,6 +212,7 @@ const struct arch i386_arch = {
 	.perf_mask = 0x1ff,
 	.perf = { narrow_perf, 9, 8 },
 	.find_rule = find_rule,
+	.correct_row = correct_row,
 };
 
 static bool has_narrow_code_segment(const uint64_t *saved)
@@ -226,6 +240,7 @@ const struct arch x86_64_arch = {
 			  20, 16 },
 	.narrow_perf = { narrow_perf, 9, 8 },
 	.find_rule = find_rule,
+	.correct_row = correct_row,
 	.has_red_zone = true,
 	.find_generated_rule = find_generated_rule,
 };
