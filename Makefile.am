@@ -159,6 +159,7 @@ libreport_a_SOURCES = \
 	report/commands/archive.c report/commands/archive.h \
 	report/commands/gate.c report/commands/gate.h \
 	report/commands/request.c report/commands/request.h \
+	report/commands/task.c report/commands/task.h \
 	report/commands/sessions.c report/commands/sessions.h \
 	report/commands/verify.c report/commands/verify.h \
 	report/commands/push/http.c report/commands/push/http.h \
@@ -171,6 +172,7 @@ libreport_a_SOURCES = \
 	report/model/builds.c report/model/builds.h \
 	report/model/calls.c report/model/calls.h \
 	report/model/diff.c report/model/diff.h \
+	report/model/paths.c report/model/paths.h \
 	report/model/estimate.c report/model/estimate.h \
 	report/model/frames.c report/model/frames.h \
 	report/model/neighbours.c report/model/neighbours.h \
@@ -199,6 +201,7 @@ libreport_a_SOURCES = \
 	report/output/folded.c \
 	report/output/format.c report/output/format.h \
 	report/output/gmon.c \
+	report/output/axis.c report/output/axis.h \
 	report/output/header.c report/output/header.h \
 	report/output/json.c \
 	report/output/layouts.h \
@@ -332,7 +335,7 @@ libtest_a_SOURCES = \
 	tests/support/check.c tests/support/check.h \
 	tests/support/rig.c tests/support/rig.h
 LDADD = libtest.a libdaemon.a $(BASE_LIBS)
-tests_unit_symbols_test_LDADD = libtest.a $(REPORT_LDADD)
+tests_unit_symbols_test_LDADD = libtest.a $(REPORT_LDADD) $(OPCODES_LIBS)
 tests_oracle_compare_rules_LDADD = libdaemon.a $(REPORT_LDADD)
 
 FAULTS = tests/support/faults.c tests/support/faults.h

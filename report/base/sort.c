@@ -66,7 +66,7 @@ void sort_by_keys(void *items, size_t count, size_t item_size, sort_key_maker *k
 	permute(bytes, item_size, order, count, keys);
 	free(order);
 	free(keys);
-	for (size_t first = 0, end; first < count; first = end) {
+	for (size_t first = 0, end; compare && first < count; first = end) {
 		for (end = first + 1;
 		     end < count &&
 		     is_tied(bytes + first * item_size, bytes + end * item_size, key, key_count);)

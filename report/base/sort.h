@@ -9,7 +9,7 @@
 /* An item's nth key.  Key 0 counts most. */
 typedef uint64_t sort_key_maker(const void *item, unsigned n);
 
-/* compare() breaks ties, and has to agree with the keys. */
+/* compare() breaks ties, and has to agree with the keys.  If it is NULL, ties keep their order. */
 void sort_by_keys(void *items, size_t count, size_t item_size, sort_key_maker *key,
 		  unsigned key_count, int (*compare)(const void *, const void *));
 

@@ -66,29 +66,47 @@ const struct poptOption cmdline_choice_options[] = {
 	POPT_TABLEEND
 };
 
+static int find_word(const char *what, const char *word, const char *const *names,
+		     struct errmsg *err)
+{
+	for (int i = 0; names[i]; i++)
+		if (strcmp(names[i], word) == 0)
+			return i;
+	errmsg_set(err, 0, "invalid %s '%s'; choose from", what, word);
+	for (int i = 0; names[i]; i++)
+		errmsg_set(err, 0, "%s%s %s", err->text, i ? "," : "", names[i]);
+	return -EINVAL;
+}
+
 int cmdline_each_word(const char *what, const char *list, const char *const *names,
 		      void (*take)(void *context, int index), void *context, struct errmsg *err)
 {
 	struct strlist words = { 0 };
-	int result = 0;
+	int index = 0;
 
 	memory_need(strlist_split(&words, list) && (words.count || strlist_add(&words, "")));
-	for (size_t i = 0; result == 0 && i < words.count; i++) {
-		int index = 0;
-
-		while (names[index] && strcmp(names[index], words.items[i]) != 0)
-			index++;
-		if (names[index]) {
+	for (size_t i = 0; index >= 0 && i < words.count; i++)
+		if ((index = find_word(what, words.items[i], names, err)) >= 0)
 			take(context, index);
-			continue;
-		}
-		result = errmsg_set(err, -EINVAL, "invalid %s '%s'; choose from", what,
-				    words.items[i]);
-		for (index = 0; names[index]; index++)
-			errmsg_set(err, 0, "%s%s %s", err->text, index ? "," : "", names[index]);
-	}
 	strlist_free(&words);
-	return result;
+	return MIN(index, 0);
+}
+
+static void take_last(void *context, int index)
+{
+	*(int *)context = index;
+}
+
+int cmdline_choose(const char *what, const char *word, const char *const *names, struct errmsg *err)
+{
+	int index = 0;
+
+	if (cmdline_each_word(what, word, names, take_last, &index, err) < 0)
+		return -EINVAL;
+	if (strchr(word, ','))
+		log_line("warning: there can be only one %s; of '%s', %s is used", what, word,
+			 names[index]);
+	return index;
 }
 
 /* In the order of their bits. */
@@ -102,27 +120,34 @@ static void take_merge(void *context, int index)
 	q->merged_lib_by_name |= 1U << index == MERGE_LIB;
 }
 
-static void take_demangle(void *context, int index)
+/* The options that take one word of a few.  Each list is in the order of its enum. */
+static int take_choice(struct query *q, int option, const char *word, struct errmsg *err)
 {
-	((struct query *)context)->demangle = (enum demangle_mode)index;
-}
+	static const char *const times[] = { "cpu", "off-cpu", "wall", NULL };
+	static const char *const frames[] = { "mixed", "script", "native", NULL };
+	static const char *const unnamed[] = { "merge", "split", NULL };
+	static const char *const demangling[] = { "normal", "none", "smart", NULL };
+	int index;
 
-static void take_time(void *context, int index)
-{
-	((struct query *)context)->load.time = (enum time_kind)index;
-}
-
-static void take_frames(void *context, int index)
-{
-	((struct query *)context)->frames = (enum frames_view)index;
-}
-
-static void take_unnamed(void *context, int index)
-{
-	struct query *q = context;
-
-	q->search.splits_unnamed = index;
-	q->has_unnamed = true;
+	switch (option) {
+	case TIME:
+		index = cmdline_choose("kind of time", word, times, err);
+		q->load.time = (enum time_kind)MAX(index, 0);
+		break;
+	case FRAMES:
+		index = cmdline_choose("kind of frames", word, frames, err);
+		q->frames = (enum frames_view)MAX(index, 0);
+		break;
+	case UNNAMED:
+		index = cmdline_choose("way to show unnamed code", word, unnamed, err);
+		q->search.splits_unnamed = index > 0;
+		q->has_unnamed = true;
+		break;
+	default:
+		index = cmdline_choose("way to demangle", word, demangling, err);
+		q->demangle = (enum demangle_mode)MAX(index, 0);
+	}
+	return MIN(index, 0);
 }
 
 /* How many more brackets it opens than it closes. */
@@ -190,7 +215,7 @@ static int take_path(const char **field, const char *what, const char *path, int
 	return 0;
 }
 
-/* Scripts list folders that may not be there. */
+/* A missing folder is only a warning, as scripts list folders that may not exist. */
 static void take_image_path(struct strlist *dirs, const char *list)
 {
 	size_t first = dirs->count;
@@ -203,7 +228,10 @@ static void take_image_path(struct strlist *dirs, const char *list)
 			log_line("warning: %s", err.text);
 }
 
-/* popt would take --since and --until in braces for both sides.  Returns the new argc. */
+/*
+ * Rewrites --since and --until between braces as the tags since: and until:, because popt would
+ * apply them to both sides of the differential.  Returns the new argc.
+ */
 static int tag_times_in_braces(int argc, char **argv)
 {
 	bool inside = false;
@@ -256,9 +284,6 @@ static const char *xml_name(int option)
 
 static int take_query_option(struct query *q, int option, const char *argument, struct errmsg *err)
 {
-	static const char *const demangle_names[] = { "normal", "none", "smart", NULL };
-	static const char *const unnamed_names[] = { "merge", "split", NULL };
-
 	if (xml_name(option))
 		query_note_option(q, xml_name(option),
 				  option == EXCLUDE_DEPENDENT ? "true" : argument);
@@ -303,20 +328,8 @@ static int take_query_option(struct query *q, int option, const char *argument, 
 	case EXCLUDE_DEPENDENT:
 		q->load.exclude_dependent = true;
 		return 0;
-	case TIME:
-		return cmdline_each_word("kind of time", argument,
-					 (const char *const[]){ "cpu", "off-cpu", "wall", NULL },
-					 take_time, q, err);
-	case FRAMES:
-		return cmdline_each_word("kind of frames", argument,
-					 (const char *const[]){ "mixed", "script", "native", NULL },
-					 take_frames, q, err);
-	case UNNAMED:
-		return cmdline_each_word("way to show unnamed code", argument, unnamed_names,
-					 take_unnamed, q, err);
 	default:
-		return cmdline_each_word("way to demangle", argument, demangle_names, take_demangle,
-					 q, err);
+		return take_choice(q, option, argument, err);
 	}
 }
 

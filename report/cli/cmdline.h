@@ -25,7 +25,14 @@ struct cmdline {
 /* The first step of main().  Rearranges argv, and returns as options_parse() does. */
 int cmdline_parse(struct cmdline *c, int argc, char **argv, struct errmsg *err);
 
-/* Looks up words of a list in "names", which ends with NULL.  Calls take() with each index. */
+/*
+ * The index of the word in "names", which ends with NULL; or -EINVAL, with a list of the names.  Of
+ * a list with commas it takes the last word, with a warning.
+ */
+int cmdline_choose(const char *what, const char *word, const char *const *names,
+		   struct errmsg *err);
+
+/* Looks up each word of a list with commas, and calls take() with its index. */
 int cmdline_each_word(const char *what, const char *list, const char *const *names,
 		      void (*take)(void *context, int index), void *context, struct errmsg *err);
 

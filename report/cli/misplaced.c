@@ -5,7 +5,7 @@
 #include "libutil/config/settings.h"
 #include "report/base/memory.h"
 
-/* Those that one report tool has and the other lacks, and tallyctl's but for its settings. */
+/* The options that only one report tool has, and those of tallyctl that are not settings. */
 static const struct {
 	const char *program, *options;
 } owners[] = {

@@ -81,14 +81,16 @@ static void take_objdump_params(struct annotation *a, const char *text)
 	free(copy);
 }
 
-static void take_colour(void *context, int index)
+static int take_colour(struct annotate_options *r, const char *word, struct errmsg *err)
 {
-	((struct annotate_options *)context)->colour = index;
+	static const char *const names[] = { "auto", "always", "never", NULL };
+
+	r->colour = cmdline_choose("time to colour", word, names, err);
+	return MIN(r->colour, 0);
 }
 
 static int take_option(void *state, int option, const char *argument, struct errmsg *err)
 {
-	static const char *const colour_names[] = { "auto", "always", "never", NULL };
 	struct annotate_options *r = state;
 	struct annotation *a = &r->annotation;
 	struct strlist *const lists[] = { [SEARCH_DIRS] = &a->search_dirs,
@@ -104,8 +106,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	else if (option == OBJDUMP_PARAMS)
 		take_objdump_params(a, argument);
 	else if (option == COLOUR)
-		return cmdline_each_word("time to colour", argument, colour_names, take_colour, r,
-					 err);
+		return take_colour(r, argument, err);
 	else if (option == SEARCH_DIRS || option == BASE_DIRS)
 		memory_add_paths(lists[option], argument);
 	else if (option > SEARCH_DIRS)
@@ -150,19 +151,21 @@ static int annotate(struct annotate_options *r, struct errmsg *err)
 
 	if (find_conflict(r))
 		return errmsg_set(err, -EINVAL, "%s", find_conflict(r));
-	/* Threads wait in the kernel or the C library, so only the lines that called those tell
-	 * anything. */
+	/*
+	 * Threads wait in the kernel or the C library, so a wait is charged to the program's line
+	 * that called those.
+	 */
 	r->query.charges_program =
 		r->query.load.time != TIME_CPU && r->query.frames != FRAMES_SCRIPT;
 	r->query.load.merge |= r->query.charges_program ? 0 : MERGE_LIB;
-	result = header_load(&r->query,
-			     RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES |
-				     (r->query.charges_program ? RESOLVE_STACKS : 0),
-			     &profile, err);
+	result = axis_load(&r->query,
+			   RESOLVE_SYMBOLS | RESOLVE_ALL_SYMBOLS | RESOLVE_LINES |
+				   (r->query.charges_program ? RESOLVE_STACKS : 0),
+			   &profile, err);
 	if (result == 0 && profile.baseline)
 		result = errmsg_set(err, -EINVAL,
 				    "a differential cannot be annotated; use tallyreport for it");
-	if (result == 0 && header_axis(&profile, err) < 0)
+	if (result == 0 && axis_choose(&profile, err) < 0)
 		result = -EINVAL;
 	if (result == 0) {
 		a->profile = &profile;

@@ -8,7 +8,7 @@
 #include "report/base/output.h"
 #include "report/cli/cmdline.h"
 #include "report/commands/gate.h"
-#include "report/commands/request.h"
+#include "report/commands/task.h"
 
 enum {
 	SYMBOLS = 1,
@@ -122,12 +122,14 @@ static void take_sort_key(void *context, int index)
 	order->keys[order->key_count++] = (enum sort_key)index;
 }
 
-static void take_diff(void *context, int index)
+static int take_diff(struct request *r, const char *word, struct errmsg *err)
 {
-	struct request *r = context;
+	static const char *const names[] = { "share", "time", NULL };
+	int index = cmdline_choose("kind of differential", word, names, err);
 
-	r->query.compares_time = index;
-	r->view.compares_shares = !index;
+	r->view.compares_shares = index == 0;
+	r->query.compares_time = index == 1;
+	return MIN(index, 0);
 }
 
 static int take_gate(struct request *r, const char *text, struct errmsg *err)
@@ -144,7 +146,6 @@ static int take_option(void *state, int option, const char *argument, struct err
 {
 	static const char *const sort_names[] = { "sample", "image", "app-name", "symbol",
 						  "debug",  "vma",   NULL };
-	static const char *const diff_names[] = { "share", "time", NULL };
 	struct request *r = state;
 	struct view *view = &r->view;
 	bool *const flags[] = {
@@ -181,8 +182,7 @@ static int take_option(void *state, int option, const char *argument, struct err
 	case BY:
 		return request_set_by(r, argument, err);
 	case DIFF:
-		return cmdline_each_word("kind of differential", argument, diff_names, take_diff, r,
-					 err);
+		return take_diff(r, argument, err);
 	case FAIL_OVER:
 		return take_gate(r, argument, err);
 	case STEP:
@@ -241,7 +241,7 @@ int main(int argc, char **argv)
 	}
 	result = cmdline_parse(&cmdline, argc, argv, &err);
 	if (result == 0)
-		result = request_carry_out(&r, &err);
+		result = request_complete(&r, &err) < 0 ? -EINVAL : task_run(&r, &err);
 	request_free(&r);
 	return r.has_failed ? GATE_EXIT_STATUS : log_result(result, &err);
 }

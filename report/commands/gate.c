@@ -13,7 +13,16 @@ static bool has_regressed(const struct timediff *d, const struct estimate *e, do
 	return timediff_share(d, e) >= TIMEDIFF_LEAST_PERCENT && estimate_exceeds(e, percent);
 }
 
-static void say(const char *name, const char *which, const struct estimate *e, double percent)
+/* Many scripts have a "<module>" or a "main", so the file is part of the name. */
+static const char *name_of(const struct time_row *row)
+{
+	if (row->image->recorded.kind != DB_IMAGE_SCRIPT)
+		return row->name;
+	return memory_intern_printf("%s (%s)", row->name, row->image->name);
+}
+
+static void log_regression(const char *name, const char *which, const struct estimate *e,
+			   double percent)
 {
 	log_line("%s%s is slower by more than %g%%: %.3f s in each run, and was %.3f s",
 		 memory_harmless(name), which, percent, e->after.seconds, e->before.seconds);
@@ -38,12 +47,12 @@ bool gate_fails(const struct profile *p, double percent, enum demangle_mode dema
 			continue;
 		if (!is_own && !(has_totals && has_regressed(&d, &row->total, percent)))
 			continue;
-		say(row->name, is_own ? "" : ", with its callees,",
-		    is_own ? &row->own : &row->total, percent);
+		log_regression(name_of(row), is_own ? "" : ", with its callees,",
+			       is_own ? &row->own : &row->total, percent);
 		count++;
 	}
 	if (has_regressed(&d, &d.whole.own, percent)) {
-		say("the whole", "", &d.whole.own, percent);
+		log_regression("the whole", "", &d.whole.own, percent);
 		count++;
 	}
 	timediff_free(&d);

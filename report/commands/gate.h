@@ -8,7 +8,9 @@
 
 #define GATE_EXIT_STATUS 3
 
-/* Names on standard error what is surely slower by more than the percentage.  False if nothing is.
+/*
+ * Logs each function, and the whole, that is significantly slower by more than the percentage.
+ * Returns whether there was any.
  */
 bool gate_fails(const struct profile *p, double percent, enum demangle_mode demangle);
 

@@ -5,8 +5,10 @@
 
 #include "report/model/select/spec.h"
 
-/* Those that the specification names, or else all, in each of its archives.  Fails if any is
- * damaged. */
+/*
+ * Checks the sessions that the specification names, or else all, in each of its archives or in the
+ * session directory.  Fails if any is damaged.
+ */
 int verify_sessions(FILE *out, const struct spec *spec, const char *session_dir,
 		    struct errmsg *err);
 

@@ -5,6 +5,7 @@
 
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
+#include "report/model/paths.h"
 
 /* What stands for an image, or for one of its functions, in both profiles. */
 struct pairing {
@@ -19,35 +20,6 @@ static void *stand_in(struct intern_set *table, const char *image_name, const ch
 	struct pairing key = { image_name, symbol_name, candidate };
 
 	return UNIQUE(table, key, stand_in)->stand_in;
-}
-
-static bool has_name(const struct profile *p, const char *name)
-{
-	htable_for_each(node, &p->images)
-		if (container_of(node, struct image, node)->name == name)
-			return true;
-	return false;
-}
-
-/* Two builds of a program are often in two folders. */
-static const char *new_name(const struct profile *fresh, const struct profile *old,
-			    const char *name)
-{
-	const char *match = NULL;
-
-	if (has_name(fresh, name))
-		return name;
-	htable_for_each(node, &fresh->images) {
-		const char *other = container_of(node, struct image, node)->name;
-
-		if (other == match || strcmp(path_base(other), path_base(name)) != 0 ||
-		    has_name(old, other))
-			continue;
-		if (match)
-			return name;
-		match = other;
-	}
-	return match ? match : name;
 }
 
 /* Generated code has another process and range in each run, so its functions go by name alone. */
@@ -76,6 +48,18 @@ static void pair(struct intern_set *table, struct sample *sample, const char *im
 	sample->at->image = stand_in(table, image_name, NULL, sample->at->image);
 }
 
+/* In a stack, a script's path is part of its functions' names, which have to agree to be paired. */
+static void rename_scripts(struct profile *old, const struct intern_set *new_paths,
+			   const struct intern_set *old_paths)
+{
+	htable_for_each(node, &old->images) {
+		struct image *image = container_of(node, struct image, node);
+
+		if (image->recorded.kind == DB_IMAGE_SCRIPT)
+			image->name = paths_pair(new_paths, old_paths, image->name);
+	}
+}
+
 static int check_sets(const struct profile *fresh, const struct profile *old, struct errmsg *err)
 {
 	if (fresh->set_count != old->set_count)
@@ -100,19 +84,21 @@ static int check_sets(const struct profile *fresh, const struct profile *old, st
 int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 {
 	const char *app = NULL, *name = NULL;
-	struct intern_set pairings = { 0 };
+	struct intern_set pairings = { 0 }, new_paths = { 0 }, old_paths = { 0 };
 
 	if (!fresh->compares_time && check_sets(fresh, old, err) < 0)
 		return -EINVAL;
+	paths_collect(&new_paths, fresh);
+	paths_collect(&old_paths, old);
 	for (size_t i = 0; i < fresh->sample_count; i++)
 		pair(&pairings, &fresh->samples[i], fresh->samples[i].at->image->name);
 	for (size_t i = 0; i < old->sample_count; i++) {
 		struct sample sample = old->samples[i];
 
 		if (!i || sample.context->app != old->samples[i - 1].context->app)
-			app = new_name(fresh, old, sample.context->app);
+			app = paths_pair(&new_paths, &old_paths, sample.context->app);
 		if (!i || sample.at->image != old->samples[i - 1].at->image)
-			name = new_name(fresh, old, sample.at->image->name);
+			name = paths_pair(&new_paths, &old_paths, sample.at->image->name);
 		sample.context = profile_context((struct context){ app, sample.context->set,
 								   sample.context->attributes,
 								   sample.context->interval, 0 });
@@ -120,6 +106,9 @@ int diff_join(struct profile *fresh, struct profile *old, struct errmsg *err)
 		*APPEND(fresh->samples, fresh->sample_count) = sample;
 	}
 	intern_clear(&pairings);
+	rename_scripts(old, &new_paths, &old_paths);
+	intern_clear(&new_paths);
+	intern_clear(&old_paths);
 	for (size_t i = 0; i < old->set_count; i++)
 		old->sets[i]->index += fresh->set_count;
 	htable_for_each(node, &old->images)

@@ -40,7 +40,7 @@ static double student(double freedom)
 	return few[whole - 1] + (few[whole] - few[whole - 1]) * (MAX(freedom, 1) - (double)whole);
 }
 
-/* Of "after" less so many times "before". */
+/* Half the width of the 95% interval of after - times * before, by Welch-Satterthwaite. */
 static double margin_of(const struct estimate *e, double times)
 {
 	double a = e->after.variance, b = times * times * e->before.variance;

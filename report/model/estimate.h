@@ -25,7 +25,7 @@ struct observation {
 	double period; /* the seconds by which chance moves that, one sample at a time */
 };
 
-/* All of one run has to come together. */
+/* The observations of one run must be added consecutively. */
 void series_add(struct series *s, struct observation o);
 
 struct mean {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Stacks through an interpreter hold native frames and those of the script.  This leaves one kind.
- */
+/* --frames: of stacks through an interpreter, keeps only the script's or the native frames. */
 #ifndef TALLY_REPORT_MODEL_FRAMES_H
 #define TALLY_REPORT_MODEL_FRAMES_H
 

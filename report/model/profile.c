@@ -130,7 +130,10 @@ void profile_clear_samples(struct profile *p)
 	p->sample_count = p->by_caller_count = 0;
 }
 
-/* The number, from 1, of the first sample that had its caller; which may be the next one. */
+/*
+ * A sample that may have this caller, as an index plus 1.  If the caller is higher than any so far,
+ * that is the sample about to be added.
+ */
 static uint32_t first_with_caller(struct profile *p, uint32_t caller)
 {
 	size_t low = 0, high = p->by_caller_count;
@@ -174,15 +177,17 @@ void profile_add_sample(struct profile *p, const struct sample *sample)
 	}
 }
 
+bool profile_is_clock(const struct eventspec *spec)
+{
+	return strstr(spec->name, "clock") || strcmp(spec->name, DB_EVENT_TIMER) == 0;
+}
+
 uint64_t profile_period_ns(const struct event *event, uint64_t of_clock)
 {
 	if (eventspec_is_tracepoint(&event->spec))
 		return 0;
 	if (event->spec.count)
-		return strstr(event->spec.name, "clock") ||
-				       strcmp(event->spec.name, DB_EVENT_TIMER) == 0
-			       ? event->spec.count
-			       : 0;
+		return profile_is_clock(&event->spec) ? event->spec.count : 0;
 	return of_clock;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The one model that every format is made from: a list of samples, each with its context and
- * frames. */
+/* The model that every format is made from: samples, each with its context and frames. */
 #ifndef TALLY_REPORT_MODEL_PROFILE_H
 #define TALLY_REPORT_MODEL_PROFILE_H
 
@@ -19,6 +18,12 @@ struct event {
 	uint64_t total;
 };
 
+/* The events between two samples: the count that was asked for, or else what a frequency gave. */
+static inline uint64_t profile_event_count(const struct event *event)
+{
+	return event->spec.count ? event->spec.count : event->period;
+}
+
 /* Where samples were taken.  Its strings are interned. */
 struct origin {
 	const char *host, *labels;
@@ -33,7 +38,7 @@ struct origin {
 struct interval {
 	uint64_t start_ms, end_ms;
 	const struct origin *origin; /* NULL after damage */
-	uint64_t samples, lost;
+	uint64_t lost;
 	uint64_t uptime_ms; /* at its end */
 	uint32_t run;	    /* its number in the profile, or 0 after damage */
 	uint32_t slice;	    /* the index of the first interval in its slice */
@@ -49,14 +54,13 @@ struct attribute_set {
 	uint64_t total;
 };
 
-/* Whose a sample is, of what event, and when.  Equal contexts are equal pointers. */
+/* A sample's application, event, attributes and time.  Equal contexts are equal pointers. */
 struct context {
 	const char *app; /* interned; the image's own name unless the image is dependent */
 	struct attribute_set *set;
-	const struct db_context
-		*attributes; /* those of the set, and others that the report needs */
-	size_t interval;     /* its index, or DB_NONE; 0 unless they are kept apart */
-	size_t app_rank;     /* belongs to profile_fold() */
+	const struct db_context *attributes; /* the set's, and others that the report needs */
+	size_t interval; /* its index, or DB_NONE; 0 unless they are kept apart */
+	size_t app_rank; /* belongs to profile_fold() */
 };
 
 /* An address in an image, or a line of a script. */
@@ -95,8 +99,7 @@ struct metadata {
 	struct stats stats;
 	const char *sampler, *source, *filter, *host, *labels, *release, *machine, *cpu_name;
 	uint64_t period_ns;
-	uint64_t least_cycles,
-		most_cycles; /* that a sample is worth, where a frequency chose that */
+	uint64_t least_cycles, most_cycles; /* in a sample, where a frequency chose that */
 	uint32_t frequency, separate, cpu_khz, cpu_count;
 	struct strlist blind, hosts;
 	uint64_t start_ms, end_ms; /* of what is selected */
@@ -128,19 +131,23 @@ struct profile {
 	struct location **location_chunks; /* see profile_location() */
 	struct intmap location_index;
 	struct htable images;
-	struct stack_tree
-		frames; /* a root's label is how its stacks end; another's is a location */
-	/* For profile_add_sample(). */
+
+	/* A root's label says how its stacks end.  Any other node's label is a location. */
+	struct stack_tree frames;
+
+	/*
+	 * For profile_add_sample().  "by_caller" lists the samples that each had a higher caller
+	 * than any before, so it is sorted by caller.
+	 */
 	struct intmap sample_index;
-	uint32_t *
-		by_caller; /* samples whose callers were newer than any before, so in their order */
+	uint32_t *by_caller;
 	size_t by_caller_count;
+
 	struct calls calls;
 	struct interval *intervals;
 	size_t interval_count;
 	struct origin *origins;
-	const struct origin *
-		*runs; /* by their numbers less 1; NULL for those that are not selected */
+	const struct origin **runs; /* by number less 1; NULL if not selected */
 	size_t run_count;
 	struct db_snapshot *sessions; /* that it was read from, still open */
 	size_t session_count;
@@ -180,8 +187,13 @@ const struct context *profile_context(struct context wanted);
 /* Adds to an equal sample if there is one.  Only until the profile is first folded. */
 void profile_add_sample(struct profile *p, const struct sample *sample);
 
-/* The nanoseconds that a sample stands for, given the period of its run's clock; 0 unless it is of
- * time. */
+/* Whether the event counts nanoseconds. */
+bool profile_is_clock(const struct eventspec *spec);
+
+/*
+ * The nanoseconds that a sample stands for, or 0 if the event does not measure time.  "of_clock" is
+ * the period that the run's frequency gives, and serves for an event with no count.
+ */
 uint64_t profile_period_ns(const struct event *event, uint64_t of_clock);
 
 /*

@@ -88,9 +88,18 @@ static void resolve_location(struct resolver *r, struct location *location)
 void resolve_load_image(struct image *image, const struct search *search, unsigned what)
 {
 	struct search own = *search;
+	struct strlist dirs = { 0 };
 
+	/* An archive stands in for the root.  One that the user gives is then an image path. */
 	own.root = image->root ? image->root : own.root;
+	if (image->root && search->root) {
+		for (size_t i = 0; i < search->dirs.count; i++)
+			memory_need(strlist_add(&dirs, search->dirs.items[i]));
+		memory_need(strlist_add(&dirs, search->root));
+		own.dirs = dirs;
+	}
 	image_load(image, &own, what & (RESOLVE_LINES | RESOLVE_INLINED | RESOLVE_DEBUG_FILES));
+	strlist_free(&dirs);
 }
 
 /* The locations are all of one image, by rising offset. */
@@ -156,7 +165,7 @@ static bool is_called(const char *name, const char *pattern,
 	       test(pattern, demangle(name, DEMANGLE_SMART));
 }
 
-static bool has_name(const struct strlist *names, const char *name)
+bool resolve_list_has(const struct strlist *names, const char *name)
 {
 	for (size_t i = 0; i < names->count; i++)
 		if (is_called(name, names->items[i], matches))
@@ -202,9 +211,9 @@ bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbo
 		return false;
 	for (const struct alias *alias = symbol->aliases; alias && strstr(symbol->name, " (or ");
 	     alias = alias->next)
-		if (has_name(names, alias->name))
+		if (resolve_list_has(names, alias->name))
 			return true;
-	return has_name(names, symbol->name);
+	return resolve_list_has(names, symbol->name);
 }
 
 void resolve_filter(struct profile *p, const struct strlist *include, const struct strlist *exclude,

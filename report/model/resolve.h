@@ -30,7 +30,10 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 /* Finds all of an image's symbols, for a caller that cannot wait until its addresses are known. */
 void resolve_load_image(struct image *image, const struct search *search, unsigned what);
 
-/* Whether the list has a glob for a symbol's name, mangled or not.  Takes NULL. */
+/* Whether a name or a glob in the list matches the name, mangled or demangled. */
+bool resolve_list_has(const struct strlist *names, const char *name);
+
+/* The same for a symbol, which may be NULL, and for the functions that were folded into it. */
 bool resolve_is_named_in(const struct strlist *names, const struct symbol *symbol);
 
 /*

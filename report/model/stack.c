@@ -47,6 +47,13 @@ const char *stack_function_file(const struct function *function)
 	return image->family ? image->family : memory_intern(path_base(image->name));
 }
 
+const char *stack_function_bare_name(const struct function *function)
+{
+	bool is_of_script = function->symbol && function->image->recorded.kind == DB_IMAGE_SCRIPT;
+
+	return is_of_script ? memory_intern(function->symbol->name) : function->name;
+}
+
 struct sample stack_sample_of(const struct function *function, struct attribute_set *set)
 {
 	return (struct sample){ .at = function->at,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The functions that a sample's samples passed through. */
+/* Expands a sample's stack into the functions that it passes through. */
 #ifndef TALLY_REPORT_MODEL_STACK_H
 #define TALLY_REPORT_MODEL_STACK_H
 
@@ -54,6 +54,9 @@ void stack_expand_frame(struct stack *s, struct location *location);
  */
 const char *stack_function_file(const struct function *function);
 
+/* Its name for a layout that shows the file beside it: that of a script lacks the "(FILE)". */
+const char *stack_function_bare_name(const struct function *function);
+
 /* A sample of the function as a whole, with no count yet. */
 struct sample stack_sample_of(const struct function *function, struct attribute_set *set);
 
@@ -71,8 +74,10 @@ void stack_free(struct stack *s);
 /* Gives each function samples whose "total" is of the samples in it and in all that it calls. */
 void stack_add_totals(struct profile *p);
 
-/* Moves each sample to the innermost of its frames that is its program's own, if it has one.  Then
- * drops all stacks, and merges as MERGE_LIB does. */
+/*
+ * Moves each sample to the innermost of its frames that is in its program's own image, if it has
+ * one.  Then drops all stacks, and merges as MERGE_LIB does.
+ */
 void stack_charge_to_program(struct profile *p);
 
 /* Keeps the samples whose stacks pass through any of the named functions. */

@@ -66,12 +66,19 @@ int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *
 	return 0;
 }
 
+static const char *family_of(const struct image *image)
+{
+	return image->recorded.kind == DB_IMAGE_SCRIPT ? image->name : image->family;
+}
+
 static struct time_row *row_for(struct timediff *d, const struct function *f,
 				const struct db_context *attributes)
 {
-	const char *name = !f ? NULL : f->symbol ? f->name : memory_intern(ROWS_UNNAMED);
+	const char *name = !f	       ? NULL
+			   : f->symbol ? stack_function_bare_name(f)
+				       : memory_intern(ROWS_UNNAMED);
 	struct time_row key = { .name = name,
-				.family = f ? f->image->family : NULL,
+				.family = f ? family_of(f->image) : NULL,
 				.attributes = attributes };
 	struct time_row *row = UNIQUE(&d->table, key, image);
 
@@ -218,7 +225,8 @@ double timediff_share(const struct timediff *d, const struct estimate *e)
 			 e->after.seconds / MAX(d->whole.own.after.seconds, LEAST_SECONDS));
 }
 
-/* A function with the share s that alone grows by p has then (1 + p) / (1 + p s) times that share.
+/*
+ * If only a function with the share s grows, by p, its share is multiplied by (1 + p) / (1 + p s).
  */
 bool timediff_has_outgrown_rest(const struct timediff *d, const struct time_row *row,
 				double percent)

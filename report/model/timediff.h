@@ -4,6 +4,7 @@
  *
  * Functions are paired by name, less the suffixes of a compiler's clones, within a family of
  * images.  An image whose base name both profiles have is a family; all others together are one.
+ * Scripts often share a base name, so each goes by its path, as diff_join() has paired those.
  */
 #ifndef TALLY_REPORT_MODEL_TIMEDIFF_H
 #define TALLY_REPORT_MODEL_TIMEDIFF_H
@@ -54,8 +55,8 @@ double timediff_scale(const struct timediff *d, unsigned side);
 
 /*
  * A machine whose speed varies widens the intervals of all functions, but leaves their shares
- * alone. This says whether a function's mean has grown by a percentage, and surely so beside the
- * rest of its runs.
+ * alone.  This says whether a function's mean has grown by the percentage, and its share of each
+ * run has grown significantly by as much as that implies.
  */
 bool timediff_has_outgrown_rest(const struct timediff *d, const struct time_row *row,
 				double percent);

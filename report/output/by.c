@@ -51,7 +51,8 @@ static int compare_cells(const void *left, const void *right)
 				: COMPARE(a->function, b->function);
 }
 
-void by_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
+static void emit_cells(FILE *out, const struct profile *p, const struct view *view, bool long_names,
+		       records_sink *emit)
 {
 	struct rows functions =
 		rows_split(p->samples, p->sample_count, LEVEL_SYMBOL, view->demangle);
@@ -64,8 +65,7 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 		for (size_t i = 0; i < row->count; i++) {
 			struct cell key = { row->members[i].context->set,
 					    view->symbols ? row : functions.items, 0, 0 };
-			struct cell *cell = memory_check(intern_add(
-				&found, &key, offsetof(struct cell, samples), sizeof(key)));
+			struct cell *cell = UNIQUE(&found, key, samples);
 
 			cell->samples += row->members[i].count;
 			cell->value += row->members[i].value;
@@ -94,7 +94,9 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 		for (size_t a = 0; a < view->by.count; a++)
 			records_add_attribute(&r, cell->set->attributes, view->by.attributes[a]);
 		if (view->symbols) {
-			records_add_text(&r, "image", cell->function->members->at->image->name);
+			const char *image = cell->function->members->at->image->name;
+
+			records_add_text(&r, "image", long_names ? image : rows_short_name(image));
 			records_add_text(&r, "symbol", cell->function->name);
 		}
 		if (!i || percent >= view->threshold)
@@ -105,6 +107,11 @@ void by_emit(FILE *out, const struct profile *p, const struct view *view, record
 	free(functions.items);
 }
 
+void by_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit)
+{
+	emit_cells(out, p, view, true, emit);
+}
+
 static void print_record(FILE *out, const struct record *record, size_t number)
 {
 	for (const struct field *f = record->fields; f < record->fields + record->count; f++) {
@@ -112,8 +119,7 @@ static void print_record(FILE *out, const struct record *record, size_t number)
 		size_t width = !f->is_number || strcmp(f->name, "value") == 0 ? TEXT_WIDTH
 			       : strcmp(f->name, "seconds") == 0	      ? SECONDS_WIDTH
 									      : NUMBER_WIDTH;
-		size_t written = text_print(
-			out, strcmp(f->name, "image") == 0 ? rows_short_name(text) : text);
+		size_t written = text_print(out, text);
 
 		if (f + 1 < record->fields + record->count)
 			fprintf(out, "%*s", (int)(written < width ? width - written : 1), "");
@@ -129,5 +135,5 @@ static void print_row(FILE *out, const struct record *record, size_t number)
 
 void by_print(FILE *out, const struct profile *p, const struct view *view)
 {
-	by_emit(out, p, view, view->no_header ? print_row : print_record);
+	emit_cells(out, p, view, view->long_names, view->no_header ? print_row : print_record);
 }

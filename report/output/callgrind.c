@@ -131,6 +131,7 @@ static void write_callgrind(FILE *out, const struct profile *p, const struct vie
 	     sample < end; sample++) {
 		count += sample->count;
 		if (sample + 1 < end && sample[1].at->image == sample->at->image &&
+		    sample[1].at->symbol == sample->at->symbol &&
 		    sample[1].at->address == sample->at->address &&
 		    sample[1].context->set == sample->context->set)
 			continue;

@@ -12,8 +12,8 @@ static uint64_t all_samples(const struct profile *p)
 static bool is_shown(const struct profile *p, const struct view *view,
 		     const struct called *function)
 {
-	return (!view->include->count || strlist_has(view->include, function->name)) &&
-	       !strlist_has(view->exclude, function->name) &&
+	return (!view->include->count || resolve_list_has(view->include, function->name)) &&
+	       !resolve_list_has(view->exclude, function->name) &&
 	       rows_percent(function->ns, p->calls.all.children[0]->ns) >= view->threshold;
 }
 

@@ -7,16 +7,6 @@
 #include "report/output/metadata.h"
 #include "report/output/table.h"
 
-/* In a stack a script's function has its file in its name.  Here that has a column of its own. */
-static const char *symbol_of(const struct time_row *row)
-{
-	if (!row->name || !row->image || row->image->recorded.kind != DB_IMAGE_SCRIPT)
-		return row->name;
-	return memory_intern_printf(
-		"%.*s", (int)(strlen(row->name) - strlen(row->image->name) - strlen(" ()")),
-		row->name);
-}
-
 static void make(struct timediff *d, const struct profile *p, const struct view *view)
 {
 	struct timediff_options options = { .by_function = view->symbols,
@@ -95,7 +85,7 @@ void changes_print(FILE *out, const struct profile *p, const struct view *view)
 									  view->by.attributes[a])));
 		if (row->name)
 			text_print(out,
-				   memory_intern_printf("%s  (%s)", symbol_of(row),
+				   memory_intern_printf("%s  (%s)", row->name,
 							table_file_name(view, row->image->name)));
 		fputs(i ? "\n" : "[the whole]\n", out);
 	}
@@ -132,7 +122,7 @@ static void describe(struct record *r, const struct timediff *d, const struct ti
 	records_add_fraction(r, "percent", share, true);
 	if (view->symbols) {
 		records_add_text(r, "image", row->image ? row->image->name : NULL);
-		records_add_text(r, "symbol", symbol_of(row));
+		records_add_text(r, "symbol", row->name);
 	}
 	records_add_text(r, "event", p->sets[0]->event->label);
 	for (size_t a = 0; a < view->by.count; a++)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Folded stacks, for flame graph tools: frames with semicolons between, a space and a count.
- * In a differential of time, the counts are microseconds in each run. */
+/*
+ * Folded stacks, for flame graph tools: frames with semicolons between, a space and a count.  In a
+ * differential of time, the counts are microseconds in each run.
+ */
 
 #include "report/base/memory.h"
 #include "report/model/timediff.h"

@@ -40,6 +40,12 @@ struct view {
 	const char *const *options; /* as given: pairs of a name and a value, and a NULL */
 };
 
+/* Whether it is one of OProfile's layouts, which have a group of columns for each attribute set. */
+static inline bool format_has_columns(const struct view *view)
+{
+	return view->layout == LAYOUT_ROWS || view->layout == LAYOUT_CALLGRAPH;
+}
+
 struct record;
 
 struct format {
@@ -107,7 +113,10 @@ const struct image *format_one_image(const struct profile *p);
 /* The profile's stacks, bottom-up if the view says so.  Needs tree_free(). */
 void format_tree(struct tree *tree, const struct profile *p, const struct view *view);
 
-/* With stacks, a function matters for its callees too, and leaving it out must not drop them. */
+/*
+ * Applies the threshold, -i and -e to rows that have totals.  The threshold goes by the total, and
+ * a row that is left out still counts towards the totals of the others.
+ */
 void format_choose_by_total(struct rows *rows, const struct profile *p, const struct view *view);
 
 /*

@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a text report says before its rows: the machine, the events, the attribute sets and the
- * losses. */
+/* The header of a text report: the machine, the events, the attribute sets and the losses. */
 #ifndef TALLY_REPORT_OUTPUT_HEADER_H
 #define TALLY_REPORT_OUTPUT_HEADER_H
 
-#include "report/model/select/query.h"
-
-/* What tells the attribute sets apart.  Columns can show only one. */
-enum axis {
-	AXIS_EVENT,
-	AXIS_CPU,
-	AXIS_TGID,
-	AXIS_TID,
-	AXIS_HOST
-};
-
-/* The axis, or an error if several vary. */
-int header_axis(const struct profile *p, struct errmsg *err);
+#include "report/output/axis.h"
 
 /* Whether it is the timer that is used when no event is chosen. */
 bool header_is_timer(const struct event *event);
+
+/* An event's count in OProfile's layouts, in which that of the timer is always 0. */
+uint64_t header_count(const struct event *event);
 
 /* Such as "cpu:0" or "cycles:100000"; interned. */
 const char *header_title(const struct attribute_set *set, enum axis axis);
@@ -33,9 +23,5 @@ struct percent_text {
 };
 
 struct percent_text header_percent(double percent);
-
-/* query_load(), for a report with columns.  If they could not show it, it merges threads and CPUs.
- */
-int header_load(struct query *q, unsigned what, struct profile *p, struct errmsg *err);
 
 #endif

@@ -51,7 +51,7 @@ static void write_events(FILE *out, const struct profile *p)
 			", \"samples\": %" PRIu64 ", \"period\": %" PRIu64 "}",
 			event->spec.count, event->spec.mask,
 			profile_is_timed(p) ? timed_samples : event->total,
-			event->spec.count ? event->spec.count : event->period);
+			profile_event_count(event));
 		total += event->total;
 	}
 	fprintf(out, "],\n \"total\": %" PRIu64, profile_is_timed(p) ? timed_samples : total);

@@ -6,10 +6,11 @@
 #include "report/output/records.h"
 
 /* --by: a row for each value of some attributes, and with -l for each function too. */
-/* Refuses an attribute that none of the samples has. */
-int by_check(const struct profile *p, const struct view *view, struct errmsg *err);
 void by_print(FILE *out, const struct profile *p, const struct view *view);
 void by_emit(FILE *out, const struct profile *p, const struct view *view, records_sink *emit);
+
+/* Refuses an attribute of --by that none of the samples has. */
+int by_check(const struct profile *p, const struct view *view, struct errmsg *err);
 
 /* The exact counts of --calls, beside the share of samples. */
 void calls_print(FILE *out, const struct profile *p, const struct view *view);

@@ -52,11 +52,26 @@ static const char *describe_periods(uint64_t one, uint64_t other)
 				    MIN(one, other), MAX(one, other), MAX(one, other));
 }
 
+static uint64_t stacks_due(const struct metadata *meta)
+{
+	return meta->stats.n[STAT_RECORDED] +
+	       (meta->time == TIME_CPU ? meta->stats.n[STAT_WAITS] : 0);
+}
+
 static void add_stack_caveats(struct strlist *list, const struct metadata *meta)
 {
 	const uint64_t *n = meta->stats.n;
 	uint64_t unstored = MIN(n[STAT_STACKS_UNSTORED], n[STAT_STACKS_DROPPED]);
+	uint64_t tried = n[STAT_STACKS_WHOLE] + n[STAT_STACKS_CUT] + n[STAT_STACKS_TOO_DEEP] +
+			 n[STAT_STACKS_DROPPED];
 
+	if (meta->depth && tried + stacks_due(meta) / 20 < stacks_due(meta))
+		add(list,
+		    memory_intern_printf(
+			    "%" PRIu64
+			    " samples have no stack, as they are of runs without --callgraph, "
+			    "or of time in which the sampler did not see the thread",
+			    stacks_due(meta) - tried));
 	if (n[STAT_STACKS_DROPPED] > unstored)
 		add(list, memory_intern_printf("%" PRIu64 " samples have no stack, as there was no "
 					       "room for it; sample less often",
@@ -87,7 +102,12 @@ static void add_script_caveats(struct strlist *list, const uint64_t *n)
 					 "of an unknown version or build; tallyctl(1) lists those "
 					 "that are known",
 					 n[STAT_SCRIPTS_UNKNOWN]));
-	if (n[STAT_SCRIPTS_MISSED] > n[STAT_SCRIPTS_READ] / 20)
+	if (n[STAT_WALKED_BY_BPF] && n[STAT_SCRIPTS_MISSED] > n[STAT_SCRIPTS_READ] / 100)
+		add(list, memory_intern_printf(
+				  "%" PRIu64 " stacks lack frames of their scripts, whose "
+				  "functions or processes had gone before they could be read",
+				  n[STAT_SCRIPTS_MISSED]));
+	else if (n[STAT_SCRIPTS_MISSED] > n[STAT_SCRIPTS_READ] / 20)
 		add(list,
 		    memory_intern_printf("%" PRIu64
 					 " stacks lack frames of their scripts, which had moved on "
@@ -136,21 +156,26 @@ static void add_wait_caveats(struct strlist *list, const struct metadata *meta)
 		add(list, "some runs of the session had no --off-cpu, and their waits are missing");
 	if (n[STAT_GLANCES])
 		add(list, "for all or part of the time, waits were sampled and not traced: short "
-			  "ones are "
-			  "estimates, and stacks end in user code");
+			  "ones are estimates, and stacks end in user code");
 	if (n[STAT_GLANCES_UNTIMED])
 		add(list,
 		    "the kernel did not say how long threads were runnable, so some of the time "
 		    "after a wake-up may count as sleeping; it needs CONFIG_SCHED_INFO");
 }
 
-/* The collector's remedy is of no use for what perf has recorded. */
 static const char *describe_loss(const struct metadata *meta, const struct loss_cause *cause)
 {
-	return cause->id == STAT_LOST_OVERFLOW && meta->sampler &&
-			       strcmp(meta->sampler, "import") == 0
-		       ? "the kernel's buffer was full; give perf record a larger -m"
-		       : cause->text;
+	uint64_t lost = meta->stats.n[cause->id];
+	const char *why = cause->text;
+
+	/* The collector's remedy is of no use for what perf has recorded. */
+	if (cause->id == STAT_LOST_OVERFLOW && meta->sampler &&
+	    strcmp(meta->sampler, "import") == 0)
+		why = "the kernel's buffer was full; give perf record a larger -m";
+	return memory_intern_printf("%" PRIu64 " %s (%.1f%%) %s lost because %s", lost,
+				    lost == 1 ? "sample" : "samples",
+				    rows_percent(lost, meta->stats.n[STAT_TAKEN]),
+				    lost == 1 ? "was" : "were", why);
 }
 
 struct strlist metadata_caveats(const struct metadata *meta)
@@ -161,10 +186,7 @@ struct strlist metadata_caveats(const struct metadata *meta)
 
 	for (const struct loss_cause *cause = stats_loss_causes; cause->key; cause++)
 		if (n[cause->id])
-			add(&list, memory_intern_printf(
-					   "%" PRIu64 " samples (%.1f%%) were lost because %s",
-					   n[cause->id], rows_percent(n[cause->id], n[STAT_TAKEN]),
-					   describe_loss(meta, cause)));
+			add(&list, describe_loss(meta, cause));
 	add_stack_caveats(&list, meta);
 	add_script_caveats(&list, n);
 	add_coverage_caveats(&list, n);
@@ -263,13 +285,10 @@ struct strlist metadata_describe(const struct metadata *meta)
 	add(&list, describe_sampler(meta));
 	if (meta->depth)
 		add(&list,
-		    memory_intern_printf(
-			    "Stacks: %.2f%% whole; %" PRIu64 " cut short, %" PRIu64
-			    " more at the depth of %" PRIu32,
-			    rows_percent(n[STAT_STACKS_WHOLE],
-					 n[STAT_RECORDED] +
-						 (meta->time == TIME_CPU ? n[STAT_WAITS] : 0)),
-			    n[STAT_STACKS_CUT], n[STAT_STACKS_TOO_DEEP], meta->depth));
+		    memory_intern_printf("Stacks: %.2f%% whole; %" PRIu64 " cut short, %" PRIu64
+					 " more at the depth of %" PRIu32,
+					 rows_percent(n[STAT_STACKS_WHOLE], stacks_due(meta)),
+					 n[STAT_STACKS_CUT], n[STAT_STACKS_TOO_DEEP], meta->depth));
 	return list;
 }
 

@@ -114,13 +114,16 @@ static void put_line(struct buf *location, uint64_t function_id, unsigned line_n
 	put_message(location, LOCATION_LINE, &line);
 }
 
-/* Of a step and those that it is inlined in. */
+/*
+ * The location of a step and of the functions that it is inlined in.  An address alone does not
+ * identify one: two functions of a script may share a line, and two builds an address.
+ */
 static uint64_t location(struct writer *w, const struct stack_step *step)
 {
 	struct buf l = { 0 };
 	uint64_t id;
 
-	if (!format_number(&w->locations, step->function->image, step->address, &id))
+	if (!format_number(&w->locations, step->function, step->address, &id))
 		return id;
 	put_number(&l, ID, id);
 	put_number(&l, LOCATION_MAPPING, mapping(w, step->function->image));
@@ -212,9 +215,9 @@ static void put_sample(struct writer *w, const struct sample *sample, struct buf
 	uint64_t count = is_old ? -sample->count : sample->count;
 	uint64_t value = is_old ? -sample->value : sample->value;
 	bool is_timed = profile_is_timed(w->profile);
-	uint64_t period = is_timed ? first_period(w)
-				   : profile_period_ns(event, origin ? origin->period_ns
-								     : w->profile->meta.period_ns);
+	const struct metadata *meta = is_old ? &w->profile->baseline->meta : &w->profile->meta;
+	uint64_t clock_period = origin ? origin->period_ns : meta->period_ns;
+	uint64_t period = is_timed ? first_period(w) : profile_period_ns(event, clock_period);
 
 	stack_expand(&w->stack, sample);
 	for (size_t i = 0; i < w->stack.depth; i++)

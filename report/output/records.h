@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The flat records that CSV and JSON share: one for each row and attribute set, so that they add
- * up. */
+/* The records of CSV and JSON: one for each row and attribute set, so that they add up. */
 #ifndef TALLY_REPORT_OUTPUT_RECORDS_H
 #define TALLY_REPORT_OUTPUT_RECORDS_H
 

@@ -95,7 +95,7 @@ static void print_summary(FILE *out, const struct profile *p, const struct view 
 	struct summary s = { .out = out,
 			     .profile = p,
 			     .view = view,
-			     .axis = (enum axis)header_axis(p, &ignored),
+			     .axis = (enum axis)axis_choose(p, &ignored),
 			     .builds = builds_find(p),
 			     .samples = numbers,
 			     .totals = numbers + p->set_count,
@@ -113,18 +113,13 @@ static void print_summary(FILE *out, const struct profile *p, const struct view 
 	free(numbers);
 }
 
-static bool has_columns(const struct view *view)
-{
-	return view->layout == LAYOUT_ROWS || view->layout == LAYOUT_CALLGRAPH;
-}
-
 static int check_text(const struct profile *p, const struct view *view, struct errmsg *err)
 {
-	int result = has_columns(view)		 ? header_axis(p, err)
+	int result = format_has_columns(view)	 ? axis_choose(p, err)
 		     : view->layout >= LAYOUT_BY ? 0
 						 : format_check_one_event(p, view, err);
 
-	if (has_columns(view) && p->set_count > MANY_COLUMNS && result > AXIS_EVENT)
+	if (format_has_columns(view) && p->set_count > MANY_COLUMNS && result > AXIS_EVENT)
 		log_line("warning: this has %zu groups of columns; for rows instead, give --by=%s",
 			 p->set_count,
 			 result == AXIS_CPU    ? "cpu"
@@ -148,7 +143,7 @@ static void write_text(FILE *out, const struct profile *p, const struct view *vi
 		[LAYOUT_TIME_DIFF] = changes_print,
 	};
 
-	if (!view->no_header && has_columns(view))
+	if (!view->no_header && format_has_columns(view))
 		header_print(out, p, "");
 	else if (!view->no_header)
 		metadata_print(out, &p->meta, "");

@@ -95,8 +95,7 @@ static void warn_if_too_fine(const struct profile *p, uint64_t step_ms)
 		longest = MAX(longest, p->intervals[i].end_ms - p->intervals[i].start_ms);
 	if (step_ms && longest > step_ms + step_ms / 4)
 		log_line("warning: --interval is finer than the samples, whose windows last up to "
-			 "%s; "
-			 "record with a finer --resolution",
+			 "%s; record with a finer --resolution",
 			 when_length(longest));
 }
 

@@ -17,8 +17,8 @@ struct writer {
 	/* Threads are elements here, so a class is only a CPU and an event. */
 	const struct attribute_set **sets;
 	size_t set_count;
-	size_t *column_of; /* for each of the profile's classes */
-	uint64_t *counts;  /* scratch, for each of ours */
+	size_t *column_of; /* for each attribute set, its XML class */
+	uint64_t *counts;  /* scratch, for each XML class */
 
 	struct row *listed; /* by id */
 	size_t listed_count;
@@ -92,7 +92,7 @@ static void write_setup(const struct writer *w)
 		fprintf(out, "<eventsetup id=\"%zu\"", i);
 		name_attribute(out, "eventname", spec->name, ".-:");
 		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n", spec->mask,
-			spec->count);
+			header_count(p->events[i]));
 	}
 	fputs(has_classes(w) ? "</setup>\n<classes>\n" : "</setup>\n", out);
 	for (size_t i = 0; has_classes(w) && i < w->set_count; i++) {
@@ -303,7 +303,7 @@ static int compare_by_thread(const void *left, const void *right)
 		       : profile_compare_samples(left, right);
 }
 
-/* The length of the run of leaves of one process, or of one thread. */
+/* The number of samples at the start that are of one process, or of one thread. */
 static size_t run_length(const struct sample *members, size_t count, bool thread)
 {
 	size_t length = 1;
@@ -466,8 +466,7 @@ static void write_xml(FILE *out, const struct profile *p, const struct view *vie
 	}
 	if (!w.listed_count)
 		log_line("warning: no function is left to list, which OProfile's schema does not "
-			 "allow; "
-			 "lower --threshold");
+			 "allow; lower --threshold");
 	write_tables(&w);
 	fputs("</profile>\n", out);
 	neighbours_free(&w.neighbours);

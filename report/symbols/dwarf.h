@@ -7,8 +7,10 @@
 
 struct dwarf;
 
-/* NULL if the image has neither DWARF nor Go's own table.  It holds a descriptor, so open one at a
- * time. */
+/*
+ * NULL if the image has neither DWARF nor Go's own table.  It holds a descriptor, so open one at a
+ * time.
+ */
 struct dwarf *dwarf_open(const struct image *image);
 void dwarf_close(struct dwarf *d); /* takes NULL, as do the others */
 

@@ -91,7 +91,8 @@ bool dynamic_function(const struct object *object, size_t n, uint64_t *start, ui
 	if (n >= index.count)
 		return false;
 	*start = *end = address_in(&index, n, 0);
-	/* After a length and a link come the distance to the code and its size, mostly in 32 bits.
+	/*
+	 * After a length and a link come the distance to the code and its size, mostly in 32 bits.
 	 */
 	field = address_in(&index, n, 1) + 8;
 	in = object_bytes_at(object, field);

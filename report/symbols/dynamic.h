@@ -11,8 +11,10 @@ bool dynamic_symbols(const struct object *object, Elf_Data **symbols, struct cur
 /* The start of the first function above an address that has unwind information; or UINT64_MAX. */
 uint64_t dynamic_next_function(const struct object *object, uint64_t address);
 
-/* The nth function that has unwind information; empty if its end cannot be read.  False after the
- * last. */
+/*
+ * The nth function that has unwind information; empty if its end cannot be read.  False after the
+ * last.
+ */
 bool dynamic_function(const struct object *object, size_t n, uint64_t *start, uint64_t *end);
 
 #endif

@@ -103,8 +103,10 @@ uint64_t elfsyms_bias(const struct object *code, const struct object *names)
 	return ours.sh_addr - theirs.sh_addr;
 }
 
-/* In the first ABI of 64-bit PowerPC a function's symbol is of a descriptor, which starts with its
- * address. */
+/*
+ * In the first ABI of 64-bit PowerPC a function's symbol is of a descriptor, which starts with its
+ * address.
+ */
 static bool follow_descriptor(const struct object *code, const struct entry *entry,
 			      struct symbol *symbol)
 {

@@ -40,7 +40,8 @@ static size_t count_up_to(const struct jitcode *j, uint64_t address)
 	return SORT_COUNT_UP_TO(j->by_start, j->loaded_count, start, address);
 }
 
-/* Pieces are numbered from 1 here.  Where the two have one name, that is the name, with no lines.
+/*
+ * Pieces are numbered from 1 here.  Where the two have one name, that is the name, with no lines.
  */
 static uint32_t stand_in(struct jitcode *j, uint32_t first, uint32_t last)
 {

@@ -121,6 +121,11 @@ static int compare_rows(const void *left, const void *right)
 					: COMPARE(a->order, b->order);
 }
 
+static uint64_t address_of(const void *row, UNUSED unsigned n)
+{
+	return ((const struct line_row *)row)->address;
+}
+
 struct line_rows lineprog_run(struct cursor program, bool big_endian, uint64_t lowest)
 {
 	struct machine m = { .in = program,
@@ -143,7 +148,8 @@ struct line_rows lineprog_run(struct cursor program, bool big_endian, uint64_t l
 		}
 	}
 	m.rows.count = m.sequence_start;
-	array_sort(m.rows.items, m.rows.count, sizeof(struct line_row), compare_rows);
+	sort_by_keys(m.rows.items, m.rows.count, sizeof(struct line_row), address_of, 1,
+		     compare_rows);
 	return m.rows;
 }
 

@@ -20,8 +20,10 @@ struct line_rows {
 	size_t count;
 };
 
-/* The rows of the sequences that start at "lowest" or above, by address and order.  The caller
- * frees them. */
+/*
+ * The rows of the sequences that start at "lowest" or above, by address and order.  The caller
+ * frees them.
+ */
 struct line_rows lineprog_run(struct cursor program, bool big_endian, uint64_t lowest);
 
 /* The row for an address: of several, the first or the last.  NULL if it is in no sequence. */

@@ -18,14 +18,6 @@ static void add_listed(struct symtab *table, uint64_t address, char type, const 
 					   .rank = naming_rank_in_list(type, name) });
 }
 
-/* A list gives no end for its last symbol, so that names nothing. */
-static void finish_list(struct symtab *table)
-{
-	symtab_finish(table);
-	if (table->count && table->symbols[table->count - 1].end == UINT64_MAX)
-		table->count--;
-}
-
 static void add_kept(void *context, uint64_t offset, char type, const char *name)
 {
 	struct image *image = context;
@@ -119,7 +111,7 @@ bool listed_load_kept(struct image *image)
 	if (image_anchor(image) || !map_list(image, path))
 		return false;
 	if (read_wanted(image)) {
-		finish_list(&image->symbols);
+		symtab_finish_list(&image->symbols);
 		return true;
 	}
 	log_line("warning: %s is damaged; remove it, and a collector on that kernel will write it "
@@ -147,6 +139,6 @@ int listed_load_map(struct image *image, const char *path, struct errmsg *err)
 				   symlist_is_code(&entry) ? memory_intern(entry.name) : "");
 	}
 	lines_close(&lines);
-	finish_list(&image->symbols);
+	symtab_finish_list(&image->symbols);
 	return result;
 }

@@ -2,6 +2,7 @@
 /* Finds an image's symbols, in the way that its kind calls for. */
 #include "report/symbols/loading.h"
 
+#include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "report/base/memory.h"
 #include "report/symbols/debugfile.h"
@@ -57,7 +58,8 @@ static void add_unnamed(struct image *image)
 
 static void load_binary(struct image *image, const struct search *search, bool wants_lines)
 {
-	struct object *object = image->object = locate_binary(image, search);
+	const char *trouble;
+	struct object *object = image->object = locate_binary(image, search, &trouble);
 	struct golang go;
 
 	if (!object)
@@ -74,6 +76,10 @@ static void load_binary(struct image *image, const struct search *search, bool w
 		elfsyms_add(&image->symbols, object, image->debug ? image->debug : image->mini);
 	else if (!elfsyms_has_symtab(object) && golang_open(&go, object))
 		golang_add_symbols(&go, &image->symbols);
+	else if (!elfsyms_has_symtab(object) && trouble && search->root)
+		log_line("warning: only a stripped copy of %s was found (%s); put the unstripped "
+			 "build that ran under --root",
+			 image->name, trouble);
 	add_stubs(image);
 	symtab_finish(&image->symbols);
 	if (search->splits_unnamed)

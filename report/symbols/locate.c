@@ -99,7 +99,8 @@ static void hunt_file(struct hunt *hunt)
 		try_path(hunt, path);
 }
 
-struct object *locate_binary(const struct image *image, const struct search *search)
+struct object *locate_binary(const struct image *image, const struct search *search,
+			     const char **trouble)
 {
 	struct hunt hunt = { .image = image, .search = search };
 
@@ -118,6 +119,7 @@ struct object *locate_binary(const struct image *image, const struct search *sea
 				 "--image-path",
 				 image->name, hunt.trouble ? hunt.trouble : "not found");
 	}
+	*trouble = hunt.trouble;
 	return hunt.best;
 }
 

@@ -7,8 +7,12 @@
 
 #define LOCATE_OTHER_BUILD "another build than the one that ran"
 
-/* Prefers a copy that has not been stripped.  Warns and returns NULL if there is none. */
-struct object *locate_binary(const struct image *image, const struct search *search);
+/*
+ * Prefers a copy that has not been stripped.  Warns and returns NULL if there is none.  *trouble
+ * says why the first file that was passed over would not do, or is NULL.
+ */
+struct object *locate_binary(const struct image *image, const struct search *search,
+			     const char **trouble);
 
 /* Why the object cannot be the module that was sampled, or NULL. */
 typedef const char *locate_objection(const struct image *image, struct object *object);

@@ -73,6 +73,27 @@ static void weed(struct symtab *table)
 	table->count = kept;
 }
 
+/* There are about as many buckets as symbols. */
+static void make_buckets(struct symtab *table)
+{
+	uint64_t first, span;
+
+	free(table->buckets);
+	table->buckets = NULL;
+	if (!table->count)
+		return;
+	first = table->symbols[0].start;
+	span = table->symbols[table->count - 1].start - first;
+	for (table->shift = 0; span >> table->shift > table->count; table->shift++)
+		continue;
+	table->bucket_count = (size_t)(span >> table->shift) + 1;
+	table->buckets = memory_zeroed(table->bucket_count + 1, sizeof(*table->buckets));
+	for (size_t i = 0; i < table->count; i++)
+		table->buckets[((table->symbols[i].start - first) >> table->shift) + 1]++;
+	for (size_t i = 1; i <= table->bucket_count; i++)
+		table->buckets[i] += table->buckets[i - 1];
+}
+
 void symtab_finish(struct symtab *table)
 {
 	if (table->finished)
@@ -90,11 +111,35 @@ void symtab_finish(struct symtab *table)
 			outer = table->outer[outer - 1];
 		table->outer[i] = outer;
 	}
+	make_buckets(table);
+}
+
+void symtab_finish_list(struct symtab *table)
+{
+	symtab_finish(table);
+	if (table->count && table->symbols[table->count - 1].end == UINT64_MAX) {
+		table->count--;
+		make_buckets(table);
+	}
+}
+
+/* How many symbols start at or before the address. */
+static size_t count_up_to(const struct symtab *table, uint64_t address)
+{
+	uint64_t bucket;
+	const uint32_t *before;
+
+	if (!table->buckets || address < table->symbols[0].start)
+		return 0;
+	bucket = (address - table->symbols[0].start) >> table->shift;
+	before = &table->buckets[MIN(bucket, table->bucket_count - 1)];
+	return before[0] +
+	       SORT_COUNT_UP_TO(table->symbols + before[0], before[1] - before[0], start, address);
 }
 
 struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
-	size_t low = SORT_COUNT_UP_TO(table->symbols, table->count, start, address);
+	size_t low = count_up_to(table, address);
 
 	while (low && table->symbols[low - 1].end <= address)
 		low = table->outer[low - 1];
@@ -113,5 +158,6 @@ void symtab_free(struct symtab *table)
 {
 	free(table->symbols);
 	free(table->outer);
+	free(table->buckets);
 	*table = (struct symtab){ 0 };
 }

@@ -35,12 +35,20 @@ struct symtab {
 	bool finished;
 	/* For each, 1 + the index of the last before it that reaches further; or 0. */
 	size_t *outer;
+
+	/* For each 2^shift bytes from the first symbol on, how many symbols start before them. */
+	uint32_t *buckets;
+	size_t bucket_count;
+	unsigned shift;
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol);
 
 /* Sorts the table and keeps the best of each set of aliases.  Needed before the rest. */
 void symtab_finish(struct symtab *table);
+
+/* The same for a list such as kallsyms.  Its last symbol has no end, and so is dropped. */
+void symtab_finish_list(struct symtab *table);
 
 /* The innermost symbol that covers the address, or NULL.  Never merely the nearest. */
 struct symbol *symtab_find(const struct symtab *table, uint64_t address);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The report's symbol tables, order of samples and number formats. */
+/* The report's symbol tables, order of samples, choice of rows and number formats. */
 
+#include "libdb/format/calls.h"
 #include "report/output/header.h"
+#include "report/output/layouts.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/symtab.h"
 #include "tests/support/check.h"
@@ -48,6 +50,26 @@ static void addresses_get_only_the_symbol_that_covers_them(void)
 		CHECK_STR(found ? found->name : NULL, cases[i].name);
 	}
 	symtab_free(&table);
+}
+
+static void the_last_symbol_of_a_list_names_nothing(void)
+{
+	for (uint64_t count = 1; count < 40; count++) {
+		struct symtab table = { 0 };
+
+		for (uint64_t i = 1; i <= count; i++)
+			symtab_add(&table, (struct symbol){ .name = "f",
+							    .start = i * i * i,
+							    .end = UINT64_MAX });
+		symtab_finish_list(&table);
+		for (uint64_t at = 0; at < count * count * count + 99; at++) {
+			const struct symbol *found = symtab_find(&table, at);
+
+			CHECK_EQ(found != NULL, at && at < count * count * count);
+			CHECK(!found || (found->start <= at && at < found->end));
+		}
+		symtab_free(&table);
+	}
 }
 
 static void folding_sorts_samples_and_keeps_their_sum(void)
@@ -107,11 +129,37 @@ static void percentages(void)
 	CHECK_STR(header_percent(0.00042).text, "4.2e-04");
 }
 
+static void globs_choose_among_counted_calls(void)
+{
+	static const char *const functions[] = { "vfs_read", "vfs_write", "schedule" };
+	struct strlist include = { 0 }, exclude = { 0 };
+	struct view view = { .include = &include, .exclude = &exclude, .no_header = true };
+	struct profile p = { 0 };
+	struct buf block = { 0 };
+	char text[512] = "";
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		db_call_encode(&(struct db_call){ DB_CALLS_OF, functions[i], "", 1, 1000 }, &block);
+	CHECK(calls_add(&p.calls, cursor_over(block.data, block.size)));
+	CHECK(strlist_add(&include, "vfs_*") && strlist_add(&exclude, "*write"));
+	calls_print(out, &p, &view);
+	fclose(out);
+	CHECK(strstr(text, "vfs_read") && !strstr(text, "vfs_write") && !strstr(text, "schedule"));
+	strlist_free(&include);
+	strlist_free(&exclude);
+	buf_free(&block);
+	profile_free(&p);
+}
+
 int main(void)
 {
 	static const struct test tests[] = { TEST(addresses_get_only_the_symbol_that_covers_them),
+					     TEST(the_last_symbol_of_a_list_names_nothing),
 					     TEST(folding_sorts_samples_and_keeps_their_sum),
-					     TEST(demangling), TEST(percentages) };
+					     TEST(demangling),
+					     TEST(percentages),
+					     TEST(globs_choose_among_counted_calls) };
 
 	return check_run(tests, ARRAY_SIZE(tests));
 }

@@ -42,7 +42,7 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-/* Anything else could end a header, and begin another. */
+/* A control character could end an HTTP header and begin another. */
 static bool is_one_line(const char *text)
 {
 	while (*text && !iscntrl((unsigned char)*text))

@@ -19,7 +19,7 @@ void ledger_close(struct ledger *l);
 /* The mark of the session that has these windows; zeroed if it has none. */
 struct push_mark ledger_find(const struct ledger *l, const struct db_span *spans, size_t count);
 
-/* Replaces that.  On success it is on disk. */
+/* Replaces that session's mark.  On success it is on disk. */
 int ledger_enter(struct ledger *l, const struct db_span *spans, size_t count,
 		 const struct push_mark *mark, struct errmsg *err);
 

@@ -75,7 +75,7 @@ static int enter(struct push *p, struct flush *f, uint64_t parts_sent, struct er
 	return ledger_enter(&p->ledger, p->spans, p->count, &f->mark, err);
 }
 
-/* Half of each pause is random, so that a fleet does not come back all at once. */
+/* Exponential backoff with jitter, so that many machines do not all retry at once. */
 static unsigned pause_for(unsigned attempt, const struct http_reply *reply)
 {
 	uint64_t ms = MIN((uint64_t)FIRST_PAUSE_MS << MIN(attempt, 16), LONGEST_PAUSE_MS);
@@ -84,7 +84,7 @@ static unsigned pause_for(unsigned attempt, const struct http_reply *reply)
 	return (unsigned)MIN(MAX(ms, reply->retry_after_ms), LONGEST_PAUSE_MS);
 }
 
-/* A signal to end waits until the answer has been noted. */
+/* Terminating signals are blocked until the reply is recorded, so that nothing is sent twice. */
 static int try_request(struct push *p, struct flush *f, struct cursor body, bool is_last,
 		       struct http_reply *reply, struct errmsg *err)
 {
@@ -98,7 +98,7 @@ static int try_request(struct push *p, struct flush *f, struct cursor body, bool
 	sigprocmask(SIG_BLOCK, &ending, &before);
 	result = http_post(p->http, body, reply, err);
 	if (result == 0)
-		result = pyroscope_judge(reply, f->mark.stamp.start_ms, &p->oldest_ms, err);
+		result = pyroscope_check_reply(reply, f->mark.stamp.start_ms, &p->oldest_ms, err);
 	if (result == 0)
 		result = enter(p, f, is_last ? PUSHED_ALL_PARTS : f->mark.parts_sent + 1, err);
 	sigprocmask(SIG_SETMASK, &before, NULL);
@@ -143,8 +143,7 @@ static int send_requests(struct push *p, struct flush *f, const struct buf *requ
 	f->mark.digest = hash_bytes(0, requests->data, requests->size);
 	if (sent && begun->digest != f->mark.digest) {
 		log_line("warning: the samples from %s were sent in part, and would now be divided "
-			 "in "
-			 "another way, so the rest is left out",
+			 "in another way, so the rest is left out",
 			 when_local(f->mark.stamp.start_ms));
 		return enter(p, f, PUSHED_ALL_PARTS, err);
 	}

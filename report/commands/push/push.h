@@ -11,7 +11,7 @@
 #include "report/model/select/query.h"
 #include "report/output/format.h"
 
-/* With "follows", it returns only for an error that waiting will not mend. */
+/* With "follows", it returns only on an error that retrying cannot get past. */
 int push_run(struct query *query, const struct view *view, const char *url, bool follows,
 	     struct errmsg *err);
 

@@ -37,7 +37,7 @@ static const char *fit_name(const char *name)
 	return memory_intern_taken(fitted);
 }
 
-/* Cuts it between characters. */
+/* Truncates a label's value to the server's limit, at a boundary between characters. */
 static const char *fit_value(const char *value)
 {
 	const char *text = memory_harmless(value);
@@ -125,7 +125,7 @@ void pyroscope_encode(struct buf *requests, const struct profile *p, const struc
 					   .fit_label = fit_label };
 		struct buf profile = { 0 };
 
-		/* Its queries take two profiles of one series and millisecond for copies of one. */
+		/* The server drops profiles of one series and millisecond as duplicates. */
 		for (size_t next = 0; pprof_add_part(&profile, p, view, &part, &next);
 		     part.start_ms++)
 			add_request(requests, is_cpu ? "process_cpu" : part.type, service,
@@ -146,8 +146,8 @@ static uint64_t time_after(const char *text, const char *phrase)
 	return seconds > 0 ? (uint64_t)seconds * 1000 : 0;
 }
 
-int pyroscope_judge(const struct http_reply *reply, uint64_t start_ms, uint64_t *oldest_ms,
-		    struct errmsg *err)
+int pyroscope_check_reply(const struct http_reply *reply, uint64_t start_ms, uint64_t *oldest_ms,
+			  struct errmsg *err)
 {
 	const char *refusal = reply->status == 400 ? strstr(reply->text, WINDOW_REFUSAL) : NULL;
 	uint64_t opens_ms = refusal ? time_after(refusal, WINDOW_START) : 0;

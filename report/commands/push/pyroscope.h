@@ -16,10 +16,11 @@
 void pyroscope_encode(struct buf *requests, const struct profile *p, const struct view *view);
 
 /*
- * Returns 0 if the server has taken a profile that starts at this time, and -EAGAIN if it may
- * later.  -ETIME says that it is too old, and sets *oldest_ms to a later time, before which all is.
+ * Interprets the reply to a profile that starts at start_ms.  Returns 0 if the server has accepted
+ * it, and -EAGAIN if it may later.  -ETIME means that the profile is too old, and sets *oldest_ms
+ * to the earliest start that is worth sending.
  */
-int pyroscope_judge(const struct http_reply *reply, uint64_t start_ms, uint64_t *oldest_ms,
-		    struct errmsg *err);
+int pyroscope_check_reply(const struct http_reply *reply, uint64_t start_ms, uint64_t *oldest_ms,
+			  struct errmsg *err);
 
 #endif

@@ -19,14 +19,14 @@ enum outcome {
 	STALE,
 };
 
-/* The half millisecond keeps the parser's rounding from making it the one before. */
+/* Adds a time limit.  The extra half millisecond keeps the parser from rounding it down. */
 static void limit_time(struct query *q, const char *tag, uint64_t ms)
 {
 	memory_need(strlist_add(&q->words, memory_intern_printf("%s:@%" PRIu64 ".%03u5", tag,
 								ms / 1000, (unsigned)(ms % 1000))));
 }
 
-/* It exits with nothing freed. */
+/* The child.  Writes the requests or an error to "out", and exits without freeing anything. */
 static _Noreturn void work(struct worker *w, uint64_t after_ms, const struct db_stamp *stamp,
 			   int out)
 {
@@ -58,11 +58,11 @@ static void pass_on_warnings(struct worker *w, int log)
 	lseek(log, 0, SEEK_SET);
 	lines_open(&lines, log);
 	while ((line = lines_next(&lines))) {
-		if (intern_find(&w->said, line, strlen(line) + 1))
+		if (intern_find(&w->logged, line, strlen(line) + 1))
 			continue;
-		if (intern_count(&w->said) == MOST_REMEMBERED)
-			intern_clear(&w->said);
-		intern_add(&w->said, line, strlen(line) + 1, strlen(line) + 1);
+		if (intern_count(&w->logged) == MOST_REMEMBERED)
+			intern_clear(&w->logged);
+		intern_add(&w->logged, line, strlen(line) + 1, strlen(line) + 1);
 		fprintf(stderr, "%s\n", line);
 	}
 	lines_close(&lines);
@@ -110,5 +110,5 @@ int worker_encode(struct worker *w, uint64_t after_ms, const struct db_stamp *st
 
 void worker_free(struct worker *w)
 {
-	intern_clear(&w->said);
+	intern_clear(&w->logged);
 }

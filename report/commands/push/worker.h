@@ -13,7 +13,7 @@
 struct worker {
 	struct query *query;
 	const struct view *view;
-	struct intern_set said; /* the warnings that have been passed on, each of which is once */
+	struct intern_set logged; /* the warnings so far, so that none is repeated */
 };
 
 /*

@@ -6,8 +6,10 @@
 #include "report/model/stack.h"
 #include "report/output/annotate/excerpt.h"
 
-/* As the lines of a listing, whose places say which is which.  *total is the function's with its
- * callees. */
+/*
+ * Lists the function between its callers and its callees, with "caller", "itself" or "callee" as
+ * each line's place.  Sets *total to its samples including those of its callees.
+ */
 struct excerpt top_list_calls(const struct profile *p, const struct location *of,
 			      enum demangle_mode demangle, uint64_t *total);
 

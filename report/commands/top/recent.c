@@ -105,7 +105,7 @@ void recent_receive(struct recent *r)
 		memmove(r->samples, r->samples + old, (r->count -= old) * sizeof(*r->samples));
 }
 
-/* What the collector keeps of generated code and of the vdso comes only with its flushes. */
+/* The collector writes JIT maps and its copy of the vdso only when it flushes, so retry those. */
 static void reload_what_grows(struct recent *r)
 {
 	if (clock_ms() - r->refreshed_ms < JIT_REFRESH_MS)

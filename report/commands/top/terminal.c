@@ -13,8 +13,8 @@
 #define ESCAPE_DELAY_MS 100
 
 static SCREEN *screen;
-static int real_stderr, said_pipe;
-static char said[512];
+static int real_stderr, message_pipe;
+static char last_message[512];
 static volatile sig_atomic_t ending_signal;
 
 static void note_signal(int number)
@@ -31,7 +31,7 @@ static void restore(void)
 	screen = NULL;
 	dup2(real_stderr, STDERR_FILENO);
 	close(real_stderr);
-	close(said_pipe);
+	close(message_pipe);
 }
 
 int terminal_open(struct errmsg *err)
@@ -48,7 +48,7 @@ int terminal_open(struct errmsg *err)
 	if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
 		return errmsg_file(err, -errno, "cannot start the live view");
 	screen = newterm(NULL, stdout, stdin);
-	said_pipe = ends[0];
+	message_pipe = ends[0];
 	real_stderr = dup(STDERR_FILENO);
 	if (screen)
 		dup2(ends[1], STDERR_FILENO);
@@ -152,17 +152,17 @@ int terminal_wait(int fd, int ms)
 	return key == ERR ? TERMINAL_NOTHING : translate(key);
 }
 
-const char *terminal_last_said(void)
+const char *terminal_last_message(void)
 {
 	char text[4096], *last;
 	ssize_t size;
 
-	while ((size = read(said_pipe, text, sizeof(text) - 1)) > 0) {
+	while ((size = read(message_pipe, text, sizeof(text) - 1)) > 0) {
 		text[size - (text[size - 1] == '\n')] = 0;
 		last = strrchr(text, '\n');
 		last = last ? last + 1 : text;
-		snprintf(said, sizeof(said), "%.500s",
+		snprintf(last_message, sizeof(last_message), "%.500s",
 			 strstr(last, ": ") ? strstr(last, ": ") + 2 : last);
 	}
-	return said;
+	return last_message;
 }

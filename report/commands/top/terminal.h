@@ -23,7 +23,7 @@ enum terminal_style {
 	TERMINAL_REVERSE
 };
 
-/* From now on what is said on standard error is held back, for terminal_last_said(). */
+/* From now on standard error is captured, for terminal_last_message(). */
 int terminal_open(struct errmsg *err);
 
 /* Safe if it was never opened.  If a signal has told us to end, we now die of it. */
@@ -39,6 +39,6 @@ void terminal_show(void);
 int terminal_wait(int fd, int ms);
 
 /* The last line of standard error; "" if there has been none. */
-const char *terminal_last_said(void);
+const char *terminal_last_message(void);
 
 #endif

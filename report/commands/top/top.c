@@ -68,7 +68,7 @@ static const char *name_of(const struct top *t, const struct row *row)
 	return t->by == BY_IMAGES ? row->members->at->image->name : row->name;
 }
 
-/* What stands for a sample's application, so that rows are split by it. */
+/* The heading of a sample's row.  It goes in the place of the application, which splits rows. */
 static const char *group_of(const struct top *t, const struct sample *sample)
 {
 	const struct db_context *a = sample->context->attributes;
@@ -87,7 +87,7 @@ static const char *group_of(const struct top *t, const struct sample *sample)
 	return memory_intern_taken(buf_take(&text));
 }
 
-/* The next after the one that is shown, of those that the samples have. */
+/* Moves on to the next attribute that the samples have. */
 static void choose_next_attribute(struct top *t)
 {
 	const struct profile *p = &t->recent.profile;
@@ -335,7 +335,7 @@ static void draw(struct top *t)
 	}
 	buf_clear(&line);
 	format_keys(t, &line);
-	terminal_print(terminal_rows() - 2, TERMINAL_PLAIN, terminal_last_said());
+	terminal_print(terminal_rows() - 2, TERMINAL_PLAIN, terminal_last_message());
 	terminal_print(terminal_rows() - 1, TERMINAL_REVERSE, buf_text(&line));
 	terminal_show();
 	buf_free(&line);

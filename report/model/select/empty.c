@@ -27,6 +27,13 @@ static const char *hint_for_word(const char *word, const char *dir)
 		return memory_intern_printf("for the session, write session:%s", word);
 	if (saved_archive_dir(word, &ignored))
 		return memory_intern_printf("for the archive, write archive:%s", word);
+	if (text_ends_with(word, ".data") && access(word, F_OK) == 0)
+		return memory_intern_printf("for perf's recording, run tallyctl --import=%s first",
+					    word);
+	if (text_ends_with(word, ".py") || text_ends_with(word, ".lua") ||
+	    text_ends_with(word, ".pl"))
+		return "a script cannot be selected as an image; choose its functions with -i, or "
+		       "its file with tallyannotate --include-file";
 	if (!strpbrk(word, "/*?[@") && access(word, F_OK) < 0)
 		return memory_intern_printf("run tallyreport with no selection to see its images, "
 					    "or for a function give -i %s",

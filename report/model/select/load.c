@@ -11,7 +11,10 @@
 #include "report/model/select/loader.h"
 #include "report/model/select/saved.h"
 
-/* Beyond these, a report of whole functions names each address as it is read, and so forgets it. */
+/*
+ * Past these limits, a report of whole functions looks up each address as it is read and keeps one
+ * location for each function, which bounds its memory.
+ */
 #define MOST_EXACT_IN_IMAGE 4000
 #define MOST_EXACT_LOCATIONS 200000
 #define MOST_EXACT_FRAMES 100000
@@ -135,7 +138,8 @@ const struct context *loader_select(struct loader *l, const struct db_image *ima
 	recorded.app = *recorded.app ? path_of(l, recorded.app) : name;
 	recorded.host = origin ? origin->host : "";
 	recorded.run = l->interval != DB_NONE ? l->profile->intervals[l->interval].run : 0;
-	if (!spec_takes_event(l->spec, &event->spec) || !spec_takes_context(l->spec, &recorded) ||
+	if (!spec_takes_event(l->spec, &event->spec, profile_event_count(event)) ||
+	    !spec_takes_context(l->spec, &recorded) ||
 	    !spec_takes_image(l->spec, recorded.app, image, name) ||
 	    (o->exclude_dependent && recorded.app != name))
 		return NULL;
@@ -220,8 +224,6 @@ static int take_counts(struct loader *l, const struct db_image *recorded, struct
 					p, loader_location(l, image, counts.offset));
 			sample.count = weight.count;
 			sample.value = weight.value;
-			if (l->interval != DB_NONE)
-				p->intervals[l->interval].samples += sample.count;
 			profile_add_sample(p, &sample);
 		}
 	}
@@ -332,13 +334,14 @@ static int load_session(struct loader *l, const char *dir, const char *name, str
 	return result;
 }
 
-static int load_directory(struct loader *l, const char *dir, struct errmsg *err)
+static int load_directory(struct loader *l, const char *dir, const char *default_name,
+			  struct errmsg *err)
 {
 	const struct strlist *sessions = &l->spec->values[SPEC_SESSION];
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < MAX(sessions->count, 1); i++) {
-		const char *name = sessions->count ? sessions->items[i] : SESSION_CURRENT;
+		const char *name = sessions->count ? sessions->items[i] : default_name;
 
 		if (!strlist_has(&l->spec->values[SPEC_SESSION_EXCLUDE], name))
 			result = load_session(l, dir, name, err);
@@ -354,12 +357,13 @@ static int load_once(struct profile *profile, const struct spec *spec,
 	int result;
 
 	profile->meta.time = options->time;
-	result = archives->count ? 0 : load_directory(&l, options->session_dir, err);
+	result = archives->count ? 0
+				 : load_directory(&l, options->session_dir, SESSION_CURRENT, err);
 	for (size_t i = 0; result == 0 && i < archives->count; i++) {
 		const char *dir = saved_archive_dir(archives->items[i], err);
 
 		l.root = memory_intern_taken(path_absolute(archives->items[i]));
-		result = dir ? load_directory(&l, dir, err) : -ENOENT;
+		result = dir ? load_directory(&l, dir, saved_archive_default(dir), err) : -ENOENT;
 	}
 	intmap_free(&l.functions);
 	result = result == 0 ? loader_finish_time(&l, err) : result;

@@ -39,12 +39,12 @@ struct loader {
 	const struct image *latest_image;
 	struct symbol *latest;
 	uint32_t latest_location;
-	struct strlist aliases; /* pairs: a path in this session, and that of the same build in an
-				   earlier one */
+
+	/* Pairs: a path in this session, and the path of the same build in an earlier one. */
+	struct strlist aliases;
 
 	struct db_span *spans; /* one for each of the session's windows */
-	uint32_t *interval_of; /* likewise: its index in the profile, or DB_NONE if it is not
-				  selected */
+	uint32_t *interval_of; /* likewise: its index in the profile, or DB_NONE if not selected */
 	size_t window_count;
 	uint64_t first_window; /* of the block being read */
 	uint32_t window_flags;
@@ -96,11 +96,16 @@ struct image *loader_image(struct loader *l, const struct db_image *image,
 const struct context *loader_select(struct loader *l, const struct db_image *image, uint32_t event,
 				    struct db_context recorded);
 
-/* The number of the offset's location; or of one that stands for it, if the report will not tell
- * them apart.  In generated code it depends on the window. */
+/*
+ * The number of the offset's location.  In a large profile whose report shows no addresses, one
+ * location stands for all of a function.  In generated code the result depends on the window.
+ */
 uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset);
 
-/* Moves samples that are read with the counts to ones that have their callers.  0 or -errno. */
+/*
+ * Reads a block of stacks.  The blocks of counts have the same samples without callers, so each is
+ * subtracted there and added with its stack.  Returns 0 or -errno.
+ */
 int loader_take_stacks(struct loader *l, struct cursor in);
 
 #endif

@@ -59,7 +59,10 @@ const char *query_locate(const struct query *q, struct spec *spec, struct errmsg
 	return dir;
 }
 
-/* Samples that all have stacks have been moved to those; after damage, more than were there. */
+/*
+ * Drops the samples whose whole count has moved to samples with stacks.  After damage the stacks
+ * may hold more than the counts did, which leaves a negative count.
+ */
 static void drop_emptied(struct profile *p)
 {
 	size_t kept = 0;
@@ -118,7 +121,10 @@ static void note_request(struct metadata *meta, const struct query *q, struct sp
 	meta->narrowing += *meta->narrowing == ' ';
 }
 
-/* A gate judges the profile of a differential of time, so that has only the time asked for. */
+/*
+ * The page loads wall time if it can, so that the reader can switch.  Under --diff=time it does
+ * not, as --fail-over tests the same profile and must see only the time that was asked for.
+ */
 static enum time_kind time_to_load(const struct query *q, struct spec *specs, int sides,
 				   unsigned what)
 {
@@ -145,7 +151,7 @@ static int load_spec(struct query *q, struct spec *spec, struct load_options loa
 	load.search = &search;
 	load.session_dir = query_locate(q, spec, err);
 	result = load.session_dir ? load_profile(profile, spec, &load, err) : -ENOENT;
-	/* The user may have named the desk's copy of a board's binary. */
+	/* The user may have named a local copy of a binary that ran on a board. */
 	if (result == -ENODATA && spec->files.count) {
 		profile_free(profile);
 		spec->by_identity = true;
@@ -170,6 +176,15 @@ static int load_spec(struct query *q, struct spec *spec, struct load_options loa
 	return 0;
 }
 
+/* A C++ function's name has its parameters, which are easily left out. */
+static const char *hint_for_parameters(const struct strlist *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (strstr(names->items[i], "::") && !strpbrk(names->items[i], "(*"))
+			return memory_intern_printf("; for C++, try '%s(*'", names->items[i]);
+	return "";
+}
+
 /* In a differential of time, a function may be new or gone. */
 static int check_chosen(const struct query *q, const struct profile *p, const struct profile *old,
 			struct errmsg *err)
@@ -180,11 +195,12 @@ static int check_chosen(const struct query *q, const struct profile *p, const st
 		return 0;
 	return errmsg_set(
 		err, -ENODATA,
-		"no samples are in the chosen symbols; tallyreport %s lists those that have some",
-		q->through.count ? "--total" : "-l");
+		"no samples are in the chosen symbols; tallyreport %s lists those that have some%s",
+		q->through.count ? "--total" : "-l",
+		hint_for_parameters(q->through.count ? &q->through : &q->include));
 }
 
-/* That differential shows a function and its clones under one name. */
+/* --diff=time shows a function and its clones under one name, so a name selects those too. */
 static void add_clones(struct strlist *names)
 {
 	for (size_t i = 0, count = names->count; i < count; i++)
@@ -245,12 +261,10 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 	if (result == 0 && q->compares_time && profile->run_count > 1 &&
 	    (specs[1].since.given || specs[1].until.given))
 		log_line("warning: a run that --since or --until cuts counts as a whole one; "
-			 "choose runs "
-			 "with a tag such as run:2,3");
+			 "choose runs with a tag such as run:2,3");
 	if (!q->search.root && (was_rebuilt(profile) || (old && was_rebuilt(old))))
 		log_line("to keep a binary's names, run tallyreport --archive=DIR before "
-			 "rebuilding it, "
-			 "and then read archive:DIR");
+			 "rebuilding it, and then read archive:DIR");
 	if (result == 0 && old && q->compares_time)
 		result = timediff_prepare(profile, old, err);
 	if (result == 0 && old)

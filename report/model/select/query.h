@@ -39,19 +39,19 @@ void query_note_option(struct query *q, const char *name, const char *value);
  */
 int query_load(struct query *q, unsigned what, struct profile *profile, struct errmsg *err);
 
-/* Its first step, which is as spec_parse(). */
+/* The first step of query_load(): spec_parse() on the query's words. */
 int query_parse(const struct query *q, struct spec specs[2], struct errmsg *err);
 
 /*
- * Its second: finds the session directory of a specification, which may be in an archive, and
+ * The second step: finds the session directory of a specification, which may be in an archive, and
  * resolves the names of its sessions.  Interned, or NULL on failure.
  */
 const char *query_locate(const struct query *q, struct spec *spec, struct errmsg *err);
 
-/* Its last: keeps the samples of the chosen functions, in a profile that has been resolved. */
+/* The last step: keeps the samples of the chosen functions, in a resolved profile. */
 void query_filter(struct query *q, struct profile *p);
 
-/* Refuses a profile that has none, in the name of an option. */
+/* Fails if the profile has no stacks, naming the option that needs them. */
 int query_need_stacks(const struct profile *p, const char *option, struct errmsg *err);
 
 void query_free(struct query *q);

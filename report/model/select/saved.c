@@ -46,9 +46,24 @@ const char *saved_archive_dir(const char *archive, struct errmsg *err)
 
 	if (access(dir, F_OK) == 0)
 		return dir;
-	errmsg_set(err, 0,
-		   "%s is no archive, as it has no " ARCHIVE_SESSION
-		   "; make one with tallyreport --archive=DIR",
-		   archive);
+	if (errno == EACCES)
+		errmsg_file(err, -errno, "cannot read the archive %s", archive);
+	else
+		errmsg_set(err, 0,
+			   "%s is no archive, as it has no " ARCHIVE_SESSION
+			   "; make one with tallyreport --archive=DIR",
+			   archive);
 	return NULL;
+}
+
+const char *saved_archive_default(const char *archive_dir)
+{
+	struct strlist names = { 0 };
+	struct errmsg ignored;
+	const char *name;
+
+	saved_list(archive_dir, &names, &ignored);
+	name = memory_intern(names.count == 1 ? names.items[0] : SESSION_CURRENT);
+	strlist_free(&names);
+	return name;
 }

@@ -17,4 +17,7 @@ const char *saved_path(const char *session_dir, const char *name);
 /* The session directory in an archive, interned; or NULL. */
 const char *saved_archive_dir(const char *archive, struct errmsg *err);
 
+/* The session of an archive that is read if none is named: its only one, or else "current". */
+const char *saved_archive_default(const char *archive_dir);
+
 #endif

@@ -2,6 +2,8 @@
 #include "report/model/select/spec.h"
 
 #include <fnmatch.h>
+#include <pwd.h>
+#include <sys/utsname.h>
 
 #include "libutil/base/number.h"
 #include "libutil/base/spelling.h"
@@ -191,7 +193,10 @@ static int split_braces(const struct strlist *words, struct strlist parts[PARTS]
 	return sides ? 2 : 1;
 }
 
-/* OProfile's tags may be repeated, and the last counts.  With these, that would mislead. */
+/*
+ * A repeated tag replaces the earlier one, as in OProfile.  For Tally's own attributes that is
+ * refused, as it would read as a choice of both.
+ */
 static bool is_repeated(const struct strlist *part, size_t index, enum spec_tag tag)
 {
 	if (tag != SPEC_ATTRIBUTE + DB_ATTR_thread &&
@@ -226,6 +231,39 @@ static int add_part(struct spec *spec, const struct strlist *part, const char *r
 	return result;
 }
 
+/* Reads the same file as the collector does, so that the two agree on a name. */
+static void add_user_name(struct strlist *names, uint64_t uid)
+{
+	FILE *users = fopen("/etc/passwd", "re");
+	const struct passwd *entry = NULL;
+
+	while (users && (entry = fgetpwent(users)) && entry->pw_uid != uid)
+		continue;
+	memory_need(!entry || strlist_add(names, entry->pw_name));
+	if (users)
+		fclose(users);
+}
+
+/*
+ * Sessions record a user's name and not the number.  So a number can be matched only on the host
+ * that recorded it, except that 0 is root everywhere.
+ */
+static void resolve_user_numbers(struct spec *spec)
+{
+	struct strlist *users = &spec->values[SPEC_USER];
+	struct utsname machine;
+	uint64_t uid;
+
+	for (size_t i = 0, count = users->count; i < count; i++) {
+		if (!number_parse(users->items[i], 10, &uid))
+			continue;
+		add_user_name(&spec->local_users, uid);
+		memory_need(uid != 0 || strlist_add(users, "root"));
+	}
+	if (spec->local_users.count && uname(&machine) == 0)
+		spec->local_host = memory_intern(machine.nodename);
+}
+
 static void check_sessions(const struct strlist *part)
 {
 	size_t count = 0;
@@ -234,8 +272,7 @@ static void check_sessions(const struct strlist *part)
 		count += tag_of(part->items[i]) == SPEC_SESSION;
 	if (count > 1)
 		log_line("warning: only the last session: counts; add up with session:A,B, or "
-			 "compare "
-			 "with { session:A } { session:B }");
+			 "compare with { session:A } { session:B }");
 }
 
 int spec_parse(struct spec specs[2], const struct strlist *words, const char *root,
@@ -254,6 +291,7 @@ int spec_parse(struct spec specs[2], const struct strlist *words, const char *ro
 			result = add_part(&specs[side], &parts[OLD + side], root, err);
 		if (result == 0)
 			result = order_range(&specs[side], err);
+		resolve_user_numbers(&specs[side]);
 	}
 	for (int i = 0; i < PARTS; i++) {
 		check_sessions(&parts[i]);
@@ -267,6 +305,7 @@ void spec_free(struct spec *spec)
 	for (enum spec_tag tag = 0; tag < SPEC_TAGS; tag++)
 		strlist_free(&spec->values[tag]);
 	strlist_free(&spec->files);
+	strlist_free(&spec->local_users);
 	buf_free(&spec->text);
 	buf_free(&spec->narrowing);
 }
@@ -343,14 +382,16 @@ static bool takes_number(const struct strlist *values, uint64_t number, bool rec
 	return !values->count;
 }
 
-bool spec_takes_event(const struct spec *spec, const struct eventspec *event)
+bool spec_takes_event(const struct spec *spec, const struct eventspec *event, uint64_t shown_count)
 {
 	const struct strlist *v = spec->values;
 	bool is_named = !v[SPEC_EVENT].count;
 
 	for (size_t i = 0; i < v[SPEC_EVENT].count; i++)
 		is_named |= db_event_names_agree(v[SPEC_EVENT].items[i], event->name);
-	return is_named && takes_number(&v[SPEC_COUNT], event->count, true) &&
+	return is_named &&
+	       (takes_number(&v[SPEC_COUNT], event->count, true) ||
+		takes_number(&v[SPEC_COUNT], shown_count, true)) &&
 	       takes_number(&v[SPEC_UNIT_MASK], event->mask, true);
 }
 
@@ -364,7 +405,9 @@ static bool takes_text(const struct strlist *patterns, const char *text)
 	return !patterns->count;
 }
 
-/* As tallyctl takes them: a name that is longer than the kernel keeps, or a group above this one.
+/*
+ * Matches as tallyctl's --process and --cgroup do: a name may be longer than the kernel keeps, and
+ * a cgroup includes those below it.
  */
 static bool takes_as_target(const struct strlist *wanted, unsigned attribute, const char *text)
 {
@@ -379,6 +422,13 @@ static bool takes_as_target(const struct strlist *wanted, unsigned attribute, co
 	return false;
 }
 
+/* Live samples have no host. */
+static bool takes_as_local_user(const struct spec *spec, const struct db_context *context)
+{
+	return spec->local_host && strlist_has(&spec->local_users, context->user) &&
+	       (!*context->host || strcmp(context->host, spec->local_host) == 0);
+}
+
 bool spec_takes_context(const struct spec *spec, const struct db_context *context)
 {
 	for (unsigned i = 0; i < DB_ATTRIBUTE_COUNT; i++) {
@@ -386,6 +436,8 @@ bool spec_takes_context(const struct spec *spec, const struct db_context *contex
 		struct db_value value =
 			wanted->count ? db_context_get(context, i) : (struct db_value){ 0 };
 
+		if (i == DB_ATTR_user && takes_as_local_user(spec, context))
+			continue;
 		if (value.text ? !takes_text(wanted, value.text) &&
 					 !takes_as_target(wanted, i, value.text)
 			       : !takes_number(wanted, value.number, value.is_present))

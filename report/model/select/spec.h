@@ -25,6 +25,7 @@ enum spec_tag {
 	SPEC_TID = SPEC_ATTRIBUTE + DB_ATTR_tid,
 	SPEC_CPU = SPEC_ATTRIBUTE + DB_ATTR_cpu,
 	SPEC_HOST = SPEC_ATTRIBUTE + DB_ATTR_host,
+	SPEC_USER = SPEC_ATTRIBUTE + DB_ATTR_user,
 	SPEC_RUN = SPEC_ATTRIBUTE + DB_ATTR_run,
 	SPEC_PLAIN = SPEC_ATTRIBUTE + DB_ATTRIBUTE_COUNT, /* the words with no tag */
 	SPEC_TAGS,
@@ -40,6 +41,10 @@ struct spec {
 	bool by_identity;     /* those select images with their identity, whatever the name */
 	struct buf text;      /* as it was typed */
 	struct buf narrowing; /* the same, less the words that name sessions */
+
+	/* The names that this host has for the numbers of "user:", and the name of this host. */
+	struct strlist local_users;
+	const char *local_host;
 };
 
 /*
@@ -56,7 +61,9 @@ void spec_free(struct spec *spec);
  */
 bool spec_takes_image(const struct spec *spec, const char *app, const struct db_image *image,
 		      const char *name);
-bool spec_takes_event(const struct spec *spec, const struct eventspec *event);
+
+/* "count:" takes the event's own count, which may be 0, or the one that reports show for it. */
+bool spec_takes_event(const struct spec *spec, const struct eventspec *event, uint64_t shown_count);
 bool spec_takes_context(const struct spec *spec, const struct db_context *context);
 bool spec_takes_run(const struct spec *spec, const char *host, uint64_t number);
 

@@ -79,7 +79,5 @@ int loader_finish_time(struct loader *l, struct errmsg *err)
 				  l->options->session_dir);
 	for (size_t i = 0; i < p->sample_count; i++)
 		p->samples[i].count = (uint64_t)(((int64_t)p->samples[i].count + 500) / 1000);
-	for (size_t i = 0; i < p->interval_count; i++)
-		p->intervals[i].samples /= 1000;
 	return 0;
 }

@@ -41,11 +41,10 @@ static const struct origin *origin_of(struct profile *p, const struct db_run *ru
 	return p->origins = origin;
 }
 
-/* Only clocks and cycles can do without a count. */
+/* Notes the cycles in a sample.  An event that has no count and is no clock can only be cycles. */
 static void take_period(struct metadata *meta, const struct db_event *event)
 {
-	if (!event->period || event->spec.count || strstr(event->spec.name, "clock") ||
-	    strcmp(event->spec.name, DB_EVENT_TIMER) == 0)
+	if (!event->period || event->spec.count || profile_is_clock(&event->spec))
 		return;
 	meta->least_cycles =
 		meta->most_cycles ? MIN(meta->least_cycles, event->period) : event->period;

@@ -67,19 +67,24 @@ static void add_file(struct excerpt *e, const struct source_file *source, const 
 	}
 }
 
+const char *excerpt_why_no_lines(const struct image *image)
+{
+	if (image_is_missing(image))
+		return "The build that ran has been replaced or removed; put it under "
+		       "--image-path.";
+	return "There is no line information for this; build it with -g, or install its debug "
+	       "files.";
+}
+
 struct excerpt excerpt_source(const struct annotation *a, const struct sample *members,
 			      size_t count, struct dwarf *dwarf)
 {
-	struct excerpt e = { .trouble = "There is no line information for this; build it with -g, "
-					"or install its debug files." };
+	struct excerpt e = { .trouble = excerpt_why_no_lines(members->at->image) };
 	struct hit *hits = sorted_hits(members, count, dwarf), *first = hits, *end;
 	const struct source_file *source;
 	uint64_t nowhere = 0;
 	bool found = false;
 
-	if (image_is_missing(members->at->image))
-		e.trouble = "The build that ran has been replaced or removed; put it under "
-			    "--image-path.";
 	for (; first < hits + count && first->source.file; first = end) {
 		for (end = first; end < hits + count && end->source.file == first->source.file;)
 			end++;

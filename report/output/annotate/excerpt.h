@@ -24,4 +24,7 @@ struct excerpt excerpt_source(const struct annotation *a, const struct sample *m
 			      size_t count, struct dwarf *dwarf);
 struct excerpt excerpt_assembly(const struct sample *members, size_t count);
 
+/* The "trouble" for a function of this image that has no line information. */
+const char *excerpt_why_no_lines(const struct image *image);
+
 #endif

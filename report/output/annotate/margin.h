@@ -5,9 +5,7 @@
 
 #include "report/output/annotate/annotate.h"
 
-/*
- * One whole line: the counts of the samples, or blanks if there are none; the text; and a remark.
- */
+/* Writes a line: the samples' counts or blanks, the text, and a remark that may be NULL. */
 void margin_line(FILE *out, const struct annotation *a, const struct sample *members, size_t count,
 		 const char *text, const char *remark);
 

@@ -168,7 +168,10 @@ static int print_files(struct listing *l, const struct rows *files, struct errms
 	return result;
 }
 
-/* The busiest of those whose binary is missing; else the busiest of all, if its debug file is. */
+/*
+ * The image to blame when no sample has a line: the busiest whose binary is missing, or else the
+ * busiest of all if its debug file is missing.  NULL if there is neither.
+ */
 static const struct image *busiest_missing(const struct profile *p)
 {
 	const struct sample *best = p->samples;

@@ -116,8 +116,7 @@ static void check_unique(const char *path, const char *name)
 
 		if (other->file.path == path) {
 			log_line("warning: %s is taken for both %s and %s; give --search-dirs the "
-				 "top "
-				 "of the source tree",
+				 "top of the source tree",
 				 path, other->name, name);
 			return;
 		}
@@ -164,7 +163,7 @@ const struct source_file *sources_read(const struct annotation *a, const char *n
 
 	if (intern_count(&entries) == known)
 		return &entry->file;
-	path = find(a, name);
+	path = *name ? find(a, name) : NULL;
 	if (path && path != name)
 		check_unique(path, name);
 	if (path)

@@ -64,7 +64,7 @@ static void write_side(FILE *out, const struct profile *p)
 	putc(']', out);
 	write_text(out, "sessions", p->meta.sessions);
 	write_text(out, "narrowing", p->meta.narrowing);
-	write_key(out, "facts");
+	write_key(out, "metadata");
 	literal_strings(out, metadata_describe_fully(&p->meta));
 	write_key(out, "notes");
 	literal_strings(out, metadata_caveats(&p->meta));

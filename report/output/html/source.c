@@ -2,6 +2,7 @@
 #include "report/output/html/source.h"
 
 #include "report/base/memory.h"
+#include "report/output/annotate/excerpt.h"
 #include "report/output/annotate/sources.h"
 #include "report/output/html/literal.h"
 
@@ -71,11 +72,7 @@ static size_t write_file(FILE *out, const struct source *s, size_t first)
 void source_write(FILE *out, struct source *s)
 {
 	if (!s->count) {
-		literal_string(out, image_is_missing(s->image)
-					    ? "The build that ran has been replaced or removed; "
-					      "put it under --image-path."
-					    : "There is no line information for this; build it "
-					      "with -g, or install its debug files.");
+		literal_string(out, excerpt_why_no_lines(s->image));
 		return;
 	}
 	sort_and_merge(s);

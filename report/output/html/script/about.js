@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What does not change with the selection: the title, and the facts of the session. */
+/* What does not change with the selection: the title, and the metadata of the session. */
 
 import { byId, element, setText } from "./dom.js";
 import { attributes, UNKNOWN } from "./labels.js";
@@ -64,8 +64,8 @@ export function showAbout() {
     (isDifferential ? `, against ${describeSide(BEFORE)}` : ""));
   setText("narrowing", narrowing && `This page holds only part of the profile. Filtered by: ${narrowing}`);
   byId("see-notes").hidden = !hasNotes;
-  byId("see-notes").addEventListener("click", () => byId("facts").focus());
-  stored.sides.forEach(({ facts, notes }, side) => byId("facts").append(
-    ...facts.map((fact) => element("li", side ? "faint" : "", side ? `Before: ${fact}` : fact)),
+  byId("see-notes").addEventListener("click", () => byId("metadata").focus());
+  stored.sides.forEach(({ metadata, notes }, side) => byId("metadata").append(
+    ...metadata.map((line) => element("li", side ? "faint" : "", side ? `Before: ${line}` : line)),
     ...notes.map((note) => element("li", "note", `Note${side ? ", before" : ""}: ${note}`))));
 }

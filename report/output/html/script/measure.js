@@ -94,7 +94,9 @@ export class Measure {
 
   /** @param {number} value */
   textWithUnit(value) {
-    return this.text(value) + { samples: " samples", seconds: " s", percent: "%" }[this.unit];
+    const noun = value === 1 ? " sample" : " samples";
+
+    return this.text(value) + { samples: noun, seconds: " s", percent: "%" }[this.unit];
   }
 
   /** @param {string} words  Of a column of amounts. */

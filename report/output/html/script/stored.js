@@ -18,7 +18,7 @@
  * @property {StoredSlice[]} slices
  * @property {string} sessions
  * @property {string} narrowing  The words and options that left samples out.
- * @property {string[]} facts
+ * @property {string[]} metadata
  * @property {string[]} notes
  *
  * @typedef {object} StoredFile
