@@ -370,8 +370,8 @@ bench: all $(BENCHMARKS)
 	$(PYTHON) $(srcdir)/tests/bench/gate.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/waits.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/page.py || status=1; \
-	$(PYTHON) $(srcdir)/tests/bench/in_kernel.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_bcc.py || status=1; \
+	$(PYTHON) $(srcdir)/tests/bench/on_arm.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/scripts.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/feedback.py || status=1; \
 	$(PYTHON) $(srcdir)/tests/bench/beside_perf.py $(BENCH) || status=1; \

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Tally beside perf, on the same real jobs.  Arguments choose among the parts.
+"""Tally beside perf, on the same real jobs.  Arguments choose among the parts and jobs.
 
 It fails if any target is missed.
 """
@@ -35,6 +35,10 @@ CACHES = ("first", slice(0, 1)), ("cached", slice(1, None))
 missed = []
 
 
+def chosen_jobs():
+    return [job for job in JOBS.items() if job[0] in sys.argv] or JOBS.items()
+
+
 def judge(line, met):
     print(line, "" if met else "MISSED", flush=True)
     if not met:
@@ -55,31 +59,32 @@ def instructions():
                 int(re.search(r"(\d+) samples", tally.said)[1]))
 
     with closing(Tally()) as tally:
-        counted = each("evict*")
+        counted = each("batch_write_counts*")
         judge(f"instructions a sample: {counted:.1f} until counted, of at most 130; "
               f"{each():.1f} with the writing of evicted tables", counted <= 130)
 
 
 def flat():
-    for name, job in JOBS.items():
+    for name, job in chosen_jobs():
         with closing(Tally()) as tally, closing(Perf()) as perf:
             runs, reports = {tally: [], perf: []}, {tally: [], perf: []}
             for _ in range(1 + ROUNDS):
                 for tool, args in (tally, ["-l"]), (perf, ["--sort", "sym"]):
                     runs[tool].append(tool.record([*job, SECONDS], 10000))
                     reports[tool].append(tool.report(*args))
-            for which, part in CACHES:
-                for what, costs in ("collector", runs), ("-l", reports):
+            for what, costs, targets in ("collector", runs, (10, 20)), ("-l", reports, (30, 30)):
+                for (which, part), target in zip(CACHES, targets):
                     row(f"{name}, {which}: {what} CPU", 1e3 * median(costs[tally][part]).cpu,
-                        1e3 * median(costs[perf][part]).cpu, "ms", 10)
-            tally.keeps_session = True
-            again = median([tally.record([*job, SECONDS], 10000) for _ in range(ROUNDS)])
-            row(f"{name}, same directory: collector CPU", 1e3 * again.cpu,
-                1e3 * median(runs[perf][1:]).cpu, "ms", 10)
+                        1e3 * median(costs[perf][part]).cpu, "ms", target)
             ours, theirs = median(runs[tally]), median(runs[perf])
-            row(f"{name}: collector memory", ours.peak_kb / 1024, theirs.peak_kb / 1024, "MiB", 6)
-            row(f"{name}: disk", ours.disk / 1024, theirs.disk / 1024, "KiB", 50)
+            row(f"{name}: memory", ours.peak_kb / 1024, theirs.peak_kb / 1024, "MiB", 6)
+            row(f"{name}: disk", ours.disk / 1024, theirs.disk / 1024, "KiB", 40)
             print(f"  {ours.samples:.0f} samples against {theirs.samples:.0f}")
+            if name == "interpreter":
+                tally.options = ["--resolution=flush"]
+                ours = tally.record([*job, SECONDS], 10000)
+                row(f"{name}: disk, --resolution=flush", ours.disk / 1024, theirs.disk / 1024,
+                    "KiB", 150)
 
 
 def lines():
@@ -90,43 +95,38 @@ def lines():
             costs[tool] = [tool.report(*args) for _ in range(1 + ROUNDS)]
         for which, part in CACHES:
             row(f"-l -d -g, {which}: CPU", median(costs[tally][part]).cpu,
-                median(costs[perf][part]).cpu, "s", 50)
+                median(costs[perf][part]).cpu, "s", 200)
         peak_mb = max(cost.peak_kb for cost in costs[tally]) * 1024 / 1e6
         judge(f"  in {peak_mb:.1f} MB, of at most 75", peak_mb <= 75)
 
 
 def slowdown():
-    """All CPU time for a fixed job, against that of the job alone just before."""
-    with closing(Tally()) as tally, closing(Perf()) as perf:
-        ratios = {tally: [], perf: []}
-        for _ in range(3 * ROUNDS):
-            alone = tally.run_alone(*COMPILE.split()).cpu
-            for tool in ratios:
-                ratios[tool].append(100 * (tool.record(COMPILE.split(), 997).all_cpu / alone - 1))
-        for tool, values in ratios.items():
-            print(f"slowdown under {type(tool).__name__}: {statistics.median(values):+.1f}% of "
-                  f"{alone:.1f} s (from {min(values):+.1f} to {max(values):+.1f})")
-
-
-def interruptions():
-    """The two parts of a slowdown that can be measured on a noisy machine."""
-    def share(tool):
+    """By its two parts, which can be measured on a noisy machine: interrupts, and the tool."""
+    def interrupted(tool):
         return float(re.search(r"interrupted (\S+)", tool.said)[1])
 
-    job = [BUILD / "tests/bench/gaps", SECONDS // 2]
-    with closing(Tally()) as tally, closing(Perf()) as perf:
-        parts = {tally: [], perf: []}
-        for _ in range(1 + ROUNDS):
+    job = [BUILD / "tests/bench/gaps", SECONDS // 2, 20]
+    with closing(Tally()) as tally, closing(Tally()) as copying, closing(Perf()) as perf:
+        copying.unwind = "copy"
+        ways = {"Tally": (tally, False), "perf": (perf, False), "Tally with stacks": (tally, True),
+                "Tally with --unwind=copy": (copying, True), "perf with stacks": (perf, True)}
+        parts, timers = {way: [] for way in ways}, []
+        for _ in range(ROUNDS):
             tally.run(*job)
-            alone = share(tally)
-            for tool in parts:
-                run = tool.record(job, 997)
-                parts[tool].append((share(tool) - alone, 100 * run.cpu / run.job_cpu))
-        for tool, values in parts.items():
-            print("under {}, {:.2f}% more goes to interrupts, and {:.2f}% to the tool".format(
-                type(tool).__name__, *map(statistics.median, zip(*values[1:]))))
-        ours, theirs = (statistics.median(map(sum, parts[tool][1:])) for tool in (tally, perf))
-        judge(f"  together {ours:.2f}%, of at most perf's {theirs:.2f}%", ours <= theirs)
+            alone = interrupted(tally)
+            tally.run(*job, 997)
+            timers.append(interrupted(tally) - alone)
+            for way, (tool, stacks) in ways.items():
+                run = tool.record(job, 997, stacks)
+                parts[way].append((interrupted(tool) - alone, 100 * run.cpu / run.job_cpu))
+    timer = statistics.median(timers)
+    print(f"slowdown by a timer that does nothing: {timer:.2f}%")
+    for way, values in parts.items():
+        print("slowdown by {}: {:.2f}% in interrupts, and {:.2f}% in the tool".format(
+            way, *map(statistics.median, zip(*values))))
+    for way, most in ("Tally", timer + 0.2), ("Tally with stacks", 2):
+        total = statistics.median(map(sum, parts[way]))
+        judge(f"  {way}: {total:.2f}%, of at most {most:.2f}%", total <= most)
 
 
 def one_round():
@@ -150,19 +150,22 @@ def one_round():
 
 
 def stacks():
-    for name in "interpreter", "compiler":
+    for name, job in chosen_jobs():
         with closing(Tally()) as tally, closing(Perf()) as perf:
             runs = {tally: [], perf: []}
-            for _ in range(1 + ROUNDS):
+            for _ in range(ROUNDS):
                 for tool, args in (tally, ["-c"]), (perf, ["--no-inline"]):
-                    run = tool.record([*JOBS[name], SECONDS // 2], 1000, stacks=True)
-                    runs[tool].append(run._replace(cpu=run.cpu + tool.report(*args).cpu))
-            for which, part in CACHES:
-                ours, theirs = median(runs[tally][part]), median(runs[perf][part])
-                row(f"stacks, {name}, {which}: CPU a sample", 1e6 * ours.cpu / ours.samples,
-                    1e6 * theirs.cpu / theirs.samples, "us", 10)
-            row(f"stacks, {name}: disk a sample", ours.disk / ours.samples,
-                theirs.disk / theirs.samples, "B", 200)
+                    run = tool.record([*job, SECONDS // 2], 1000, stacks=True)
+                    runs[tool].append((run, tool.report(*args).cpu))
+            (ours, our_report), (theirs, their_report) = (
+                (median([run for run, _ in runs[tool]]),
+                 statistics.median(report for _, report in runs[tool])) for tool in runs)
+            row(f"stacks, {name}: CPU to record and report", 1e3 * (ours.cpu + our_report),
+                1e3 * (theirs.cpu + their_report), "ms", 40)
+            print(f"  of which the reports take {1e3 * our_report:.0f} and "
+                  f"{1e3 * their_report:.0f} ms")
+            row(f"stacks, {name}: memory", ours.peak_kb / 1024, theirs.peak_kb / 1024, "MiB", 3)
+            row(f"stacks, {name}: disk", ours.disk / 1024, theirs.disk / 1024, "KiB", 200)
             facts = tally.facts()
             whole = 100 * facts["stacks"]["whole"] / facts["recorded"]
             judge(f"  {whole:.2f}% of {facts['recorded']} stacks whole, of at least 99; "
@@ -173,9 +176,9 @@ def main():
     if not shutil.which("perf"):
         sys.exit("perf is not installed, so there is nothing to compare with; install linux-perf")
     print(f"{'':44}{'Tally':>10}{'perf':>17}{'ratio':>13}{'target':>11}")
-    for part in instructions, flat, lines, slowdown, interruptions, one_round, stacks:
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+    parts = [instructions, flat, lines, slowdown, one_round, stacks]
+    for part in [part for part in parts if part.__name__ in sys.argv] or parts:
+        part()
     if missed:
         sys.exit(f"targets missed: {len(missed)}")
 

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * "gaps SECONDS [DEPTH]": spins on the clock, and prints the percentage of the time that went to
- * brief interruptions.  Unlike the time of a real job, that hardly depends on what else the host is
- * doing.
+ * "gaps SECONDS [DEPTH [HZ]]": spins on the clock, and prints the percentage of the time that went
+ * to brief interruptions.  Unlike the time of a real job, that hardly depends on what else the host
+ * is doing.  With HZ, a timer that records nothing interrupts it at that rate.
  */
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 
 #include "libutil/os/clock.h"
 
@@ -33,8 +36,23 @@ static NOINLINE void descend(uint64_t length, uint64_t depth)
 	__asm__ volatile("" ::: "memory"); /* so that those are no tail calls */
 }
 
+/* An event that has no ring buffer drops its samples. */
+static bool start_idle_timer(uint64_t hz)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = NS_PER_SEC / MAX(hz, 1) };
+
+	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc > 3 && !start_idle_timer(strtoull(argv[3], NULL, 10))) {
+		perror("cannot start the timer");
+		return 1;
+	}
 	descend((argc > 1 ? strtoull(argv[1], NULL, 10) : 1) * NS_PER_SEC,
 		argc > 2 ? strtoull(argv[2], NULL, 10) : 0);
 	return 0;

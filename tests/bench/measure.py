@@ -25,17 +25,27 @@ def peak_kb(pid):
         return 0
 
 
+def mapped_kb(smaps):
+    """What is resident, with the whole of each ring buffer."""
+    return sum(int(size if "[perf_event]" in name else resident) for name, size, resident
+               in re.findall(r"(?ms)^[0-9a-f]+-(.*?)^Size: +(\d+).*?^Rss: +(\d+)", smaps))
+
+
 def whole_kb(pid):
-    """What is resident now, with all of its ring buffers, BPF maps and BPF programs."""
+    """The same for a running process, with its BPF maps and programs."""
     try:
-        kb = 0
-        for name, size, resident in re.findall(r"(?ms)^[0-9a-f]+-(.*?)^Size: +(\d+).*?^Rss: +(\d+)",
-                                               Path(f"/proc/{pid}/smaps").read_text()):
-            kb += int(size if "[perf_event]" in name else resident)
+        kb = mapped_kb(Path(f"/proc/{pid}/smaps").read_text())
         for info in Path(f"/proc/{pid}/fdinfo").iterdir():
             kb += sum(map(int, re.findall(r"memlock:\s+(\d+)", info.read_text()))) // 1024
         return kb
     except OSError:
+        return 0
+
+
+def anonymous_kb(pid):
+    try:
+        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    except (OSError, TypeError):
         return 0
 
 
@@ -45,7 +55,9 @@ def cpu_seconds(pid):
 
 
 def size_of(folder):
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    """Of everything but the copies of binaries."""
+    return sum(path.stat().st_size for path in folder.rglob("*")
+               if path.is_file() and path.suffix != ".elf")
 
 
 def median(runs):
@@ -64,7 +76,7 @@ class Tool:
         shutil.rmtree(self.home)
 
     def run(self, *command, watched=None):
-        """watched() gives the pid whose memory counts, if not that of the command's own tree."""
+        """watched() gives the kB in use, from the command's pid."""
         began, peak = time.monotonic(), 0
         with open(self.home / "errors", "w+") as errors:
             child = subprocess.Popen(list(map(str, command)), env=self.env, cwd=self.home,
@@ -73,7 +85,7 @@ class Tool:
                 pid, status, usage = os.wait4(child.pid, os.WNOHANG if watched else 0)
                 if pid:
                     break
-                peak = max(peak, whole_kb(watched(child.pid)))
+                peak = max(peak, watched(child.pid))
                 time.sleep(0.05)
             child.returncode = status
             errors.seek(0)
@@ -90,27 +102,34 @@ class Tool:
 
     def record(self, job, hz, stacks=False):
         cost = self.run(*self.recorder(hz, stacks), BUILD / "tests/bench/timed", "job-cpu", *job,
-                        watched=self.collector)
+                        watched=self.memory_kb)
         job_cpu = float((self.home / "job-cpu").read_text().split()[0])
         return Recording(cost.cpu - job_cpu, cost.peak_kb, job_cpu, cost.cpu, *self.outcome())
 
 
 class Tally(Tool):
-    keeps_session = False  # and so the kernel's symbols in it
+    """Its cache of binaries is in the session directory, which stays as perf's ~/.debug does."""
+
     unwind = "auto"
+    options = ()
 
     def recorder(self, hz, stacks):
-        if not self.keeps_session:
-            shutil.rmtree(self.home / "session", ignore_errors=True)
+        shutil.rmtree(self.home / "session/samples", ignore_errors=True)
         return [BUILD / "tallyctl", f"--frequency={hz}", f"--callgraph={127 * stacks}",
-                f"--unwind={self.unwind}", "--event=TIMER", "--run", "--"]
+                f"--unwind={self.unwind}", "--event=TIMER", *self.options, "--run", "--"]
 
-    def collector(self, _):
-        lock = self.home / "session/lock"
-        return lock.read_text().strip() or 0 if lock.exists() else 0
+    def collector(self):
+        try:
+            return (self.home / "session/lock").read_text().strip() or 0
+        except FileNotFoundError:
+            return 0
+
+    def memory_kb(self, tallyctl):
+        """The two programs share their libraries, which count once."""
+        return whole_kb(self.collector()) + anonymous_kb(tallyctl)
 
     def collector_cost(self):
-        pid = self.collector(None)
+        pid = self.collector()
         return Cost(cpu_seconds(pid), peak_kb(pid), 0)
 
     def facts(self):
@@ -118,7 +137,7 @@ class Tally(Tool):
                                                   env=self.env))["samples"]
 
     def outcome(self):
-        return self.facts()["recorded"], size_of(self.home / "session/samples/current")
+        return self.facts()["recorded"], size_of(self.home / "session")
 
     def report(self, *args):
         return self.run_alone(BUILD / "tallyreport", *args)
@@ -130,8 +149,8 @@ class Perf(Tool):
         return ["perf", "record", "-e", "cpu-clock", "-c", 10**9 // hz,
                 *["--call-graph", "dwarf"] * stacks, "--"]
 
-    def collector(self, pid):
-        return pid
+    def memory_kb(self, pid):
+        return whole_kb(pid)
 
     def outcome(self):
         return (int(re.search(r"\((\d+) samples\)", self.said)[1]),

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """whole_stacks.py [JOB...]: the share of whole stacks on real programs, beside perf's.
 
-Both copy 64 kB of each stack.  perf does not say whether a stack is whole, so one of its stacks
-counts if it ends in an entry's name or in the first 64 bytes of a program's entry point.
+Tally unwinds in its default way, and perf copies 64 kB of each stack.  perf does not say whether a
+stack is whole, so one of its stacks counts if it ends in the C library's start-up code, in an
+entry's name or in the first 64 bytes of a program's entry point.
 """
 import collections
 import functools
@@ -18,6 +19,7 @@ from measure import SOURCE, Perf, Tally
 
 HZ, TARGET = 499, 99.5
 ENTRIES = re.compile(r"_start|_dl_start_user|_*clone3?|ret_from_fork\w*|"
+                     r"__libc_start_\w*main.*|start_thread|"
                      r"runtime\.(goexit|mstart|rt0_go|mcall|morestack)\b.*")
 SCRIPT = ("let n=0;for(const end=Date.now()+3000;Date.now()<end;){const a=[];"
           "for(let i=0;i<2e4;i++)a.push({k:'k'+i*7%1000,v:i});a.sort((x,y)=>x.k<y.k?-1:1);"
