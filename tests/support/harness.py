@@ -1,6 +1,7 @@
 """What the end-to-end tests share: a private home and session, the tools, and test programs."""
 import atexit
 import collections
+import contextlib
 import csv
 import functools
 import io
@@ -127,10 +128,22 @@ class Case(unittest.TestCase):
 
     def end_collector(self):
         """A sanitizer's findings in a detached collector show only in its log."""
+        if os.geteuid() == 0 and "user" not in self.options:
+            os.chown(self.dir, 0, 0)  # root refuses a session below another user's folder
         self.ctl("--shutdown", f"--session-dir={self.session}", status=None)
+        self.wait_until(lambda: not self.has_collector())
         log = self.session / "tallyd.log"
         if os.path.exists(log):
             self.assertNotRegex(log.read_text(errors="replace"), "Sanitizer|runtime error")
+
+    def has_collector(self):
+        """Whether one that tallyctl started still has a session in this test's folder."""
+        mark = os.fsencode(f"--no-stored-settings\0--session-dir={self.dir}/")
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if mark in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    return True
+        return False
 
     def need_perf(self, whole_system=False):
         self.takes_real_samples = True
