@@ -50,8 +50,8 @@ ARCHITECTURES = {"arm": "arm", "aarch64": "arm64", "mips": "mips", "powerpc": "p
                  "riscv": "riscv", "i686": "x86", "x86_64": "x86"}
 
 # What Debian's kernels need for the shared folder, in order.
-SHARING = ("virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci netfs "
-           "fscache 9pnet 9pnet_virtio 9p").split()
+SHARING = ("virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci "
+           "virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p").split()
 
 
 @functools.lru_cache(maxsize=None)

@@ -103,6 +103,17 @@ busybox_for()
 	rm -r busybox
 }
 
+# perf_for ARCH: Debian's perf, with every library that it may need.
+perf_for()
+{
+	local libraries
+
+	use_suite bookworm "$1"
+	mapfile -t libraries < <(private_apt apt-cache depends --recurse --important linux-perf |
+		grep -E '^(lib|zlib)')
+	unpack linux-perf "${libraries[@]}"
+}
+
 make_part()
 {
 	case $1 in
@@ -111,6 +122,12 @@ make_part()
 	libraries-*)
 		use_suite bookworm "${1#libraries-}"
 		unpack libc6 libgcc-s1 libpopt0 libbpf1 libelf1 zlib1g libreadline8 libtinfo6 lua5.{1,3,4}
+		;;
+	perf-*) perf_for "${1#perf-}" ;;
+	arm-stock)
+		use_suite bookworm armhf
+		unpack "$(depends linux-image-armmp '^linux-image')"
+		ln -s boot/vmlinuz-* image
 		;;
 	arm64-5.10) stock_kernel bullseye arm64 linux-headers-arm64 linux-image-arm64 ;;
 	arm64-6.1) stock_kernel bookworm arm64 linux-headers-arm64 linux-image-arm64 ;;

@@ -16,6 +16,15 @@ class Builds(Case):
                        check=True, **self.popen_options({}))
         self.assertEqual(self.symbols(), {name: 2 * count for name, count in counts.items()})
 
+    def test_the_one_file_is_no_report_tool(self):
+        need("qemu-ppc")
+        for name, status, said in (("opreport", 1, "use tallyctl --report"),
+                                   ("tally-noreport", 0, "--start")):
+            done = subprocess.run(["qemu-ppc", "-0", name, cross("powerpc-linux-gnu"), "--help"],
+                                  capture_output=True, text=True)
+            self.assertEqual(done.returncode, status)
+            self.assertIn(said, done.stdout + done.stderr)
+
     def test_one_small_static_file(self):
         for triple, limit in ("arm-linux-gnueabi", 350000), ("mipsel-linux-gnu", 450000):
             size = cross(triple).stat().st_size

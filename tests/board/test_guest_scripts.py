@@ -95,9 +95,9 @@ class InKernel:
         self.assertTrue(having(stacks, "main", "through_kernel", "vfs_read"))
 
     def test_the_same_stacks_as_the_copy_gives(self):
-        checked, differ = compared_walks(self, self.use("in_kernel"))
+        checked = compared_walks(self, self.use("in_kernel"))
         stacks = self.stacks()
-        print(f"     {checked} of {stacks.total()} stacks needed no copy, and {differ} differ")
+        print(f"     {checked} of {stacks.total()} stacks needed no copy")
         self.assertAbove(checked, stacks.total() / 2)
         self.assertWhole(stacks)
 

@@ -19,9 +19,9 @@ class InKernel(Case):
                         ("/usr/bin/python3", PROGRAMS / "scripts/work.py", "awaits", 0.3),
                         ("node", "-e", "for (const t = Date.now(); Date.now() - t < 600;) "
                          "JSON.parse(JSON.stringify([...Array(99).keys()]))"),
-                        ("gcc", "-O2", "-D_GNU_SOURCE", "-S", "-o", "out", PROGRAMS / "lives.c")]:
+                        ("gcc", "-O2", "-D_GNU_SOURCE", "-S", *[PROGRAMS / "lives.c"] * 5)]:
             said = self.profile(*command, settings=BPF).stderr
-            self.assertAbove(compared_walks(self, said)[0], 20, command)
+            self.assertAbove(compared_walks(self, said), 20, command)
 
     def test_frames_of_any_size(self):
         self.profile(compiled("huge_frames.c", "-O2", "-fno-stack-clash-protection"), 800,
@@ -29,6 +29,14 @@ class InKernel(Case):
         stacks = having(self.stacks(), "leaf")
         self.assertAbove(having(stacks, "_start", "main", "first", "second", "third").total(),
                          0.8 * stacks.total(), stacks)
+
+    def test_the_first_copy_of_a_stack_goes_past_untouched_pages(self):
+        brief = compiled("huge_frames.c", "-O2", "-fno-stack-clash-protection",
+                         "-DFRAME_SIZE=13000")
+        self.profile("sh", "-c", f"for n in $(seq 60); do {brief} 5 || :; done", settings=BPF)
+        stacks = having(self.stacks(), "leaf")
+        self.assertAbove(stacks.total(), 100)
+        self.assertAbove(whole_share(stacks), 95, having(stacks, CUT))
 
     def test_processes_that_live_five_milliseconds(self):
         one, two = program("one"), program("two")

@@ -104,6 +104,7 @@ class Life(Case):
         daemon = self.spawn(self.bin / "tallyd", "--foreground", "--replay=stream")
         self.assertIn("started", daemon.stderr.readline())
         self.assertEqual(self.status()["pid"], daemon.pid)
+        self.assertIn("These are the stored settings", self.ctl("--status").stdout)
         daemon.send_signal(signal.SIGHUP)
         daemon.terminate()
         self.assertEqual((daemon.wait(), total(self.rows())), (0, 3))
@@ -366,6 +367,28 @@ class Run(Case):
         stats = self.status()["samples"]
         self.assertNear(stats["taken"], 500)
         self.assertEqual("setgid" in done.stderr, stats["lost"] > 0)
+
+    def test_a_run_warns_that_it_displaces_a_whole_system_profile(self):
+        self.replay(["exec 1 x", "map 1 0x1000 0x2000 0 /x", "user 1 1 0x1000"])
+        self.ctl("--shutdown")
+        self.assertRegex(self.profile("true").stderr, "whole-system profile .*samples/previous")
+        self.assertNotIn("whole-system", self.profile("true").stderr)
+
+    def test_repeated_runs_say_nothing_twice(self):
+        said = self.profile("true", settings=["--repeat=3"]).stderr.splitlines()
+        self.assertEqual(len(said), len(set(said)), said)
+
+    def test_a_report_explains_the_samples_of_a_run_without_stacks(self):
+        self.profile(program("one"), 100, settings=["--callgraph=32"])
+        self.assertNotIn("no stack", self.report().stdout)
+        self.profile(program("two"), 100, settings=["--append"])
+        self.assertIn("no stack, as they are of runs without --callgraph", self.report().stdout)
+
+    def test_habits_from_perf_get_a_hint(self):
+        self.profile(program("one"), 50)
+        (self.dir / "perf.data").touch()
+        self.assertRefused(self.report("perf.data", status=1), "--import=perf.data")
+        self.assertRefused(self.ctl("-p", 1234, status=1), "--pid")
 
     def test_previous_and_append(self):
         self.profile(program("one"), 50, settings=["--frequency=500"])

@@ -37,7 +37,7 @@ class BesideGdb(Case):
         self.assertGreater(len(ours), STOPS / 15)  # on a busy host, fewer fit in a short run
         for pid, stack in ours.items():
             frames = [frame for frame in stack if frame]
-            self.assertLessEqual(len(frames), len(theirs[pid]))
+            self.assertLessEqual(len(frames), len(theirs[pid]), (frames, theirs[pid]))
             for (path, address), (their_path, their_address) in zip(frames, theirs[pid]):
                 self.assertIn((path, their_address - address), [(their_path, 0), (their_path, 1)])
             if all(stack):

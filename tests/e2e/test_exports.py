@@ -10,7 +10,7 @@ import subprocess
 import xml.etree.ElementTree as xml
 
 from browser import node_modules, open_browser
-from harness import PROGRAMS, Case, by, compiled, hits, mapped, output, total
+from harness import PROGRAMS, Case, by, compiled, hits, mapped, output, program, total
 from replayed import HOSTILE, Replayed, hostile_session
 from stackcheck import CUT, parse_folded
 
@@ -88,6 +88,38 @@ class Readers(Replayed):
         for choice in ["-i", "outer"], ["--inline", "-e", "outer"]:
             own = sum(own for own, _ in pprof_top(self.export("pprof", *choice)).values())
             self.assertEqual(own, total(self.rows("-l", *choice)))
+
+    def test_two_functions_of_a_script_on_one_line(self):
+        path = program("one")
+        self.replay(["exec 1 x", mapped(1, path),
+                     "script 3 inner /a.lua", "script 3 outer /a.lua", *hits(1, path, {"one": 5}),
+                     "script 3 outer /a.lua", *hits(1, path, {"one": 2})], "--callgraph=8")
+        self.assertEqual(pprof_top(self.export("pprof")),
+                         {"one": (7, 7), "inner (/a.lua)": (0, 5), "outer (/a.lua)": (0, 7)})
+        own = callgrind_costs(self.export("callgrind", "--frames=script"))
+        self.assertEqual((own["inner (/a.lua)"], own["outer (/a.lua)"]), (5, 2))
+
+    def test_pprof_of_two_builds_with_different_functions_at_one_address(self):
+        for name, count, then in ("one", 5, "--save=old"), ("two", 3, "--status"):
+            path = self.dir / name / "job"
+            path.parent.mkdir()
+            shutil.copy(program(name), path)
+            (self.dir / "stream").unlink(missing_ok=True)
+            self.replay(["exec 1 job", mapped(1, path), *hits(1, path, {name: count})])
+            self.ctl("--shutdown", then)
+        self.assertEqual(pprof_top(self.export("pprof", "{", "session:old", "}", "{}")),
+                         {"one": (-5, -5), "two": (3, 3)})
+
+    def test_each_side_of_a_pprof_differential_has_its_own_period(self):
+        path = program("one")
+        for frequency, count, then in (100, 10, "--save=old"), (1000, 300, "--status"):
+            (self.dir / "stream").unlink(missing_ok=True)
+            self.replay(["exec 1 job", mapped(1, path), *hits(1, path, {"one": count})],
+                        f"--frequency={frequency}")
+            self.ctl("--shutdown", then)
+        raw = pprof("-raw", self.export("pprof", "{", "session:old", "}", "{}"))
+        self.assertEqual(sorted(re.findall(r"^ *(-?\d+) +(-?\d+):", raw, re.M)),
+                         [("-10", "-100000000"), ("300", "300000000")])
 
     def test_options_without_effect_are_named(self):
         self.record()
@@ -184,8 +216,8 @@ class ManyMachines(Case):
 
     def test_sessions_and_archives_add_up_by_identity_and_split_by_host(self):
         arm = compiled("split.c", cc="arm-linux-gnueabi-gcc")
-        for name, program in ("one", arm), ("two", arm), ("three", compiled("split.c")):
-            shutil.copy(program, self.dir / f"{name}-split")
+        for name, binary in ("one", arm), ("two", arm), ("three", compiled("split.c")):
+            shutil.copy(binary, self.dir / f"{name}-split")
             self.board(name, self.dir / f"{name}-split", 10 ** len(name) + (name == "two"))
         sessions = "session:./one,./two,./three"
         archives = ["archive:one.kept", "archive:two.kept", "archive:three.kept"]

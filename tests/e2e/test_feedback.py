@@ -71,6 +71,14 @@ class Compilers(Feedback):
         self.assertEqual(self.export("llvm-sample", program).read_text(),
                          self.export("llvm-sample", "-x", program).read_text())
 
+    def test_threads_that_were_kept_apart_are_added_up(self):
+        program = compiled("branchy.c", "-O2")
+        self.profile("sh", "-c", f"{program} {ROUNDS}; {program} {ROUNDS}",
+                     settings=["--separate=thread"])
+        for name in "llvm-sample", "gcc-afdo", "bolt":
+            self.assertEqual(self.export(name, program).read_bytes(),
+                             self.export(name, "--merge=all", program).read_bytes())
+
     def test_a_block_shares_its_samples_on_each_architecture(self):
         """One sample where work() calls rare() weighs on that line, and none on the loop's."""
         for triple in ("x86_64-linux-gnu", "aarch64-linux-gnu", "arm-linux-gnueabi",

@@ -20,6 +20,8 @@ def build_id(path):
 
 
 class Importing(Case):
+    ungrouping = ["--no-group"]
+
     def setUp(self):
         super().setUp()
         need("perf")
@@ -37,8 +39,8 @@ class Importing(Case):
 
     def perf_report(self, keys):
         """For each event that has samples, their number by the values of the keys."""
-        text = self.perf("report", "-i", self.data, "--stdio", "--no-children", "--no-group", "-g",
-                         "none", "--max-stack=0", "-t", "\t", "-F", f"sample,{keys}")
+        text = self.perf("report", "-i", self.data, "--stdio", "--no-children", *self.ungrouping,
+                         "-g", "none", "--max-stack=0", "-t", "\t", "-F", f"sample,{keys}")
         events = []
         for line in text.splitlines():
             if line.startswith("# Samples:"):
@@ -91,6 +93,14 @@ class FromPerf(Importing):
         self.assertIn("hot_sixty", self.tool("tallyannotate", "--source").stdout)
         self.assertEqual(self.report("--verify").stderr, "")
         self.assertGreater(self.symbols(f"--since={int(time.time() - began) + 2}s").total(), 0)
+
+    def test_a_frequency_shows_as_the_period_that_it_gave(self):
+        self.record("-F", 1000, compiled("split.c"), 50)
+        self.load()
+        self.assertRegex(self.report().stdout, r"(?s) count 1000000\n.*cpu-clock:1000000\|")
+        self.assertIn('setupcount="1000000"', self.report("--xml").stdout)
+        for count in 0, 1000000:
+            self.assertEqual(self.rows(f"count:{count}"), self.rows())
 
     def test_the_kernel_has_the_names_that_perf_gives_it(self):
         self.need_root()
@@ -171,6 +181,7 @@ class FromPerf(Importing):
         self.assertRefused(self.ctl(f"--import={self.data}/data", status=1), "give the folder")
 
     def test_piped(self):
+        self.ungrouping = []  # with it, perf 6.1 crashes on about one piped file in fifty
         self.need_perf()
         split = compiled("split.c")
         with open(self.data, "wb") as file:
@@ -331,6 +342,13 @@ class Written(Importing):
         self.data.write_bytes(whole[:whole.index(r.records[-1]) + 20])
         self.assertRegex(self.load().stderr, r"cut short at byte \d+; only what comes before")
         self.assertEqual(total(self.rows()), 9)
+
+    def test_a_damaged_event_in_a_pipe_ends_the_import(self):
+        r = self.recording()
+        r.records.insert(-3, r.record(perfdata.ATTR, 0, bytes(8)))
+        self.data.write_bytes(r.piped())
+        self.assertIn("only what comes before", self.load().stderr)
+        self.assertEqual(total(self.rows()), 7)
 
     def test_sessions_are_kept_or_added_to(self):
         self.data.write_bytes(self.recording().file())

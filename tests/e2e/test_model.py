@@ -25,6 +25,7 @@ class Attributes(Case):
                          [["40", "53.3333", "0", "worker", "two", "two"],
                           ["20", "26.6667", "1", "worker", "one", "one"],
                           ["10", "13.3333", "0", "one", "one", "one"]])
+        self.assertIn(f" {self.two} ", self.report("-lf", "--by=thread").stdout)
         self.assertEqual(by(self.rows("--by=app"), "app"), {str(self.one): 35, str(self.two): 40})
         self.assertRefused(self.report("--by=colour", status=1), "colour", "thread tgid")
 
@@ -81,6 +82,24 @@ class ScriptFrames(Case):
         self.report("--verify")
         self.report("--archive=made")
         self.assertEqual(self.stacks("archive:made"), self.stacks())
+
+    def test_a_file_with_an_empty_name(self):
+        path = program("one")
+        self.replay(["exec 1 x", mapped(1, path), "script 3 inner ", *hits(1, path, {"one": 5})],
+                    "--callgraph=8")
+        done = self.tool("tallyannotate", "--source", "--frames=script", "--search-dirs=.")
+        self.assertIn("cannot find the source file", done.stderr)
+        self.assertRegex(done.stdout, r"inner total: +5 ")
+
+    def test_a_tree_has_the_whole_path_of_a_script(self):
+        path = program("one")
+        self.replay(["exec 1 x", mapped(1, path), "script 3 inner /app/a.lua",
+                     "script 7 outer /app/a.lua", *hits(1, path, {"one": 5}),
+                     *hits(1, path, {"one": 2})], "--callgraph=8")
+        text = self.report("--top-down", "-n", "--frames=script").stdout
+        self.assertEqual([line[34:] for line in text.splitlines()][:2],
+                         ["outer (/app/a.lua)  (a.lua)", "  inner (/app/a.lua)  (a.lua)"])
+        self.assertRefused(self.report("--frames=script", "a.lua", status=1), "--include-file")
 
 
 class ManySamples(Replayed):

@@ -77,6 +77,15 @@ class UsersFiles(Case):
         self.report("--archive=other")
         self.assertEqual(self.symbols("archive:other"), {"one": 5})
 
+    def test_an_archive_of_one_saved_session_needs_no_name(self):
+        path = program("one")
+        self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {"one": 5})])
+        self.ctl("--save=kept")
+        self.report("--archive=made", "session:kept")
+        self.assertEqual(self.symbols("archive:made"), {"one": 5})
+        self.assertEqual(self.symbols("archive:made", "session:kept"), {"one": 5})
+        self.assertRefused(self.report("archive:made", "-i", "a::b", status=1), "'a::b(*'")
+
     def test_the_cache_of_kernel_symbols(self):
         self.plant(".cache/tally", [*LOOKALIKES, *(f"{n:040}.syms" for n in range(20))])
         self.profile(compiled("lives.c", "-pthread", "-ldl"), "calls_the_kernel")

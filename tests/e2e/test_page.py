@@ -192,7 +192,7 @@ class Selection(InBrowser):
         self.assertEqual(self.browser.title, f"stacks on {os.uname().nodename} - Tally")
         start = re.search("Time: (.*) to ", self.report().stdout)[1]
         self.assertRegex(self.text("summary"), rf"{start}\.\d to .* NPT$")
-        self.assertIn("Stacks: 90.00% whole", self.text("facts"))
+        self.assertIn("Stacks: 90.00% whole", self.text("metadata"))
         self.assertFalse(self.find("#narrowing").is_displayed())
         self.open("--through=spin", "process:sta*", "session:current")
         self.assertRegex(self.find("#narrowing").text, r"part of .*: process:sta\* --through=spin$")
@@ -347,6 +347,13 @@ class WhenAndWho(InBrowser):
 
 
 class Kinds(InBrowser):
+    def test_one_sample_is_singular(self):
+        path = program("one")
+        self.replay(["exec 1 x", mapped(1, path), *hits(1, path, {"one": 1}), "lost 1"])
+        self.open()
+        self.assertEqual(self.text("selected"), "1 sample, 100.00%")
+        self.assertIn("1 sample (50.0%) was lost", self.text("metadata"))
+
     def test_script_and_native_frames(self):
         path, script = program("one"), self.dir / "a.lua"
         script.write_text("".join(f"line {n + 1}\n" for n in range(12)))

@@ -163,6 +163,9 @@ class Choice(Case):
         self.assertRegex(done.stderr, "using the ptrace sampler. Not perf: .*no perf_events.*Not "
                                       "module: .*Not oprofile: ")
         self.assertIn("Sampler: ptrace", self.report().stdout)
+        again = self.ctl("--append", "--repeat=2", "--run", "--", program("busy"), 10)
+        self.assertEqual(again.stderr.count("using the ptrace sampler"), 1, again.stderr)
+        self.assertRegex(self.ctl("--init").stderr, "using the ptrace sampler.*Not module: ")
         advice = self.ctl("--check").stdout
         self.assertRegex(advice, "perf +does not work: .*no perf_events")
         self.assertRegex(advice, "Next: tallyctl --run .* ptrace")

@@ -2,7 +2,7 @@
 """The differential of time, and the gate."""
 import json
 
-from harness import Case, compiled, hits, mapped, output
+from harness import Case, compiled, hits, mapped, output, program
 from replayed import Replayed
 
 SIDES = "{", "session:base", "}", "{}"
@@ -55,6 +55,8 @@ class Runs(Replayed):
         self.assertRefused(self.report("--fail-over=10", "--diff=share", *SIDES, status=1),
                            "--diff=time")
         self.assertRefused(self.report("--diff=time", status=1), "{")
+        self.assertRefused(self.report("--diff=time", "-d", *SIDES, status=1), "--details")
+        self.assertRefused(self.report("--format=bolt", "-r", *SIDES, status=1), "differential")
 
     def test_the_whole_alone_can_fail_and_a_gain_never_does(self):
         names = [f"f{i}" for i in range(40)]
@@ -83,6 +85,80 @@ class Runs(Replayed):
         self.gate(1, 0)
         self.assertEqual(list(self.changes("-i", "hot_sixty")), ["hot_sixty"])
         self.assertEqual(list(self.changes("-e", "hot_sixty,hot_thirty")), ["hot_ten"])
+
+    def test_pairs_the_scripts_of_two_checkouts(self):
+        path = program("one")
+
+        def record(folder, count):
+            self.run_with([mapped(1, path), f"script 3 inner /{folder}/a.py",
+                           f"script 7 outer /{folder}/a.py", *hits(1, path, {"one": count}),
+                           "script 1 load /lib/x/init.py", *hits(1, path, {"one": 200}),
+                           "script 1 load /lib/y/init.py", *hits(1, path, {"one": 100})],
+                          "--callgraph=8")
+
+        record("old", 1000)
+        self.ctl("--save=base")
+        record("new", 1000)
+        for frames in "--frames=mixed", "--frames=script":
+            rows = self.rows("--diff=time", frames, *SIDES)
+            self.assertEqual(sorted((row["symbol"], row["old_total_seconds"], row["total_seconds"])
+                                    for row in rows if row["symbol"] != "one"),
+                             [("inner", "1.000000", "1.000000"), ("load", "0.100000", "0.100000"),
+                              ("load", "0.200000", "0.200000"), ("outer", "1.000000", "1.000000")])
+            self.report("--fail-over=10", frames, *SIDES)
+            self.assertRegex(self.report("--format=folded", frames, *SIDES).stdout,
+                             r"(?m)^outer \(/new/a.py\);inner \(/new/a.py\)(;one)? 1000 1000$")
+        self.ctl("--reset")
+        record("new", 2000)
+        self.assertIn("outer (/new/a.py), with its callees", self.gate(10, 3).stderr)
+
+    def compare_scripts(self, old, new):
+        """Each side gives the samples of work() by the path of its script."""
+        path = program("one")
+        for counts in old, new:
+            self.ctl("--save=base")
+            self.run_with([mapped(1, path), *(line for script, count in counts.items() for line in (
+                f"script 3 work {script}", *hits(1, path, {"one": count})))], "--callgraph=8")
+        return self.rows("--diff=time", "--frames=script", *SIDES)
+
+    def test_keeps_apart_the_scripts_of_a_checkout_that_share_a_base_name(self):
+        rows = self.compare_scripts(
+            {"/old/a/util.py": 900, "/old/b/util.py": 300, "/old/gone/util.py": 100},
+            {"checkout/a/util.py": 300, "checkout/b/util.py": 900})
+        self.assertEqual(sorted((row["image"], row["old_total_seconds"], row["total_seconds"])
+                                for row in rows),
+                         [("/old/gone/util.py", "0.100000", "0.000000"),
+                          ("checkout/a/util.py", "0.900000", "0.300000"),
+                          ("checkout/b/util.py", "0.300000", "0.900000")])
+        self.assertIn("work (checkout/b/util.py)", self.gate(50, 3).stderr)
+        self.assertIn("work (checkout/b/util.py);one 300 900\n",
+                      self.report("--format=folded", *SIDES).stdout)
+
+    def test_pairs_a_script_that_has_a_namesake_in_a_subfolder(self):
+        rows = self.compare_scripts({"/old/util.py": 500, "/old/sub/util.py": 200},
+                                    {"/new/util.py": 500, "/new/sub/util.py": 200})
+        self.assertEqual(sorted((row["image"], row["old_total_seconds"]) for row in rows),
+                         [("/new/sub/util.py", "0.200000"), ("/new/util.py", "0.500000")])
+
+    def test_a_script_in_a_renamed_subfolder_is_not_added_to_its_namesake(self):
+        rows = self.compare_scripts({"/old/util.py": 500, "/old/v1/util.py": 400},
+                                    {"/new/util.py": 900, "/new/v2/util.py": 400})
+        self.assertEqual([(row["old_total_seconds"], row["total_seconds"]) for row in rows
+                          if row["image"] == "/new/util.py"], [("0.500000", "0.900000")])
+
+    def test_two_old_scripts_that_tie_are_not_added_up(self):
+        rows = self.compare_scripts({"/old/a/u.py": 500, "/old/b/u.py": 500}, {"/new/c/u.py": 500})
+        self.assertEqual({row["image"] for row in rows},
+                         {"/old/a/u.py", "/old/b/u.py", "/new/c/u.py"})
+
+    def test_pairs_two_programs_whose_samples_are_all_in_a_library(self):
+        library = program("one")
+        for folder in "/old", "/new":
+            self.ctl("--save=base")
+            self.run_with([mapped(1, f"{folder}/thin", 0x20000000), mapped(1, library),
+                           *hits(1, library, {"one": 50})], "--separate=lib")
+        self.assertEqual([(row["app"], row["old_samples"], row["samples"])
+                          for row in self.rows("-l", *SIDES)], [("/new/thin", "50", "50")])
 
     def test_a_function_that_is_new_and_names_that_are_lost(self):
         self.runs((600, 300))

@@ -183,7 +183,7 @@ class Exact(ScriptCase):
             self.assertAbove(self.chains()[f"{MAIN} größe spin"], 100)
         for _ in self.each_python("recurses", 0.2):
             deep = self.stacks("--frames=script", "--through=descend")
-            self.assertEqual({stack[0] for stack in deep if len(stack) > 100}, {"[cut short]"})
+            self.assertEqual({stack[0] for stack in deep if "spin" in stack[-1]}, {"[cut short]"})
             self.assertAbove(sum(n for stack, n in deep.items() if "spin" in stack[-1]), 100)
 
     def test_python_code_that_is_freed_and_made_again(self):
@@ -226,7 +226,8 @@ class Exact(ScriptCase):
 
     def test_embedded_lua(self):
         for version, linking in zip(LUAS * 2, ["static"] * 3 + ["shared", "stripped", "shared"]):
-            self.run_script(host(version, linking), "burns", 0.4)
+            # A thread's first samples are read late, and host_burn has only a tenth of all.
+            self.run_script(host(version, linking), "burns", 1.5 if linking == "static" else 0.4)
             self.assertChains(["<main> ways.burns", "<main> ways.burns replace spin"], least=0.8)
             if linking != "stripped":
                 self.assertInOrder("main", script("ways.burns"), "host_call", script("replace"))

@@ -125,6 +125,9 @@ class Reports(Replayed):
         self.assertRefused(self.report("-c", "-d", status=1), "--details")
         self.assertRefused(self.report("--top-down", "--xml", status=1), "xml")
         self.assertRefused(self.report("-c", "--bottom-up", status=1), "give one")
+        for option, last in ("--time=off-cpu,", "cpu"), ("--frames=script,", "native"):
+            self.assertIn(f"{last} is used", self.report(option + last).stderr)
+            self.assertRefused(self.report(option + "x", status=1), "'x'", "choose from")
         for setting in "--callgraph=1025", "--unwind=magic", "--count-calls=a:traceoff":
             self.assertRefused(self.ctl(setting, status=1))
         self.assertEqual(self.stacks(), {("stacks", "leaf"): 7})

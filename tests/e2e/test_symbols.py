@@ -169,6 +169,20 @@ class DebugFiles(Probing):
             place.unlink()
         self.assertEqual(self.names("-p", self.dir), ALL)
 
+    def test_a_root_beside_a_stripped_copy(self):
+        built = shared()
+        path = self.stripped(built)
+        self.probe(path, built)
+        self.report("--archive=made")
+        inside = self.dir / "root" / path.relative_to("/")
+        inside.parent.mkdir(parents=True)
+        shutil.copy(built, inside)
+        self.assertEqual(self.names("archive:made"), EXPORTS)
+        self.assertEqual(self.names("archive:made", "--root=root"), ALL)
+        shutil.copy(shared("-O0"), inside)
+        self.assertRegex(self.report("-l", "archive:made", "--root=root").stderr,
+                         "only a stripped copy .*another build")
+
     def test_another_build_is_refused_and_checksums_are_cached(self):
         for flags in [], ["-Wl,--build-id=none"]:
             debug = self.debug_file(shared(*flags), self.dir / "lib/shapes.debug")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Time off the CPU: against a program's own clocks, and in every kind of report."""
 import json
+import os
 import re
 import shutil
 import time
@@ -36,6 +37,10 @@ class KnownWaits(Case):
         states = self.waited("thread:a,b,c,d")
         self.assertAbove(states["runnable"], 0.95 * states.total())
 
+    def test_preemption_is_not_charged_to_the_next_sleep(self):
+        printed = self.run_way("alternates", ms=2000)
+        self.assertWaits("\n".join(re.findall(".* take_turn .*", printed)), share=0.25)
+
     def test_long_waits_beside_a_storm_of_switches(self):
         printed = self.run_way("storms", ms=2000)
         self.assertWaits("\n".join(re.findall("sleeper .*", printed)), share=0.15)
@@ -46,10 +51,33 @@ class KnownWaits(Case):
         self.profile("sh", "-c", script, settings=["--off-cpu", f"--sampler={self.sampler}"])
         self.assertBetween(self.waited("command:sleep 0.2")["sleeping"], 0.7)
 
+    def exec_from_delayed_thread(self, *settings):
+        """Rivals on its CPU delay a second thread, which then becomes "sleep 0.6"."""
+        on_one_cpu, path = ("taskset", "-c", min(os.sched_getaffinity(0))), lives()
+        self.spawn(*on_one_cpu, program(), "crowds", 800)
+        self.profile(*on_one_cpu, path, "execs_from_thread", shutil.which("sleep"), "0.6",
+                     settings=[*settings, f"--sampler={self.sampler}"])
+
     def test_a_thread_that_calls_exec(self):
-        self.profile(lives(), "execs_from_thread", shutil.which("sleep"), "0.6",
+        self.exec_from_delayed_thread("--off-cpu")
+        self.assertBetween(self.waited("process:sleep")["sleeping"], 0.45)
+
+    def test_its_delays_are_not_those_of_the_first_thread(self):
+        self.exec_from_delayed_thread(*OFF_CPU)
+        stacks = self.report("--time=off-cpu", "--format=folded", "state:runnable").stdout
+        joining_us = sum(map(int, re.findall(r"(?m)^_start;.* (\d+)$", stacks)))
+        self.assertBetween(joining_us, 0, 150000, stacks)
+
+    def test_an_exec_that_sets_the_clocks_back_invents_no_time(self):
+        began = time.monotonic()
+        self.profile(lives(), "execs_from_younger_thread", compiled("split.c"), 150,
                      settings=["--off-cpu", f"--sampler={self.sampler}"])
-        self.assertBetween(self.waited("process:sleep")["sleeping"], 0.4)
+        self.assertLess(self.waited().total(), 2 * (time.monotonic() - began))
+
+    def test_brief_programs_keep_their_time(self):
+        self.profile("sh", "-c", "for i in $(seq 100); do sleep 0.003; done",
+                     settings=["--off-cpu", "--frequency=100", f"--sampler={self.sampler}"])
+        self.assertBetween(self.waited().total() - self.waited("process:sh").total(), 0.22)
 
     def test_a_deadlock_counts_for_the_part_inside(self):
         self.need_perf()
@@ -79,6 +107,11 @@ class Unprivileged(KnownWaits):
     def setUp(self):
         super().setUp()
         self.drop_privileges()
+
+    def test_the_delay_of_a_wake_up_is_not_charged_to_the_running_code(self):
+        printed = self.run_way("flickers", ms=2000)
+        truth = sum(map(float, re.findall("rest_briefly (.*)", printed)))
+        self.assertBetween(self.waited("--through=rest_briefly").total(), truth / 2, 1.2 * truth)
 
 
 class Traced(KnownWaits):

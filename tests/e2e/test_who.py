@@ -3,10 +3,11 @@
 import json
 import os
 import pwd
+import shutil
 import stat
 from pathlib import Path
 
-from harness import RATE, Case, by, compiled, hits, mapped, need, output, total
+from harness import NOBODY, RATE, Case, by, compiled, hits, mapped, need, output, total
 from replayed import Replayed
 
 
@@ -69,6 +70,7 @@ class Choices(Case):
         self.profile(service, "works", 50, 0, "s3cret", settings=["--context=user, process"])
         self.assertEqual(self.kept(), {"process", "user"})
         self.assertRefused(self.report("--by=command", status=1), "--context")
+        self.assertRefused(self.report("--by=pid", status=1), "give --by=tgid")
         self.assertRefused(self.report("cgroup:/", status=1), "--by=cgroup")
         self.assertFalse([path for path in self.session.glob("samples/current/*")
                           if b"s3cret" in path.read_bytes()])
@@ -78,6 +80,23 @@ class Choices(Case):
         self.spawn(service, "works", 100, 0).wait()
         self.ctl("--shutdown")
         self.assertEqual(self.kept(), {"process", "cgroup"})
+
+    def test_a_user_by_number(self):
+        def finds(uid, *settings):
+            self.profile(compiled("service.c", "-pthread"), "works", 50, 0, settings=settings)
+            found = self.report("--format=csv", f"user:{uid}", status=None)
+            self.assertRefused(self.report(f"user:{uid + 1}", status=1), "--by=user")
+            name = pwd.getpwuid(uid).pw_name
+            return found.stdout == self.report("--format=csv", f"user:{name}").stdout
+
+        self.assertTrue(finds(os.geteuid()))
+        # Another host has other numbers, but for root's.
+        self.assertEqual(finds(os.geteuid(), "--label=host=board"), os.geteuid() == 0)
+        if os.geteuid() == 0:
+            shutil.rmtree(self.session)
+            self.drop_privileges()
+            self.assertTrue(finds(NOBODY))
+            self.assertFalse(finds(NOBODY, "--label=host=board"))
 
     def test_command_lines_are_kept_from_others(self):
         self.session.mkdir(0o755)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* embeds_lua SCRIPT ARGUMENT...: a host that lends the script two functions.  With HIDE in the
- * environment, the chunk has a name that is no file's. */
+/*
+ * embeds_lua SCRIPT ARGUMENT...: a host that lends the script two functions.  With HIDE in the
+ * environment, the chunk has a name that is no file's.
+ */
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* huge_frames MS: runs under three frames of a megabyte each, of which it touches nearly nothing.
- */
+/* huge_frames MS: runs under three frames of FRAME_SIZE bytes, and touches nearly none of them. */
 #include <stdlib.h>
 
 #include "burn.h"
 
+#ifndef FRAME_SIZE
+#define FRAME_SIZE (1 << 20)
+#endif
+
 #define FRAME(name, callee)                                                                        \
 	static __attribute__((noinline)) int name(int ms)                                          \
 	{                                                                                          \
-		volatile char room[1 << 20];                                                       \
+		volatile char room[FRAME_SIZE];                                                    \
                                                                                                    \
 		room[ms] = 1;                                                                      \
 		return callee(ms) + room[ms];                                                      \

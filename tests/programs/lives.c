@@ -87,6 +87,15 @@ static void execs_from_thread(void)
 	pthread_join(start_thread(exec_thread), NULL);
 }
 
+/* The first thread has had more turns and more time than the one that takes its place. */
+static void execs_from_younger_thread(void)
+{
+	for (int i = 0; i < 300; i++)
+		usleep(100);
+	in_parent(2 * SPELL);
+	execs_from_thread();
+}
+
 static void first_thread_exits(void)
 {
 	start_thread(late_thread);
@@ -327,6 +336,7 @@ static void reuses_a_pid(void)
 static const struct way ways[] = {
 	{ WAY(forks) },
 	{ WAY(execs_from_thread) },
+	{ WAY(execs_from_younger_thread) },
 	{ WAY(first_thread_exits) },
 	{ WAY(threads) },
 	{ WAY(swaps_libraries) },

@@ -163,14 +163,57 @@ static void keep_to_one_cpu(void)
 	sched_setaffinity(0, sizeof(one), &one);
 }
 
+/* Four threads, named "a" to "d", each do the job. */
+static void crowd_one_cpu(struct job job)
+{
+	static const char *const names[MAX_THREADS] = { "a", "b", "c", "d" };
+	struct job jobs[MAX_THREADS];
+
+	for (int i = 0; i < MAX_THREADS; i++) {
+		jobs[i] = job;
+		jobs[i].thread = names[i];
+	}
+	keep_to_one_cpu();
+	run_all(jobs, MAX_THREADS);
+}
+
 static void crowds(void)
 {
-	keep_to_one_cpu();
-	run_all((struct job[]){ { "a", { STEP(compete) }, 1 },
-				{ "b", { STEP(compete) }, 1 },
-				{ "c", { STEP(compete) }, 1 },
-				{ "d", { STEP(compete) }, 1 } },
-		4);
+	crowd_one_cpu((struct job){ .steps = { STEP(compete) }, .rounds = 1 });
+}
+
+static NOINLINE void take_turn(void)
+{
+	burn(10000);
+	returns++;
+}
+
+static NOINLINE void rest(void)
+{
+	returns += usleep(10000);
+}
+
+/* Each thread is preempted a few times between two sleeps. */
+static void alternates(void)
+{
+	crowd_one_cpu((struct job){ .steps = { STEP(take_turn), STEP(rest) } });
+}
+
+static NOINLINE void take_brief_turn(void)
+{
+	burn(200);
+	returns++;
+}
+
+static NOINLINE void rest_briefly(void)
+{
+	returns += usleep(100);
+}
+
+/* The threads mostly wait for the CPU after they have woken, and are seldom preempted. */
+static void flickers(void)
+{
+	crowd_one_cpu((struct job){ .steps = { STEP(take_brief_turn), STEP(rest_briefly) } });
 }
 
 static NOINLINE void serve(void)
@@ -235,8 +278,9 @@ static void churns(void)
 }
 
 static const struct way ways[] = {
-	{ WAY(sleeps) }, { WAY(locks) },     { WAY(pipes) },  { WAY(syncs) }, { WAY(crowds) },
-	{ WAY(storms) }, { WAY(deadlocks) }, { WAY(churns) }, { NULL, NULL },
+	{ WAY(sleeps) },     { WAY(locks) },	{ WAY(pipes) },	    { WAY(syncs) },
+	{ WAY(crowds) },     { WAY(storms) },	{ WAY(deadlocks) }, { WAY(churns) },
+	{ WAY(alternates) }, { WAY(flickers) }, { NULL, NULL },
 };
 
 int main(int argc, char **argv)

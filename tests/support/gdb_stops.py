@@ -72,7 +72,9 @@ def main():
                 break
             maps = list(read_maps(pid))
             frames = list(backtrace(maps))
-            if frames[0][0].startswith("/"):  # a replay has no vdso
+            # A replay has no vdso, and gdb cannot unwind a library that is still being relocated.
+            is_unread = ".so" in frames[0][0] and not gdb.solib_name(gdb.newest_frame().pc())
+            if frames[0][0].startswith("/") and not is_unread:
                 backtraces[number] = frames
                 stream.writelines(line + "\n" for line in records(number, maps))
     with open("backtraces", "w") as file:

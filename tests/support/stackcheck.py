@@ -45,14 +45,11 @@ def whole_share(stacks):
 
 
 def compared_walks(case, log):
-    """Of a run with TALLY_BPF_CHECK.  BPF may rarely stop sooner than the copy, and only that."""
+    """How many stacks a run with TALLY_BPF_CHECK unwound both ways.  None may differ."""
     checked, differing = map(int, re.search(r"(\d+) stacks were unwound both ways, and (\d+)",
                                             log).groups())
-    shorter = sum(int(ours) < int(copied) for ours, copied
-                  in re.findall(r"has (\d+) frames by BPF and (\d+) by its copy", log))
-    case.assertEqual(shorter, differing, log)
-    case.assertBetween(differing, 0, 1 + checked / 500, log)
-    return checked, differing
+    case.assertEqual(differing, 0, log)
+    return checked
 
 
 def own(stacks):
