@@ -46,6 +46,10 @@ class KnownWaits(Case):
         self.assertWaits("\n".join(re.findall("sleeper .*", printed)), share=0.15)
         self.assertIn("sampled and not traced", self.report("--time=off-cpu").stdout)
 
+    def test_the_cost_of_switching_counts_in_the_wall_time(self):
+        used = float(self.run_way("rallies", ms=800))
+        self.assertBetween(self.waited(time="wall")["running"], 0.92 * used, 1.3 * used)
+
     def test_a_stop_is_sleep_and_a_sleeper_has_its_command(self):
         script = "sleep 0.2 & sleep 0.1; kill -STOP $!; sleep 0.8; kill -CONT $!; wait"
         self.profile("sh", "-c", script, settings=["--off-cpu", f"--sampler={self.sampler}"])
@@ -73,6 +77,11 @@ class KnownWaits(Case):
         self.profile(lives(), "execs_from_younger_thread", compiled("split.c"), 150,
                      settings=["--off-cpu", f"--sampler={self.sampler}"])
         self.assertLess(self.waited().total(), 2 * (time.monotonic() - began))
+
+    def test_the_old_number_of_a_thread_that_calls_exec_waits_no_more(self):
+        self.profile(lives(), "execs_after_first_thread_exits", shutil.which("sleep"), "1.2",
+                     settings=[*OFF_CPU, "--flush-interval=1", f"--sampler={self.sampler}"])
+        self.assertBetween(self.waited("--through=nap_and_exec").total(), 0.15, 0.35)
 
     def test_brief_programs_keep_their_time(self):
         self.profile("sh", "-c", "for i in $(seq 100); do sleep 0.003; done",

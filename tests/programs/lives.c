@@ -96,6 +96,19 @@ static void execs_from_younger_thread(void)
 	execs_from_thread();
 }
 
+static void *nap_and_exec(void *unused)
+{
+	usleep(SPELL);
+	execv(arguments[0], arguments);
+	return unused;
+}
+
+static void execs_after_first_thread_exits(void)
+{
+	start_thread(nap_and_exec);
+	pthread_exit(NULL);
+}
+
 static void first_thread_exits(void)
 {
 	start_thread(late_thread);
@@ -337,6 +350,7 @@ static const struct way ways[] = {
 	{ WAY(forks) },
 	{ WAY(execs_from_thread) },
 	{ WAY(execs_from_younger_thread) },
+	{ WAY(execs_after_first_thread_exits) },
 	{ WAY(first_thread_exits) },
 	{ WAY(threads) },
 	{ WAY(swaps_libraries) },

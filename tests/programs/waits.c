@@ -243,6 +243,23 @@ static void storms(void)
 		2);
 }
 
+/* The same on two CPUs, so that no switch is between two of ours.  Prints the CPU time. */
+static void rallies(void)
+{
+	cpu_set_t others;
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, echo, NULL);
+	sched_getaffinity(0, sizeof(others), &others);
+	keep_to_one_cpu();
+	CPU_CLR(sched_getcpu(), &others);
+	pthread_setaffinity_np(thread, sizeof(others), &others);
+	while (clock() < length_us)
+		for (int i = 0; i < 100; i++)
+			serve();
+	printf("%f\n", (double)clock() / CLOCKS_PER_SEC);
+}
+
 static NOINLINE void deadlocks(void)
 {
 	puts("locked");
@@ -280,7 +297,7 @@ static void churns(void)
 static const struct way ways[] = {
 	{ WAY(sleeps) },     { WAY(locks) },	{ WAY(pipes) },	    { WAY(syncs) },
 	{ WAY(crowds) },     { WAY(storms) },	{ WAY(deadlocks) }, { WAY(churns) },
-	{ WAY(alternates) }, { WAY(flickers) }, { NULL, NULL },
+	{ WAY(alternates) }, { WAY(flickers) }, { WAY(rallies) },   { NULL, NULL },
 };
 
 int main(int argc, char **argv)

@@ -202,6 +202,8 @@ static void take_exec(struct tracees *set, struct tracee *t)
 
 			again = other != t && other->tgid == t->tgid;
 			if (again) {
+				t->stops = other->stops;
+				t->own_sleeps = other->own_sleeps;
 				forget(set, other);
 				break;
 			}

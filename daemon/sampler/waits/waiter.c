@@ -236,7 +236,7 @@ void waiter_take_glance(struct wait_common *c, struct waiter *t, struct glance *
 	}
 	/* A switch may come before the first glance, whose delay is then that of a whole life. */
 	t->runnable_ns = t->is_new || !t->seen_at ? 0 : t->runnable_ns + delayed;
-	if (c->misses_kernel && !t->is_new)
+	if (c->misses_time && !t->is_new)
 		record_unsampled(c, t, g, now);
 	if (t->summed) {
 		c->summed->flush(c, t, g, now);
@@ -261,7 +261,7 @@ void waiter_take_glance(struct wait_common *c, struct waiter *t, struct glance *
 	t->due_at = is_traced(c) ? UINT64_MAX : now + (now - t->began_at) / BACKOFF_SHARE;
 	t->is_new = false;
 	t->seen_at = now;
-	t->sampled_ns = 0;
+	t->gone_at = t->sampled_ns = 0;
 	t->cpu_ns = g->cpu_ns;
 	t->delay_ns = g->delay_ns;
 	t->switches = g->switches;

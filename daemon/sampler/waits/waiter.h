@@ -35,8 +35,8 @@ struct summed_ops {
 /* What the threads of one sampler share. */
 struct wait_common {
 	struct sampler *sampler;
-	bool is_exact;	    /* every context switch is reported, or added up by BPF */
-	bool misses_kernel; /* the sampler neither samples nor counts time in the kernel */
+	bool is_exact;	  /* every context switch is reported, or added up by BPF */
+	bool misses_time; /* the samples may add up to less than a thread's CPU time */
 
 	/* Both are NULL unless a BPF program adds up the waits. */
 	const struct summed_ops *summed;
@@ -62,6 +62,7 @@ struct waiter {
 	bool is_new;		    /* the next glance only takes the first readings */
 	uint64_t seen_at, began_at; /* the last glance, and the first that saw the present wait */
 	uint64_t due_at;	    /* the next glance */
+	uint64_t gone_at;	    /* the first glance that did not find it, or 0 */
 
 	/* The readings of the last glance. */
 	uint64_t cpu_ns, delay_ns;

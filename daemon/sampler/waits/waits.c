@@ -161,11 +161,15 @@ static void glance_at_all(struct waits *w, uint64_t now, bool all)
 			gone[count++] = t;
 		}
 	}
-	/* With exact records, that of the exit is on its way, behind those of the last switches. */
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		struct waiter *t = gone[i];
+
+		if (!t->gone_at)
+			t->gone_at = MAX(now, t->seen_at);
+		/* With exact records, that of the exit is on its way, unless it has been lost. */
 		if (all || !w->common.is_exact)
-			forget(w, gone[i],
-			       gone[i]->seen_at + (now - MIN(now, gone[i]->seen_at)) / 2);
+			forget(w, t, t->seen_at + (t->gone_at - t->seen_at) / 2);
+	}
 	free(gone);
 }
 
@@ -234,6 +238,22 @@ void waits_enable(struct waits *w, bool on)
 	waits_poll(w, false);
 }
 
+/*
+ * A thread that calls exec takes the number of the first, whose exit has been reported.  No record
+ * ends its old number, which is the only one that the process has left.
+ */
+static void forget_former_number(struct waits *w, const struct sideband *exec)
+{
+	htable_for_each(node, &w->threads) {
+		struct waiter *t = container_of(node, struct waiter, node);
+
+		if (t->tgid == exec->tgid) {
+			forget(w, t, exec->time);
+			return;
+		}
+	}
+}
+
 void waits_note_sideband(struct waits *w, const struct sideband *r)
 {
 	struct waiter *t = waits_find(w, r->tid);
@@ -249,7 +269,8 @@ void waits_note_sideband(struct waits *w, const struct sideband *r)
 		follow(w, r->tgid, r->tid, r->time);
 	if (r->type != SIDEBAND_EXEC && r->type != SIDEBAND_MAYBE_EXEC)
 		return;
-	/* A thread that calls exec takes the number of the first, whose exit has been reported. */
+	if (!t && r->type == SIDEBAND_EXEC)
+		forget_former_number(w, r);
 	if (w->is_on && !t && (w->awaits_exec || is_wanted(&w->common.sampler->target, r->tgid)))
 		follow(w, r->tgid, r->tgid, w->awaits_exec ? r->time : 0);
 	if (w->awaits_exec && w->is_on)
@@ -265,10 +286,10 @@ void waits_note_running(struct waits *w, const struct sample *sample)
 		waiter_note_running(&w->common, t, sample);
 }
 
-void waits_note_missing_kernel(struct waits *w)
+void waits_note_missing_time(struct waits *w)
 {
 	if (w)
-		w->common.misses_kernel = true;
+		w->common.misses_time = true;
 }
 
 void waits_set_exact(struct waits *w, bool is_exact)

@@ -33,8 +33,8 @@ void waits_note_running(struct waits *w, const struct sample *sample);
 struct wait_common *waits_common(struct waits *w);
 struct waiter *waits_find(const struct waits *w, uint32_t tid);
 
-/* For a sampler that loses the time spent in the kernel.  Glances then make up for it. */
-void waits_note_missing_kernel(struct waits *w);
+/* For a sampler that misses some CPU time, such as the kernel's.  Glances then make up for it. */
+void waits_note_missing_time(struct waits *w);
 
 /* Whether every switch is reported from now on, by the next two. */
 void waits_set_exact(struct waits *w, bool is_exact);
