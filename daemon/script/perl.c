@@ -88,6 +88,26 @@ static void make_plan(struct reading *r)
 	reading_use_plan(r, &plan);
 }
 
+/* Gives a name in UTF-8.  Perl stores it in Latin-1 whenever that has all of its characters. */
+static bool read_key(const struct script_memory *m, uintptr_t key, char out[SCRIPT_MAX_TEXT])
+{
+	struct buf text = { 0 };
+	unsigned character;
+	size_t length;
+
+	if (!script_read_text(m, key + NAME_TEXT, out))
+		return false;
+	for (const char *at = out; *at; at += MAX(length, 1)) {
+		if ((length = text_decode(at, &character)))
+			buf_add(&text, at, length);
+		else
+			text_encode(&text, (uint8_t)*at);
+	}
+	snprintf(out, SCRIPT_MAX_TEXT, "%s", buf_text(&text));
+	buf_free(&text);
+	return true;
+}
+
 /* Gives "NAME::", or nothing for main and for a package without a name. */
 static void read_prefix(const struct script_memory *m, uintptr_t stash, char *prefix)
 {
@@ -95,7 +115,7 @@ static void read_prefix(const struct script_memory *m, uintptr_t stash, char *pr
 
 	if ((uint32_t)script_read_word(m, body + STASH_NAME_COUNT))
 		name = script_read_word(m, name);
-	if (script_read_text(m, name + NAME_TEXT, prefix) && strcmp(prefix, "main") != 0)
+	if (read_key(m, name, prefix) && strcmp(prefix, "main") != 0)
 		snprintf(strchr(prefix, 0), SCRIPT_MAX_TEXT - strlen(prefix), "::");
 	else
 		*prefix = 0;
@@ -112,7 +132,7 @@ static bool read_name(const struct script_memory *m, uintptr_t subroutine, char 
 		holder = script_read_word(m, body + GLOB_NAME);
 		stash = script_read_word(m, body + GLOB_STASH);
 	}
-	if (!holder || !script_read_text(m, holder + NAME_TEXT, own) || !*own)
+	if (!holder || !read_key(m, holder, own) || !*own)
 		return false;
 	read_prefix(m, stash, name);
 	strncat(name, own, SCRIPT_MAX_TEXT - 1 - strlen(name));
