@@ -151,6 +151,7 @@ COMPAT += report:tallyreport opreport:tallyreport oparchive:tallyreport opgprof:
 endif
 
 libreport_a_SOURCES = \
+	report/base/glob.c report/base/glob.h \
 	report/base/memory.c report/base/memory.h \
 	report/base/output.c report/base/output.h \
 	report/base/sort.c report/base/sort.h \

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/resolve.h"
 
-#include <fnmatch.h>
-
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
+#include "report/base/glob.h"
 #include "report/base/memory.h"
 #include "report/base/sort.h"
 #include "report/symbols/demangle.h"
@@ -155,7 +154,7 @@ void resolve_profile(struct profile *p, const struct search *search, unsigned wh
 static bool matches(const char *pattern, const char *name)
 {
 	return strcmp(pattern, name) == 0 ||
-	       (strpbrk(pattern, GLOB_CHARACTERS) && fnmatch(pattern, name, 0) == 0);
+	       (strpbrk(pattern, GLOB_CHARACTERS) && glob_matches(pattern, name));
 }
 
 static bool is_called(const char *name, const char *pattern,

@@ -140,6 +140,15 @@ class Reports(Replayed):
         self.assertEqual(self.symbols(), {"leaf": 50, "saves_registers": 50})
         self.assertRefused(self.report("thread:io*", "thread:web", status=1), "twice")
 
+    def test_a_glob_takes_a_whole_character(self):
+        self.ctl("--shutdown")
+        (self.dir / "stream").unlink()
+        self.replay(["exec 3 wörker", mapped(3, self.program),
+                     *hits(3, self.program, {"leaf": 7})], "--context=process")
+        for pattern in "w?rker", "w[äö]rker":
+            self.assertEqual(self.symbols(f"process:{pattern}"), {"leaf": 7})
+        self.assertRefused(self.report("process:w,rker", status=1), r"\,")
+
     def test_every_layout_that_has_a_place_for_them(self):
         self.assertRegex(self.report("--top-down", "--by=thread").stdout,
                          r"(?s)\n70 .*  web\n.*leaf .*\n30 .*  io;1\n.*saves_registers")

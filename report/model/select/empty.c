@@ -63,34 +63,52 @@ static int explain_unwritten(const char *dir, struct errmsg *err)
 						 : "there is no such directory");
 }
 
-static const char *first_named_attribute(const struct spec *spec)
+static unsigned first_named_attribute(const struct spec *spec)
 {
 	for (unsigned a = 0; a < DB_ATTRIBUTE_COUNT; a++)
 		if (spec->values[SPEC_ATTRIBUTE + a].count && db_attributes[a].type == DB_TYPE_text)
-			return db_attributes[a].name;
-	return NULL;
+			return a;
+	return DB_ATTRIBUTE_COUNT;
 }
 
 static int explain_unselected(const struct metadata *meta, const struct spec *spec, const char *dir,
 			      struct errmsg *err)
 {
 	const struct strlist *v = spec->values;
-	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL,
-		   *a;
+	const char *hint = v[SPEC_PLAIN].count ? hint_for_word(v[SPEC_PLAIN].items[0], dir) : NULL;
+	unsigned a;
 
+	if (!spec->text.size)
+		return errmsg_set(err, -ENODATA,
+				  "the options leave out all %" PRIu64
+				  " samples in %s; run tallyreport with none to see what it holds",
+				  meta->stats.n[STAT_RECORDED], dir);
 	if ((v[SPEC_TGID].count || v[SPEC_TID].count) && !(meta->separate & SEPARATE_THREAD))
 		hint = "to select threads, record with --separate=thread";
 	else if (v[SPEC_CPU].count && !(meta->separate & SEPARATE_CPU))
 		hint = "to select CPUs, record with --separate=cpu";
-	else if (!hint && (a = first_named_attribute(spec)))
+	else if (!hint && (a = first_named_attribute(spec)) != DB_ATTRIBUTE_COUNT)
 		hint = memory_intern_printf(
-			"tallyreport --by=%s lists those that it has, if it recorded any", a);
+			"%stallyreport --by=%s lists those that it has, if it recorded any",
+			v[SPEC_ATTRIBUTE + a].count > 1 ? "a comma in a name is written \\, and "
+							: "",
+			db_attributes[a].name);
 	else if (!hint)
 		hint = "run tallyreport with no selection to see what it holds";
 	return errmsg_set(err, -ENODATA, "no samples match '%.*s' among the %" PRIu64 " in %s; %s",
-			  (int)spec->text.size,
-			  spec->text.size ? (const char *)spec->text.data : "",
+			  (int)spec->text.size, (const char *)spec->text.data,
 			  meta->stats.n[STAT_RECORDED], dir, hint);
+}
+
+static const char *hint_for_range(const struct metadata *meta, const struct spec *spec)
+{
+	if (spec->since.is_offset || spec->until.is_offset)
+		return memory_intern_printf("that is %s",
+					    when_length(meta->all_end_ms - meta->all_start_ms));
+	if (spec->since.is_age || spec->until.is_age)
+		return "a length counts back from now, and one such as +2s from the session's "
+		       "start";
+	return "a time of day means the last one that has passed";
 }
 
 int empty_explain(const struct metadata *meta, const struct spec *spec, const char *dir,
@@ -106,11 +124,7 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 				  "%s; see tallyreport --timeline",
 				  (int)spec->text.size, (const char *)spec->text.data, dir,
 				  when_local(meta->all_start_ms), when_local(meta->all_end_ms),
-				  spec->since.is_offset || spec->until.is_offset
-					  ? memory_intern_printf("that is %s",
-								 when_length(meta->all_end_ms -
-									     meta->all_start_ms))
-					  : "a time of day means the last one that has passed");
+				  hint_for_range(meta, spec));
 	if (meta->damaged && !spec->text.size)
 		return errmsg_set(
 			err, -ENODATA,
@@ -149,11 +163,12 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 			" that were taken; %scheck its paths, or set --image=all",
 			dir, meta->filter, n[STAT_FILTERED],
 			session_collector_in(dir) ? "run tallyctl --dump for the latest, or " : "");
-	return errmsg_set(err, -ENODATA,
-			  "no samples in %s: none were taken, as sampling was off or nothing ran "
-			  "for long enough%s%s; sample for longer, or more often",
-			  dir, meta->blind.count ? ", and the sampler was blind to " : "",
-			  meta->blind.count ? meta->blind.items[0] : "");
+	return errmsg_set(
+		err, -ENODATA,
+		"no samples in %s: none were taken, as sampling was off or nothing ran "
+		"for long enough%s%s; sample for longer or more often, or see waits with --off-cpu",
+		dir, meta->blind.count ? ", and the sampler was blind to " : "",
+		meta->blind.count ? meta->blind.items[0] : "");
 }
 
 int empty_explain_missing(const char *dir, const char *name, struct errmsg *err)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/select/spec.h"
 
-#include <fnmatch.h>
 #include <pwd.h>
 #include <sys/utsname.h>
 
@@ -12,6 +11,7 @@
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
 #include "libutil/os/procfs.h"
+#include "report/base/glob.h"
 #include "report/base/memory.h"
 #include "report/model/builds.h"
 #include "report/symbols/image.h"
@@ -315,7 +315,7 @@ static bool matches_name(const char *pattern, const char *name)
 	if (strcmp(pattern, name) == 0)
 		return true;
 	/* A word that is a file here means that file, whatever else it could be read as. */
-	return (fnmatch(pattern, name, 0) == 0 || strcmp(pattern, path_base(name)) == 0) &&
+	return (glob_matches(pattern, name) || strcmp(pattern, path_base(name)) == 0) &&
 	       access(pattern, F_OK) < 0;
 }
 
@@ -399,8 +399,8 @@ static bool takes_text(const struct strlist *patterns, const char *text)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		if (strcmp(patterns->items[i], text) == 0 ||
-		    fnmatch(patterns->items[i], text, 0) == 0 ||
-		    (*text == '/' && fnmatch(patterns->items[i], path_base(text), 0) == 0))
+		    glob_matches(patterns->items[i], text) ||
+		    (*text == '/' && glob_matches(patterns->items[i], path_base(text))))
 			return true;
 	return !patterns->count;
 }

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/output/annotate/sources.h"
 
-#include <fnmatch.h>
-
 #include "libutil/os/clock.h"
 #include "libutil/os/file.h"
 #include "libutil/os/lines.h"
 #include "libutil/os/log.h"
 #include "libutil/os/path.h"
+#include "report/base/glob.h"
 #include "report/base/memory.h"
 
 #define MAX_SOURCE_SIZE (256 << 20)
@@ -30,13 +29,13 @@ int sources_compare(struct source_line a, struct source_line b)
 static bool matches(const struct strlist *patterns, const char *path)
 {
 	for (size_t i = 0; i < patterns->count; i++) {
-		if (fnmatch(patterns->items[i], path, 0) == 0)
+		if (glob_matches(patterns->items[i], path))
 			return true;
 		for (const char *part = path; *part;
 		     part += strcspn(part, "/"), part += *part == '/')
-			if (fnmatch(patterns->items[i],
-				    memory_intern_printf("%.*s", (int)strcspn(part, "/"), part),
-				    0) == 0)
+			if (glob_matches(
+				    patterns->items[i],
+				    memory_intern_printf("%.*s", (int)strcspn(part, "/"), part)))
 				return true;
 	}
 	return false;
