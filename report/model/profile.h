@@ -108,7 +108,8 @@ struct metadata {
 	uint32_t window_flags;
 	bool mixed; /* runs with different samplers or rates */
 	bool by_app;
-	bool has_stacks; /* among the samples */
+	bool has_open_runs; /* which lasted as long as someone chose, and not for one command */
+	bool has_stacks;    /* among the samples */
 	uint32_t depth, stack_limit;
 	uint64_t dropped_calls;
 	bool committed, damaged;

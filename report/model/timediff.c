@@ -4,10 +4,13 @@
 #include <math.h>
 
 #include "libutil/os/clock.h"
+#include "libutil/os/log.h"
 #include "report/base/memory.h"
 #include "report/model/rows.h"
 
 #define LEAST_SECONDS 1e-9
+#define LENGTH_TOLERANCE 0.05
+#define LENGTH_SLACK_SECONDS 0.25
 #define WAIT_PERIOD 0.001 /* in seconds: about the time between two glances at a thread */
 
 double timediff_period(const struct profile *p, uint64_t run)
@@ -56,10 +59,41 @@ static void find_families(struct profile *p, const struct profile *other)
 	intern_clear(&names);
 }
 
+static size_t count_runs(const struct profile *p)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < p->run_count; i++)
+		count += p->runs[i] != NULL;
+	return count;
+}
+
+static double mean_run_seconds(const struct profile *p)
+{
+	uint64_t ms = 0;
+
+	for (const struct interval *i = p->intervals; i < p->intervals + p->interval_count; i++)
+		ms += i->end_ms - i->start_ms;
+	return (double)ms / 1000 / (double)MAX(count_runs(p), 1);
+}
+
+/* A command does the same work however long it takes.  A service that is watched does not. */
+static void warn_of_lengths(const struct profile *fresh, const struct profile *old)
+{
+	double after = mean_run_seconds(fresh), before = mean_run_seconds(old);
+
+	if ((fresh->meta.has_open_runs || old->meta.has_open_runs) &&
+	    fabs(after - before) > MAX(LENGTH_TOLERANCE * before, LENGTH_SLACK_SECONDS))
+		log_line("warning: the old runs lasted %.1f s each and the new ones %.1f s; unless "
+			 "they saw the same work, record with one --duration, or give --diff=share",
+			 before, after);
+}
+
 int timediff_prepare(struct profile *fresh, struct profile *old, struct errmsg *err)
 {
 	if (check_side(fresh, err) < 0 || check_side(old, err) < 0)
 		return -EINVAL;
+	warn_of_lengths(fresh, old);
 	find_families(fresh, old);
 	find_families(old, fresh);
 	fresh->compares_time = true;
@@ -170,15 +204,6 @@ static int compare_rows(const void *left, const void *right, void *by_total)
 	if (own && !(total && *(bool *)by_total))
 		return own;
 	return total ? total : COMPARE(intern_number(a), intern_number(b));
-}
-
-static size_t count_runs(const struct profile *p)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < p->run_count; i++)
-		count += p->runs[i] != NULL;
-	return count;
 }
 
 void timediff_make(struct timediff *d, const struct profile *p, struct timediff_options options)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The differential of time, as text and as records. */
+#include <math.h>
+
 #include "report/base/memory.h"
 #include "report/base/output.h"
 #include "report/model/timediff.h"
@@ -33,8 +35,10 @@ static double percent_of(const struct estimate *e)
 
 static void print_estimate(FILE *out, const struct estimate *e)
 {
+	double change = estimate_change(e);
+
 	fprintf(out, "%8.3f %8.3f %+8.3f %7.3f %7s %-5s  ", e->before.seconds, e->after.seconds,
-		estimate_change(e), estimate_margin(e),
+		fabs(change) < 0.0005 ? 0 : change, estimate_margin(e),
 		e->before.seconds > 0  ? memory_intern_printf("%+.1f", percent_of(e))
 		: e->after.seconds > 0 ? "new"
 				       : "",
@@ -83,7 +87,9 @@ void changes_print(FILE *out, const struct profile *p, const struct view *view)
 			text_print(out, memory_intern_printf("%-16s ",
 							     tree_heading(row->attributes,
 									  view->by.attributes[a])));
-		if (row->name)
+		if (row->name && row->name == row->image->name)
+			text_print(out, row->name);
+		else if (row->name)
 			text_print(out,
 				   memory_intern_printf("%s  (%s)", row->name,
 							table_file_name(view, row->image->name)));

@@ -170,6 +170,16 @@ class Runs(Replayed):
         self.runs((600, 300), path=self.dir / "bare")
         self.gate(10, 0)
 
+    def test_the_format_does_not_change_the_verdict_on_stripped_builds(self):
+        for flag, then in ("-O1", "--save=base"), ("-falign-functions=256", "--status"):
+            built, bare = compiled("split.c", flag), self.dir / "bare"
+            output("strip", "-o", bare, built)
+            self.run_with([mapped(1, bare), *hits(1, built, {"hot_sixty": 600, "hot_ten": 300})])
+            self.ctl(then)
+        for form in "text", "html":
+            self.report("--fail-over=10", f"--format={form}", *SIDES)
+        self.report("--fail-over=10", "--unnamed=split", *SIDES, status=3)
+
     def test_a_machine_whose_speed_varies_hides_no_regression(self):
         speeds = 1, 1.6, 1.1, 1.5, 0.9
         self.runs(*[(int(2000 * s), int(1000 * s)) for s in speeds])
@@ -210,6 +220,16 @@ class Repeated(Case):
         self.assertNear(float(rows["second_job"]["old_seconds"]), 0.1)
         self.assertNear(float(rows["second_job"]["seconds"]), 0.2)
         self.assertNear(float(rows["first_job"]["seconds"]), 0.2)
+
+    def test_a_service_that_was_watched_for_longer_gets_a_warning(self):
+        self.need_perf()
+        child = self.spawn(compiled("service.c", "-pthread"), "works", 5000, 0)
+        for seconds, then in (1, "--save=base"), (2, "--status"):
+            self.ctl(f"--pid={child.pid}", f"--duration={seconds}")
+            self.ctl(then)
+        self.assertIn("one --duration", self.report("--diff=time", *SIDES).stderr)
+        same = "{", "session:base", "}"
+        self.assertNotIn("--duration", self.report("--diff=time", *same, *same).stderr)
 
     def test_the_status_of_the_first_failure_and_all_output(self):
         done = self.profile("sh", "-c", "echo run; test -e mark && exit; >mark; exit 7",

@@ -247,6 +247,9 @@ int query_load(struct query *q, unsigned what, struct profile *profile, struct e
 		add_clones(&q->exclude);
 		add_clones(&q->through);
 	}
+	/* An unnamed function goes by its address, which another build gives to another. */
+	if (sides == 2 && !q->has_unnamed)
+		q->search.splits_unnamed = false;
 	load = q->load;
 	load.what = sides == 2 ? (what | RESOLVE_SYMBOLS) & ~(unsigned)RESOLVE_ORIGINS : what;
 	load.time = time_to_load(q, specs, sides, what);

@@ -65,6 +65,7 @@ static void take_run(struct metadata *meta, const struct db_run *run, const stru
 	meta->depth = MAX(meta->depth, run->depth);
 	meta->stack_limit = MAX(meta->stack_limit, run->stack_limit);
 	meta->separate |= run->separate;
+	meta->has_open_runs |= run->scope != DB_SCOPE_COMMAND;
 	meta->filter = memory_intern(run->filter);
 	meta->host = origin->host;
 	meta->labels = origin->labels;
