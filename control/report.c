@@ -20,16 +20,20 @@ static int take_block(void *context, int type, struct cursor payload)
 {
 	struct db_counts counts = { .block = block_open_samples(type, payload) };
 	struct reading *r = context;
+	bool has_memory = true;
+	int result;
 
-	while (counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts)) {
-		while (db_counts_next_row(&counts)) {
+	while (has_memory && counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts)) {
+		while (has_memory && db_counts_next_row(&counts)) {
 			if (counts.event != r->event)
 				r->of_other_events += counts.count;
-			else if (!hot_add(&r->hot, r->image, counts.offset, counts.count))
-				return -ENOMEM;
+			else
+				has_memory =
+					hot_add(&r->hot, r->image, counts.offset, counts.count);
 		}
 	}
-	return counts.block.in.bad ? -EILSEQ : 0;
+	result = db_counts_end(&counts);
+	return has_memory ? result : -ENOMEM;
 }
 
 /* Samples of different events do not add up, so this takes the first event of the last run. */

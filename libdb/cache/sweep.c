@@ -45,6 +45,7 @@ static void want_maps(struct sweep *sweep, struct db_samples block)
 
 	while (block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		want_map(sweep, &counts.context);
+	sweep->unsure |= db_counts_end(&counts) == -ENOMEM;
 	if (block.type == BLOCK_STACKS && sweep->reads_stacks)
 		sweep->unsure |= stacks_decode(&stacks, block.in) == -ENOMEM;
 	for (uint32_t i = 0; i < intern_count(&stacks.places); i++)

@@ -32,7 +32,7 @@ static bool add_row(struct merger *m, uint32_t group, uint64_t offset, uint64_t 
 
 	if (count > UINT32_MAX) {
 		struct db_group alone = describe_group(&m->keys, group);
-		struct db_rows row = { .has_values = value };
+		struct db_rows row = db_rows_begin(value, NULL, 1);
 
 		db_rows_add(&row, offset, count, value);
 		db_rows_finish(&row, &alone, &m->large);
@@ -48,8 +48,10 @@ static int add_counts(struct merger *m, struct db_samples block, const struct li
 		      bool only_totals)
 {
 	struct db_counts counts = { .block = block };
+	bool has_memory = true;
+	int result;
 
-	while (db_counts_next_group(&counts)) {
+	while (has_memory && db_counts_next_group(&counts)) {
 		struct db_context c = only_totals ? DB_NO_CONTEXT : counts.context;
 		uint32_t process = (uint32_t)c.region_tgid;
 		/* Addresses in the generated code of a process mean nothing without it. */
@@ -62,14 +64,15 @@ static int add_counts(struct merger *m, struct db_samples block, const struct li
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_THREAD));
 		if (loses_addresses)
 			db_context_drop(&c, db_attributes_with(DB_ATTR_OF_FRAME));
-		if ((group = number_group(m, c, counts.event, counts.window)) < 0)
-			return -ENOMEM;
-		while (db_counts_next_row(&counts))
-			if (!add_row(m, (uint32_t)group, loses_addresses ? 0 : counts.offset,
-				     counts.count, counts.value))
-				return -ENOMEM;
+		group = number_group(m, c, counts.event, counts.window);
+		has_memory = group >= 0;
+		while (has_memory && db_counts_next_row(&counts))
+			has_memory =
+				add_row(m, (uint32_t)group, loses_addresses ? 0 : counts.offset,
+					counts.count, counts.value);
 	}
-	return counts.block.in.bad ? -EILSEQ : 0;
+	result = db_counts_end(&counts);
+	return has_memory ? result : -ENOMEM;
 }
 
 static int add_calls(struct merger *m, struct cursor in)
@@ -122,9 +125,9 @@ void merger_encode(const struct merger *m, const struct db_stamp *stamp, struct 
 	block = block_begin_samples(out, type, stamp);
 	if (type == BLOCK_STACKS)
 		stacks_encode(&m->stacks, NULL, out);
+	buf_add(out, m->large.data, m->large.size);
 	if (m->rows.slots)
 		rows_encode(&m->rows, describe_group, &m->keys, out);
-	buf_add(out, m->large.data, m->large.size);
 	for (uint32_t i = 0; m->calls && i < intern_count(&m->keys); i++) {
 		struct cursor key = intern_key(&m->keys, i);
 		struct db_call call;

@@ -7,7 +7,7 @@
  * A file's header has the version of its format in 16 bits, and in the 16 above those the features
  * that a reader must know.  None is defined yet.
  */
-#define DB_VERSION 2
+#define DB_VERSION 3
 #define DB_KNOWN_FEATURES 0
 
 /* Readers pass over types that they do not know. */

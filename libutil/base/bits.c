@@ -42,7 +42,7 @@ void bits_end(struct bits *b, struct buf *out)
 	bits_spill(b, out);
 }
 
-uint64_t bits_take_code(struct bits *b, struct cursor *in)
+uint64_t bits_take_any_code(struct bits *b, struct cursor *in)
 {
 	unsigned length = 0, zeros;
 	uint64_t others;

@@ -44,6 +44,25 @@ static inline uint32_t bits_take(struct bits *b, struct cursor *in, unsigned cou
 	return (uint32_t)value;
 }
 
-uint64_t bits_take_code(struct bits *b, struct cursor *in);
+uint64_t bits_take_any_code(struct bits *b, struct cursor *in);
+
+/* Most codes are short, and within the bits that have been read already. */
+static inline uint64_t bits_take_code(struct bits *b, struct cursor *in)
+{
+	unsigned length;
+	uint32_t others;
+
+	if (!FULL_BUILD)
+		return bits_take_any_code(b, in);
+	if (!b->count)
+		*b = (struct bits){ cursor_byte(in), 8 };
+	length = (unsigned)__builtin_ctz((uint32_t)b->value | 1U << 31);
+	if (2 * length >= b->count)
+		return bits_take_any_code(b, in);
+	others = (uint32_t)(b->value >> (length + 1)) & ((1U << length) - 1);
+	b->value >>= 2 * length + 1;
+	b->count -= 2 * length + 1;
+	return 1U << length | others;
+}
 
 #endif

@@ -34,7 +34,7 @@ static int check_block(void *context, int type, struct cursor payload)
 	while (counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		while (db_counts_next_row(&counts))
 			sums->counted += counts.count;
-	return counts.block.in.bad ? -EILSEQ : result;
+	return result < 0 ? result : db_counts_end(&counts);
 }
 
 static void add_fault(struct strlist *faults, const char *text)

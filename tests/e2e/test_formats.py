@@ -14,7 +14,7 @@ MORE = ["exec 10 router", "map 10 0x10000 0x20000 0 /board/bin/router"]
 class ReleasedFormats(Case):
     def each_fixture(self):
         fixtures = sorted((SOURCE / "tests/fixtures").iterdir())
-        self.assertGreaterEqual(len(fixtures), 3)
+        self.assertGreaterEqual(len(fixtures), 5)
         for fixture in fixtures:
             shutil.rmtree(self.session, ignore_errors=True)
             shutil.copytree(fixture, self.session, copy_function=shutil.copyfile)
@@ -45,13 +45,13 @@ class ReleasedFormats(Case):
                 self.assertEqual(row["samples"], row["old_samples"])
 
     def test_added_to(self):
-        """The first release refuses a commit record of any version but 1."""
-        for _ in self.each_fixture():
+        """An older release refuses the new commit record, and so never meets the new blocks."""
+        for fixture in self.each_fixture():
             before = by(self.rows(), "image")
-            self.assertEqual(self.version(), 1)
+            self.assertEqual(self.version(), int(fixture.name.split("-")[1]))
             self.replay([*MORE, "user 10 10 0x10010 9"])
             before["/board/bin/router"] += 9
-            self.assertEqual((by(self.rows(), "image"), self.version()), (before, 2))
+            self.assertEqual((by(self.rows(), "image"), self.version()), (before, 3))
             self.report("--verify")
 
     def test_merged(self):

@@ -212,7 +212,7 @@ static int add_counts(void *total, int type, struct cursor payload)
 	while (counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts))
 		while (db_counts_next_row(&counts))
 			*(uint64_t *)total += counts.count;
-	return 0;
+	return db_counts_end(&counts);
 }
 
 uint64_t rig_read(struct db_snapshot *snapshot, const char *folder, const char *image)

@@ -40,20 +40,27 @@ static int compare_rows(const void *left, const void *right)
 					: COMPARE(a->offset, b->offset);
 }
 
-static void check_rows(bool with_values)
+/* Offsets are any numbers, or with "choices" above 0 are drawn from so many.  Returns the size. */
+static size_t check_rows(bool with_values, uint32_t choices)
 {
+	static uint64_t offsets[ROWS];
 	static struct row added[ROWS];
 	const struct row *next = added;
 	struct db_counts counts = { 0 };
 	struct intmap rows = { 0 };
 	struct buf out = { 0 };
+	size_t size;
 
+	for (size_t i = 0; i < ROWS; i++)
+		offsets[i] = any_number(64);
 	for (struct row *row = added; row < added + ROWS; row++) {
 		const struct intmap_slot *slot;
 
-		*row = (struct row){ any_number(64), (uint32_t)check_random(4) << check_random(31),
-				     1 + (uint32_t)any_number(20),
-				     with_values ? any_number(64) : 0 };
+		*row = (struct row){
+			offsets[choices ? check_random(choices) : (size_t)(row - added)],
+			(uint32_t)check_random(4) << check_random(31), 1 + (uint32_t)any_number(20),
+			with_values ? any_number(64) : 0
+		};
 		while (!rows.slots ||
 		       !(slot = intmap_count(&rows, row->offset, row->context, row->count)))
 			CHECK(intmap_grow(&rows));
@@ -73,15 +80,66 @@ static void check_rows(bool with_values)
 			CHECK_EQ(counts.value, found.value);
 		}
 	}
-	CHECK(!counts.block.in.bad && next == added + ROWS);
+	CHECK(db_counts_end(&counts) == 0 && next == added + ROWS);
+	size = out.size;
 	intmap_free(&rows);
 	buf_free(&out);
+	return size;
 }
 
 static void rows_come_back_in_order(void)
 {
-	check_rows(false);
-	check_rows(true);
+	check_rows(false, 0);
+	check_rows(true, 0);
+}
+
+static void offsets_that_recur_are_stored_once(void)
+{
+	CHECK(check_rows(false, ROWS / 20) < check_rows(false, 0) / 3 * 2);
+	check_rows(true, 1);
+	check_rows(true, ROWS / 2);
+}
+
+static void a_count_of_over_32_bits_comes_back_as_one_row(void)
+{
+	struct db_counts counts = { 0 };
+	struct intmap rows = { 0 };
+	struct buf out = { 0 };
+
+	CHECK(intmap_grow(&rows));
+	for (int i = 0; i < 3; i++)
+		CHECK(intmap_count(&rows, 7, 0, UINT32_MAX));
+	rows_encode(&rows, describe, NULL, &out);
+	counts.block.in = cursor_over(out.data, out.size);
+	CHECK(db_counts_next_group(&counts) && db_counts_next_row(&counts));
+	CHECK(counts.offset == 7 && counts.count == 3 * (uint64_t)UINT32_MAX);
+	CHECK(!db_counts_next_row(&counts) && db_counts_end(&counts) == 0);
+	intmap_free(&rows);
+	buf_free(&out);
+}
+
+static void an_index_beyond_the_table_is_damage(void)
+{
+	for (uint32_t index = 0; index < 4; index++) {
+		struct db_group group = describe(NULL, 0);
+		struct db_counts counts = { 0 };
+		struct db_table table = { 0 };
+		struct buf out = { 0 };
+		struct db_rows rows;
+
+		db_table_add(&table, 100);
+		db_table_add(&table, 200);
+		db_table_finish(&table, &out);
+		rows = db_rows_begin(false, &table, 1);
+		db_rows_add(&rows, index, 1, 0);
+		db_rows_finish(&rows, &group, &out);
+		counts.block.in = cursor_over(out.data, out.size);
+		CHECK(db_counts_next_group(&counts));
+		CHECK_EQ(db_counts_next_row(&counts) ? counts.offset : 0,
+			 index < 2 ? 100 + 100 * index : 0);
+		CHECK(db_counts_end(&counts) == (index < 2 ? 0 : -EILSEQ));
+		buf_free(&out);
+	}
 }
 
 static void contexts_come_back_with_a_later_versions_attributes(void)
@@ -289,6 +347,9 @@ int main(void)
 {
 	static const struct test tests[] = {
 		TEST(rows_come_back_in_order),
+		TEST(offsets_that_recur_are_stored_once),
+		TEST(a_count_of_over_32_bits_comes_back_as_one_row),
+		TEST(an_index_beyond_the_table_is_damage),
 		TEST(contexts_come_back_with_a_later_versions_attributes),
 		TEST(stacks_come_back_and_add_up),
 		TEST(unwanted_blocks_are_skipped_unread),

@@ -117,7 +117,7 @@ static void copy_durably(int from, const char *name, void *to)
 	buf_free(&contents);
 }
 
-/* The session is in format 1 until a flush has been committed, and in format 2 from then on. */
+/* The session is in format 1 until a flush has been committed, and in the latest from then on. */
 static void check_migration(void)
 {
 	struct buf commit = { 0 };
@@ -125,7 +125,7 @@ static void check_migration(void)
 	faults_build_aftermath("../left", AFTER_TORN_CUT);
 	CHECK(file_read(AT_FDCWD, "../left/samples/current/commit", 1 << 20, &commit) == 0);
 	CHECK_EQ(load_le32(commit.data + 8),
-		 rig_stored_in("../left/samples/current", NULL) == saved ? 1 : 2);
+		 rig_stored_in("../left/samples/current", NULL) == saved ? 1 : DB_VERSION);
 	buf_free(&commit);
 	check_remove("../left");
 	check_aftermaths();

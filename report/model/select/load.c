@@ -202,10 +202,26 @@ uint32_t loader_location(struct loader *l, struct image *image, uint64_t offset)
 	return l->latest_location = number - 1;
 }
 
+/*
+ * "known" has the location of each index in the block's table, once that has been looked up.  That
+ * does not serve for anonymous code, where it depends on the group's process and time.
+ */
+static struct location *locate_row(struct loader *l, struct image *image,
+				   const struct db_counts *counts, struct location **known)
+{
+	struct location *at = known ? known[counts->index] : NULL;
+
+	if (!at)
+		at = profile_location(l->profile, loader_location(l, image, counts->offset));
+	if (known)
+		known[counts->index] = at;
+	return at;
+}
+
 static int take_counts(struct loader *l, const struct db_image *recorded, struct db_samples block)
 {
 	struct db_counts counts = { .block = block };
-	struct profile *p = l->profile;
+	struct location **known = NULL;
 
 	while (db_counts_next_group(&counts)) {
 		struct sample sample = { 0 };
@@ -214,20 +230,22 @@ static int take_counts(struct loader *l, const struct db_image *recorded, struct
 		if (loader_enter_window(l, counts.window) &&
 		    (sample.context = loader_select(l, recorded, counts.event, counts.context)))
 			image = loader_image(l, recorded, &counts.context);
+		if (image && counts.table && !known && recorded->kind != DB_IMAGE_ANON)
+			known = memory_zeroed(counts.table_count, sizeof(struct location *));
 		while (image && db_counts_next_row(&counts)) {
 			struct stack_weight weight = loader_weigh(
 				l, (struct stack_weight){ counts.count, counts.value });
 
 			/* In a report of whole images, the first address stands for the rest. */
 			if (!sample.at || l->options->what)
-				sample.at = profile_location(
-					p, loader_location(l, image, counts.offset));
+				sample.at = locate_row(l, image, &counts, known);
 			sample.count = weight.count;
 			sample.value = weight.value;
-			profile_add_sample(p, &sample);
+			profile_add_sample(l->profile, &sample);
 		}
 	}
-	return counts.block.in.bad ? -EILSEQ : 0;
+	free(known);
+	return db_counts_end(&counts);
 }
 
 static int take_block(void *context, int type, struct cursor payload)
