@@ -46,9 +46,10 @@ make_toolchain()
 			-name $headers -print -quit 2>/dev/null)" include/
 	done
 	unpack_source popt
-	# With iconv, popt would bring in 130 kB of tables for its help texts.
+	# With iconv, popt would bring in 130 kB of tables for its help texts, which are ASCII.
 	(cd popt && ./configure -q --host="$triple" --prefix="$prefix" --disable-shared --disable-nls \
-		CC="$prefix/bin/cc" LDFLAGS=-static ac_cv_func_iconv=no am_cv_func_iconv_works=no)
+		CC="$prefix/bin/cc" LDFLAGS=-static ac_cv_func_mbsrtowcs=no \
+		ac_cv_func_iconv=no am_cv_func_iconv_works=no)
 	make -s -C popt/src install
 	rm -r musl popt
 	echo "$recipe" >.recipe

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Smaller forms of what a static MIPS program takes from libgcc and musl, for one that has a single
- * thread.  musl-toolchain.sh builds this, and "./build.sh cross" links it.  It saves 5 kB.
+ * thread.  musl-toolchain.sh builds this, and "./build.sh cross" links it.  It saves 6 kB.
  */
+#define _GNU_SOURCE /* NOLINT(*-reserved-identifier, cert-dcl*) */
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* NOLINTBEGIN(*-reserved-identifier, cert-dcl*): these are the libraries' own names */
 uint64_t __udivmoddi4(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
@@ -48,3 +50,9 @@ void __synccall(void (*call)(void *), void *argument)
 	call(argument);
 }
 /* NOLINTEND(*-reserved-identifier, cert-dcl*) */
+
+/* musl has its two-way search once for each of these. */
+char *strstr(const char *haystack, const char *needle)
+{
+	return memmem(haystack, strlen(haystack), needle, strlen(needle));
+}
