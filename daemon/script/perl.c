@@ -27,6 +27,7 @@
 #define STASH_NAME_COUNT 60 /* unless 0, the name is the first of an array */
 #define NAME_TEXT 8
 #define HAS_OWN_NAME 0x8000
+#define KEY_IS_UTF8 1
 
 #define MAX_CONTEXTS 8192
 
@@ -88,20 +89,20 @@ static void make_plan(struct reading *r)
 	reading_use_plan(r, &plan);
 }
 
-/* Gives a name in UTF-8.  Perl stores it in Latin-1 whenever that has all of its characters. */
+/* Gives a name in UTF-8.  Perl stores it in Latin-1 if it can, as a flag after the NUL says. */
 static bool read_key(const struct script_memory *m, uintptr_t key, char out[SCRIPT_MAX_TEXT])
 {
 	struct buf text = { 0 };
-	unsigned character;
-	size_t length;
+	uint8_t flags = KEY_IS_UTF8;
 
 	if (!script_read_text(m, key + NAME_TEXT, out))
 		return false;
-	for (const char *at = out; *at; at += MAX(length, 1)) {
-		if ((length = text_decode(at, &character)))
-			buf_add(&text, at, length);
+	procfs_read_memory(m->tid, key + NAME_TEXT + strlen(out) + 1, &flags, sizeof(flags));
+	for (const uint8_t *at = (const uint8_t *)out; *at; at++) {
+		if (*at < 0x80 || (flags & KEY_IS_UTF8))
+			buf_add_byte(&text, *at);
 		else
-			text_encode(&text, (uint8_t)*at);
+			text_encode(&text, *at);
 	}
 	snprintf(out, SCRIPT_MAX_TEXT, "%s", buf_text(&text));
 	buf_free(&text);

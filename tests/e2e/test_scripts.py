@@ -204,11 +204,11 @@ class Exact(ScriptCase):
             self.assertChains(["<main> qualifies Inner::Package::spin spin"], least=0.7)
 
     def test_perl_names_that_fit_in_latin_1(self):
-        (self.dir / "accents.pl").write_text("use utf8; sub Café::größe { $x++ for 1..5e6 }\n"
-                                             "sub 甲 { Café::größe() } 甲();", encoding="utf-8")
+        (self.dir / "accents.pl").write_text("use utf8; sub CafÃª::größe { $x++ for 1..5e6 }\n"
+                                             "sub 甲 { CafÃª::größe() } 甲();", encoding="utf-8")
         self.profile("perl", self.dir / "accents.pl", settings=["--callgraph=127"])
         self.assertEqual(self.symbols("--frames=script", "--through=甲").most_common(1)[0][0],
-                         "Café::größe")
+                         "CafÃª::größe")
 
     def test_coroutines_too_deep_to_capture_lose_the_outer_ones(self):
         self.run_script("lua5.4", "nests", 1)
