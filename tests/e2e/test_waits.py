@@ -50,6 +50,15 @@ class KnownWaits(Case):
         used = float(self.run_way("rallies", ms=800))
         self.assertBetween(self.waited(time="wall")["running"], 0.92 * used, 1.3 * used)
 
+    def test_cpu_time_counts_once_with_stacks_or_without(self):
+        for stacks in 0, 64:
+            settings = ["--off-cpu", f"--callgraph={stacks}", f"--sampler={self.sampler}"]
+            self.profile(compiled("split.c"), 600, settings=[*settings, "--frequency=5000"])
+            self.assertWithin(self.waited(time="wall")["running"], 0.6, 0.09, stacks)
+            self.profile(lives(), "execs_from_thread", shutil.which("sleep"), "0.2",
+                         settings=settings)
+            self.assertWithin(self.waited(time="wall")["running"], 0.2, 0.07, stacks)
+
     def test_a_stop_is_sleep_and_a_sleeper_has_its_command(self):
         script = "sleep 0.2 & sleep 0.1; kill -STOP $!; sleep 0.8; kill -CONT $!; wait"
         self.profile("sh", "-c", script, settings=["--off-cpu", f"--sampler={self.sampler}"])

@@ -226,6 +226,7 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 				  uint64_t until)
 {
 	struct sample sample = { .cpu = ring->cpu, .event = ring->event, .count = 1 };
+	bool is_one_by_one = stream->callers || stream->on_sample;
 	uint32_t size;
 
 	while ((size = peek(stream, ring)) && ring->time <= until) {
@@ -254,7 +255,7 @@ static NOINLINE bool take_samples(struct perf_stream *stream, struct perf_ring *
 		}
 		sink_samples(stream->sink, &sample, &record->address,
 			     stream->monotonic ? &record->time : NULL, sizeof(*record),
-			     1 + (stream->callers ? 0 : take_alike(ring, record, until)));
+			     1 + (is_one_by_one ? 0 : take_alike(ring, record, until)));
 		if (unlikely(stream->on_sample) && !ring->event)
 			stream->on_sample(stream->context, &sample);
 	}

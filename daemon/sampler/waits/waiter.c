@@ -228,15 +228,18 @@ void waiter_take_glance(struct wait_common *c, struct waiter *t, struct glance *
 {
 	int64_t gap = (int64_t)(now - t->seen_at), delayed = (int64_t)(g->delay_ns - t->delay_ns);
 	bool is_same = is_blocked(t->state) && g->state == t->state && g->switches == t->switches;
+	bool has_readings;
 
 	/* A thread that calls exec takes the number of the first, and brings its own clocks. */
 	if (g->cpu_ns < t->cpu_ns || g->delay_ns < t->delay_ns) {
 		waiter_flush(c, t, t->seen_at);
 		t->is_new = true;
 	}
-	/* A switch may come before the first glance, whose delay is then that of a whole life. */
-	t->runnable_ns = t->is_new || !t->seen_at ? 0 : t->runnable_ns + delayed;
-	if (c->misses_time && !t->is_new)
+	/* A switch may come before the first glance, whose clocks are then those of a whole life.
+	 */
+	has_readings = !t->is_new && t->seen_at;
+	t->runnable_ns = has_readings ? t->runnable_ns + delayed : 0;
+	if (c->misses_time && has_readings)
 		record_unsampled(c, t, g, now);
 	if (t->summed) {
 		c->summed->flush(c, t, g, now);
