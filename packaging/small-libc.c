@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Smaller forms of what a static MIPS program takes from libgcc and musl, for one that has a single
- * thread.  musl-toolchain.sh builds this, and "./build.sh cross" links it.  It saves 6 kB.
+ * thread.  musl-toolchain.sh builds this, and "./build.sh cross" links it.  It saves 7 kB.
  */
 #define _GNU_SOURCE /* NOLINT(*-reserved-identifier, cert-dcl*) */
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* NOLINTBEGIN(*-reserved-identifier, cert-dcl*): these are the libraries' own names */
 uint64_t __udivmoddi4(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
@@ -55,4 +58,16 @@ void __synccall(void (*call)(void *), void *argument)
 char *strstr(const char *haystack, const char *needle)
 {
 	return memmem(haystack, strlen(haystack), needle, strlen(needle));
+}
+
+/* musl's also converts the times in some requests for old kernels.  Tally makes none of those. */
+int ioctl(int fd, int request, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	return (int)syscall(SYS_ioctl, fd, request, argument);
 }
