@@ -12,7 +12,7 @@
 struct reading {
 	struct hot hot;
 	int image;
-	uint32_t event;
+	uint32_t event; /* 0 until it is known */
 	uint64_t of_other_events;
 };
 
@@ -24,6 +24,7 @@ static int take_block(void *context, int type, struct cursor payload)
 	int result;
 
 	while (has_memory && counts.block.type == BLOCK_COUNTS && db_counts_next_group(&counts)) {
+		r->event = r->event ? r->event : counts.event;
 		while (has_memory && db_counts_next_row(&counts)) {
 			if (counts.event != r->event)
 				r->of_other_events += counts.count;
@@ -36,15 +37,17 @@ static int take_block(void *context, int type, struct cursor payload)
 	return has_memory ? result : -ENOMEM;
 }
 
-/* Samples of different events do not add up, so this takes the first event of the last run. */
+/*
+ * Samples of different events do not add up, so this takes the first event of the last run.  If
+ * damage has left no run, it takes the first that it meets.
+ */
 static int read_session(struct db_snapshot *s, const char *path, struct reading *r,
 			struct errmsg *err)
 {
 	int result = db_snapshot_open(s, path, true, err);
 
-	if (result < 0 || !s->run_count)
-		return result;
-	r->event = db_event_key(&s->runs[s->run_count - 1].events[0].spec);
+	if (result == 0 && s->run_count)
+		r->event = db_event_key(&s->runs[s->run_count - 1].events[0].spec);
 	for (size_t i = 0; result == 0 && i < s->file_count; i++) {
 		if (db_file_is_image(&s->files[i])) {
 			r->image = hot_image(&r->hot, &s->files[i].image);
@@ -52,6 +55,14 @@ static int read_session(struct db_snapshot *s, const char *path, struct reading 
 		}
 	}
 	return result;
+}
+
+static bool has_mixed_rates(const struct db_snapshot *s)
+{
+	for (size_t i = 1; i < s->run_count; i++)
+		if (s->runs[i].frequency != s->runs->frequency)
+			return true;
+	return false;
 }
 
 static int print(const struct db_snapshot *s, struct reading *r, const char *session_dir,
@@ -64,8 +75,11 @@ static int print(const struct db_snapshot *s, struct reading *r, const char *ses
 			err, -ENODATA,
 			"no samples in %s; run --dump first, or record some with --run or --start",
 			session_dir);
+	if (has_mixed_rates(s))
+		log_line("warning: runs at different rates are added up; use --reset between them");
 	printf("%" PRIu64 " samples of ", r->hot.samples);
-	text_print(stdout, s->runs[s->run_count - 1].events[0].spec.name);
+	text_print(stdout,
+		   s->run_count ? s->runs[s->run_count - 1].events[0].spec.name : DB_UNKNOWN);
 	printf(", and %" PRIu64 " lost", stats_lost(&s->totals));
 	if (r->of_other_events)
 		printf("; tallyreport also shows the %" PRIu64 " of other events",

@@ -193,10 +193,9 @@ static int carry_out(struct ctl_options *r, const char *const *command, int *sta
 	int result;
 
 	if (command && !has(r, RUN))
-		return errmsg_set(
-			err, -EINVAL,
-			"unexpected argument '%s'; to profile a command, write --run -- COMMAND",
-			command[0]);
+		return errmsg_set(err, -EINVAL, "unexpected argument '%s'; %s", command[0],
+				  has(r, REPORT) ? "only tallyreport can select samples"
+						 : "to profile a command, write --run -- COMMAND");
 	if (conflict)
 		return errmsg_set(err, -EINVAL, "%s", conflict);
 	if (selects_processes(r) && orders_start(orders) && pass_on(r, "--append", NULL, err) < 0)

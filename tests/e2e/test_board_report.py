@@ -63,5 +63,23 @@ class Functions(Case):
         desk = self.symbols("vmlinux")
         self.assertEqual([(str(desk[name]), name) for _, name in rows], rows)
 
+    def test_samples_whose_run_is_damaged(self):
+        split = compiled("split.c")
+        self.replay(["exec 1 split", mapped(1, split), *hits(1, split, COUNTS)])
+        self.ctl("--shutdown")
+        with open(self.session / "samples/current/0000000000000000.0", "r+b") as journal:
+            journal.seek(30)
+            journal.write(b"\xff")
+        self.assertEqual(self.listed(), COUNTS)
+        self.assertIn("damaged", self.ctl("--report").stderr)
+
+    def test_runs_at_different_rates_get_a_warning(self):
+        for hz, is_mixed in (500, False), (500, False), (1000, True):
+            self.profile(compiled("split.c"), 50, settings=["--append", f"--frequency={hz}"])
+            self.assertEqual("different rates" in self.ctl("--report").stderr, is_mixed)
+
+    def test_a_selection_is_left_to_the_desk(self):
+        self.assertRefused(self.ctl("--report", "session:old", status=1), "tallyreport")
+
     def test_an_empty_session(self):
         self.assertRefused(self.ctl("--report", status=1), "--dump")
