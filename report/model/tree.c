@@ -90,6 +90,14 @@ static bool has_several_threads(const struct profile *p)
 	return false;
 }
 
+/* Compaction merges the threads that have exited, and leaves them no number. */
+static const char *thread_heading(const struct db_context *attributes)
+{
+	if (attributes->tid == DB_NONE)
+		return memory_intern("others");
+	return memory_intern_printf("%s-%" PRIu32, attributes->thread, attributes->tid);
+}
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct tree_node *a = left, *b = right;
@@ -144,9 +152,7 @@ void tree_build(struct tree *t, const struct profile *p, enum tree_shape shape,
 		if (programs)
 			add_heading(t, rows_short_name(context->app));
 		if (threads)
-			add_heading(t,
-				    memory_intern_printf("%s-%" PRIu32, context->attributes->thread,
-							 context->attributes->tid));
+			add_heading(t, thread_heading(context->attributes));
 		if (programs && flat && rows_is_dependent(sample))
 			add_heading(t, rows_short_name(sample->at->image->name));
 		add_steps(t, down);

@@ -35,10 +35,10 @@ static const char *describe_compaction(const struct metadata *meta)
 	uint32_t flags = meta->window_flags;
 
 	return memory_intern_printf(
-		"to stay under --max-size, of the time up to %s%s%s%s",
+		"to stay under --max-size, samples up to %s have lost detail%s%s%s",
 		when_local(meta->reduced_until_ms),
 		flags & DB_WINDOW_NO_THREADS ? "; threads that had exited are one, \"others\"" : "",
-		flags & DB_WINDOW_NO_STACKS ? "; old stacks were dropped" : "",
+		(flags & DB_WINDOW_NO_STACKS) && meta->depth ? "; old stacks were dropped" : "",
 		flags & DB_WINDOW_EXPIRED
 			? "; the oldest samples are only a number, under " DB_EXPIRED
 			: "");

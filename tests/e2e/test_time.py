@@ -130,6 +130,9 @@ class Budget(Replayed):
         self.assertEqual((threads["1"], sum(threads.values())), (30, 30 * 401))
         self.assertGreater(threads[""], 4000)
         self.assertRegex(self.report("--merge=all").stdout, "max-size.*others")
+        self.assertIn("<title>others (", self.report("--format=svg").stdout)
+        for name in "folded", "speedscope", "json", "html":
+            self.assertNotIn(str(2**32 - 1), self.report(f"--format={name}").stdout, name)
 
     def test_at_last_the_oldest_samples_are_only_a_number(self):
         self.replay([], "--max-size=256K")
