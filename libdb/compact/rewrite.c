@@ -8,6 +8,7 @@
 struct pass {
 	struct rewrite_job *job;
 	bool writes;
+	uint64_t most; /* a file that grows longer than this is not read to its end */
 
 	/* The file in hand. */
 	bool damaged, has_image;
@@ -136,7 +137,7 @@ static int take_blocks(struct pass *p, struct block_reader *blocks)
 	struct cursor payload;
 	int result = 0, type;
 
-	while (result == 0 && (type = block_next(blocks, &payload))) {
+	while (result == 0 && p->length <= p->most && (type = block_next(blocks, &payload))) {
 		if (type != BLOCK_IMAGE) {
 			result = take_block(p, block_open_samples(type, payload));
 		} else if (!p->has_image) {
@@ -225,7 +226,7 @@ static int commit_batch(struct pass *p)
 
 static int begin_pass(struct pass *p, struct rewrite_job *job, bool writes)
 {
-	*p = (struct pass){ .job = job, .writes = writes };
+	*p = (struct pass){ .job = job, .writes = writes, .most = UINT64_MAX };
 	db_image_encode(&(struct db_image){ .kind = DB_IMAGE_UNKNOWN, .name = DB_EXPIRED },
 			&p->expired_image);
 	return p->expired_image.failed ? -ENOMEM : 0;
@@ -247,6 +248,7 @@ int rewrite_weigh(struct rewrite_job *job, uint64_t limit, struct weight *weight
 	int result = begin_pass(&p, job, false);
 
 	*weight = (struct weight){ 0 };
+	p.most = limit / 2; /* the largest file counts twice */
 	for (size_t i = 0, count;
 	     result == 0 && i < job->session.file_count && weight->all + weight->largest <= limit;
 	     i += count) {
