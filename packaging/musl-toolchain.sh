@@ -38,7 +38,7 @@ make_toolchain()
 	# For Tally alone, which prints no fractions by printf().
 	sed -i 's/l = fmt_fp(.*/l = -1;/' musl/src/stdio/vfprintf.c
 	make -s -C musl obj/src/stdio/vfprintf.o
-	bin/cc -Os -ffunction-sections -c "$small" -o small.o
+	bin/cc -Os -D_GNU_SOURCE -ffunction-sections -c "$small" -o small.o
 	"$triple-ld" -r musl/obj/src/stdio/vfprintf.o small.o -o lib/small.o
 	rm small.o
 	for headers in linux asm asm-generic mtd; do

@@ -3,7 +3,6 @@
  * Smaller forms of what a static MIPS program takes from libgcc and musl, for one that has a single
  * thread.  musl-toolchain.sh builds this, and "./build.sh cross" links it.  It saves 7 kB.
  */
-#define _GNU_SOURCE /* NOLINT(*-reserved-identifier, cert-dcl*) */
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
