@@ -7,6 +7,7 @@
 #include "libutil/os/path.h"
 
 #define MAX_DELAY_NS (20 * NS_PER_MS) /* after which a script says nothing of the sample */
+#define PROMPT_NS (NS_PER_MS / 8)     /* within which it is not worth asking what the thread does */
 
 /* Only the 64-bit layouts of the last two are known, and a board's flash is small. */
 static const struct language *const languages[] = {
@@ -70,6 +71,21 @@ static void examine(const struct reading *r, size_t native)
 			 m->binary->path, found.language->name);
 }
 
+/*
+ * On a busy CPU the collector may get its turn only when the thread goes to sleep.  A script is
+ * then always found in the function that sleeps, wherever in user code it was sampled.
+ */
+static bool is_too_late(const struct reading *r)
+{
+	uint64_t now = clock_ns();
+	struct proc_stat stat;
+
+	if (now > r->walk->time + MAX_DELAY_NS)
+		return true;
+	return FULL_BUILD && now > r->walk->time + PROMPT_NS && !r->first_native &&
+	       !r->callers->capture && procfs_read_stat(r->walk->tid, &stat) && stat.state != 'R';
+}
+
 static void read_script(struct reading *r, size_t native)
 {
 	r->image = r->walk->frames[native].image;
@@ -81,7 +97,7 @@ static void read_script(struct reading *r, size_t native)
 	r->is_late = !r->callers->is_held;
 	script_functions_trim(&r->functions);
 	script_memory_begin(&r->memory, r->walk->tid);
-	r->memory.is_closed = r->is_late && clock_ns() > r->walk->time + MAX_DELAY_NS;
+	r->memory.is_closed = r->is_late && is_too_late(r);
 	r->interpreter->language->read(r);
 }
 

@@ -97,6 +97,14 @@ class InKernel(ScriptCase):
                        for row in self.rows("-l", "--frames=script", "--time=off-cpu")}
             self.assertWithin(seconds.get("naps", 0), 0.5, 0.1, seconds)
 
+    def test_a_burst_of_work_is_not_charged_to_the_sleep_that_follows(self):
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, {min(allowed)})  # so that the collector has to wait its turn
+        for _ in self.each_python("bursts", 0.3):
+            found = self.symbols("--frames=script")
+            self.assertAbove(found["spin"], 4 * found["rest"], found)
+
     def test_lua_split(self):
         for version in LUAS:
             self.run_script(f"lua{version}", "splits", 1)

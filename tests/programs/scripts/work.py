@@ -142,6 +142,15 @@ def naps():
     spin(1000000)
 
 
+def rest():
+    time.sleep(0.005)
+
+
+def bursts():
+    spin(40000)
+    rest()
+
+
 def größe():
     spin(100000)
 
