@@ -138,6 +138,11 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 				  dir);
 	if (n[STAT_RECORDED])
 		return explain_unselected(meta, spec, dir, err);
+	if (spec_limits_windows(spec) && !n[STAT_TAKEN])
+		return errmsg_set(err, -ENODATA,
+				  "no samples match '%.*s' in %s, as none were taken then; see "
+				  "tallyreport --timeline --interval=100ms",
+				  (int)spec->text.size, (const char *)spec->text.data, dir);
 	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])
 		return errmsg_set(
 			err, -ENODATA,
