@@ -149,6 +149,10 @@ class Churn(Case):
         whole = sum(self.waited("--through=churns", time="wall").values())
         self.assertWithin(self.waited("--through=stuck")["sleeping"], whole, 0.1 * whole)
 
+    def test_no_time_is_lost_between_tracing_and_polling(self):
+        seconds = float(self.profile(program(), "swarms", 3000, settings=OFF_CPU).stdout)
+        self.assertWithin(self.waited(time="wall").total(), seconds, 0.01 * seconds)
+
 
 class Disk(Case):
     def test_fsync_is_no_sleep(self):
@@ -236,6 +240,8 @@ class Refusals(Case):
     def test_each_names_its_remedy(self):
         self.profile(program(), "crowds", 100)
         self.assertRefused(self.report("--time=wall", status=1), "--off-cpu")
+        self.profile(program(), "crowds", 100, settings=["--off-cpu", "--event=page-faults:1"])
+        self.assertIn("time on the CPU is missing", self.report("--time=wall").stdout)
         self.assertRefused(self.report("--time=idle", status=1), "off-cpu")
         self.assertRefused(self.ctl("--off-cpu=perhaps", status=1), "yes or no")
         self.assertRefused(self.ctl("--off-cpu", "--sampler=profile", "--run", "true", status=1),

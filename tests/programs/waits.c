@@ -294,10 +294,41 @@ static void churns(void)
 	usleep((useconds_t)length_us);
 }
 
+static void *doze(void *life_us)
+{
+	int64_t began = wall_us();
+
+	while (wall_us() - began < length_us)
+		usleep(50000);
+	*(int64_t *)life_us = wall_us() - began;
+	return NULL;
+}
+
+/* So many threads wake that their switches cannot be traced for long.  Prints their lives' sum. */
+static void swarms(void)
+{
+	enum {
+		SWARM = 1500
+	};
+	static pthread_t threads[SWARM];
+	static int64_t lives_us[SWARM];
+	double seconds = 0;
+
+	for (int i = 0; i < SWARM; i++)
+		if (pthread_create(&threads[i], NULL, doze, &lives_us[i]))
+			exit(1);
+	for (int i = 0; i < SWARM; i++) {
+		pthread_join(threads[i], NULL);
+		seconds += (double)lives_us[i] / 1e6;
+	}
+	printf("%f\n", seconds);
+}
+
 static const struct way ways[] = {
 	{ WAY(sleeps) },     { WAY(locks) },	{ WAY(pipes) },	    { WAY(syncs) },
 	{ WAY(crowds) },     { WAY(storms) },	{ WAY(deadlocks) }, { WAY(churns) },
-	{ WAY(alternates) }, { WAY(flickers) }, { WAY(rallies) },   { NULL, NULL },
+	{ WAY(alternates) }, { WAY(flickers) }, { WAY(rallies) },   { WAY(swarms) },
+	{ NULL, NULL },
 };
 
 int main(int argc, char **argv)

@@ -291,7 +291,27 @@ void waiter_end_sums(struct wait_common *c, struct waiter *t)
 	c->summed->release(c, t->summed);
 	t->summed = NULL;
 	t->state = THREAD_RUNNING;
+	t->is_waking = false;
 	t->blocked_ns = t->runnable_ns = 0;
+}
+
+/*
+ * With many threads a glance may be seconds old, so the old mode takes one more.  Polling can go on
+ * from its readings, but has none to go on from after tracing.  A thread that BPF has not taken
+ * over is polled in either mode.
+ */
+void waiter_change_mode(struct wait_common *c, struct waiter *t)
+{
+	bool is_there;
+
+	t->due_at = 0;
+	if (c->summed && !t->summed)
+		return;
+	is_there = !is_traced(c) && waiter_glance(c, t);
+	if (!is_traced(c))
+		waiter_flush(c, t, t->seen_at);
+	t->is_new = !(is_there && t->summed);
+	waiter_end_sums(c, t);
 }
 
 void waiter_note_running(const struct wait_common *c, struct waiter *t, const struct sample *sample)

@@ -87,7 +87,10 @@ void waiter_note_key(struct wait_common *c, uint32_t key, enum thread_state stat
 bool waiter_glance(struct wait_common *c, struct waiter *t);
 void waiter_take_glance(struct wait_common *c, struct waiter *t, struct glance *g, uint64_t now);
 
-/* Takes the thread back from summed.h, if that has it.  Its next glance has to start anew. */
+/* For each thread, just before "is_exact" changes. */
+void waiter_change_mode(struct wait_common *c, struct waiter *t);
+
+/* Takes the thread back from summed.h, if that has it. */
 void waiter_end_sums(struct wait_common *c, struct waiter *t);
 
 void waiter_set_site(const struct wait_common *c, struct waiter *t, const struct sample *sample);

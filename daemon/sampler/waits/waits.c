@@ -296,17 +296,8 @@ void waits_set_exact(struct waits *w, bool is_exact)
 {
 	if (!w || w->common.is_exact == is_exact)
 		return;
-	htable_for_each(node, &w->threads) {
-		struct waiter *t = container_of(node, struct waiter, node);
-
-		if (t->summed)
-			waiter_glance(&w->common, t);
-		else if (is_exact || w->common.summed)
-			waiter_flush(&w->common, t, t->seen_at);
-		waiter_end_sums(&w->common, t);
-		t->is_new = true;
-		t->due_at = 0;
-	}
+	htable_for_each(node, &w->threads)
+		waiter_change_mode(&w->common, container_of(node, struct waiter, node));
 	w->common.is_exact = is_exact;
 	w->next_round = 0;
 }
