@@ -118,6 +118,7 @@ struct metadata {
 	const char *sessions;		 /* as the user named them, or NULL */
 	const char *narrowing;		 /* the words and options that left samples out, or "" */
 	bool has_waits, lacks_waits;	 /* some run was to record them, and some run was not */
+	bool lacks_running; /* in wall time, as some run's first event does not measure time */
 };
 
 struct profile {

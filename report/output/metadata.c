@@ -154,6 +154,9 @@ static void add_wait_caveats(struct strlist *list, const struct metadata *meta)
 
 	if (meta->lacks_waits)
 		add(list, "some runs of the session had no --off-cpu, and their waits are missing");
+	if (meta->lacks_running)
+		add(list, "time on the CPU is missing, as the first event that was recorded does "
+			  "not measure time; record with --event=default first");
 	if (n[STAT_GLANCES])
 		add(list, "for all or part of the time, waits were sampled and not traced: short "
 			  "ones are estimates, and stacks end in user code");

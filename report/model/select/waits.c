@@ -24,6 +24,8 @@ void loader_add_events(struct loader *l, const struct db_run *run)
 	p->meta.lacks_waits |=
 		run->event_count &&
 		db_event_key(&run->events[run->event_count - 1].spec) != key_of_waits();
+	p->meta.lacks_running |= p->meta.time == TIME_WALL && run->event_count && !run->frequency &&
+				 !profile_is_clock(&run->events->spec);
 	for (const struct db_event *e = run->events; e < run->events + run->event_count; e++) {
 		uint32_t key = db_event_key(&e->spec);
 
