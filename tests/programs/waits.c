@@ -314,9 +314,11 @@ static void swarms(void)
 	static int64_t lives_us[SWARM];
 	double seconds = 0;
 
-	for (int i = 0; i < SWARM; i++)
+	for (int i = 0; i < SWARM; i++) {
 		if (pthread_create(&threads[i], NULL, doze, &lives_us[i]))
 			exit(1);
+		usleep(500); /* a burst of forks or exits could overflow the sideband's ring */
+	}
 	for (int i = 0; i < SWARM; i++) {
 		pthread_join(threads[i], NULL);
 		seconds += (double)lives_us[i] / 1e6;
