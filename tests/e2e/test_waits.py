@@ -153,6 +153,11 @@ class Churn(Case):
         seconds = float(self.profile(program(), "swarms", 3000, settings=OFF_CPU).stdout)
         self.assertWithin(self.waited(time="wall").total(), seconds, 0.01 * seconds)
 
+    def test_a_wait_that_ends_as_the_tracing_does(self):
+        self.share_one_cpu()
+        seconds = float(self.profile(program(), "stampedes", 900, settings=OFF_CPU).stdout)
+        self.assertBetween(self.waited(time="wall").total(), 0.99 * seconds, 1.15 * seconds)
+
 
 class Disk(Case):
     def test_fsync_is_no_sleep(self):

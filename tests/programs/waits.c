@@ -294,6 +294,14 @@ static void churns(void)
 	usleep((useconds_t)length_us);
 }
 
+#define SWARM 1500
+#define HERD 190
+
+static struct {
+	pthread_t thread;
+	int64_t life_us;
+} many[SWARM];
+
 static void *doze(void *life_us)
 {
 	int64_t began = wall_us();
@@ -304,33 +312,70 @@ static void *doze(void *life_us)
 	return NULL;
 }
 
-/* So many threads wake that their switches cannot be traced for long.  Prints their lives' sum. */
-static void swarms(void)
+static void start_threads(int count, void *(*body)(void *life_us))
 {
-	enum {
-		SWARM = 1500
-	};
-	static pthread_t threads[SWARM];
-	static int64_t lives_us[SWARM];
-	double seconds = 0;
-
-	for (int i = 0; i < SWARM; i++) {
-		if (pthread_create(&threads[i], NULL, doze, &lives_us[i]))
+	for (int i = 0; i < count; i++) {
+		if (pthread_create(&many[i].thread, NULL, body, &many[i].life_us))
 			exit(1);
 		usleep(500); /* a burst of forks or exits could overflow the sideband's ring */
 	}
-	for (int i = 0; i < SWARM; i++) {
-		pthread_join(threads[i], NULL);
-		seconds += (double)lives_us[i] / 1e6;
+}
+
+static void print_lives(int count)
+{
+	double seconds = 0;
+
+	for (int i = 0; i < count; i++) {
+		pthread_join(many[i].thread, NULL);
+		seconds += (double)many[i].life_us / 1e6;
 	}
 	printf("%f\n", seconds);
+}
+
+/* So many threads wake that their switches cannot be traced for long.  Prints their lives' sum. */
+static void swarms(void)
+{
+	start_threads(SWARM, doze);
+	print_lives(SWARM);
+}
+
+static int64_t stampede_at;
+
+static NOINLINE void scurry(int depth)
+{
+	usleep(1);
+	if (depth)
+		scurry(depth - 1);
+	returns++;
+}
+
+/* Most wake at once, with new stacks enough to end the tracing.  The rest wake in that time. */
+static void *bolt(void *life_us)
+{
+	static int started;
+	int late = __sync_fetch_and_add(&started, 1) - HERD / 5 * 3;
+	int64_t began = wall_us();
+
+	if (began < stampede_at)
+		usleep((useconds_t)(stampede_at - began + (late > 0 ? late * 500 : 0)));
+	if (late < 0)
+		scurry(6);
+	*(int64_t *)life_us = wall_us() - began;
+	return NULL;
+}
+
+static void stampedes(void)
+{
+	stampede_at = wall_us() + length_us;
+	start_threads(HERD, bolt);
+	print_lives(HERD);
 }
 
 static const struct way ways[] = {
 	{ WAY(sleeps) },     { WAY(locks) },	{ WAY(pipes) },	    { WAY(syncs) },
 	{ WAY(crowds) },     { WAY(storms) },	{ WAY(deadlocks) }, { WAY(churns) },
 	{ WAY(alternates) }, { WAY(flickers) }, { WAY(rallies) },   { WAY(swarms) },
-	{ NULL, NULL },
+	{ WAY(stampedes) },  { NULL, NULL },
 };
 
 int main(int argc, char **argv)

@@ -223,6 +223,12 @@ class Case(unittest.TestCase):
         """Counts by tuples of frames, outermost first."""
         return parse_folded(self.report("--format=folded", *args).stdout)
 
+    def share_one_cpu(self):
+        """Makes the collector wait its turn with the program."""
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, {min(allowed)})
+
     def waited(self, *args, time="off-cpu"):
         """Seconds by state."""
         sums = collections.Counter()

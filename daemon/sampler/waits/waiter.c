@@ -308,8 +308,10 @@ void waiter_change_mode(struct wait_common *c, struct waiter *t)
 	if (c->summed && !t->summed)
 		return;
 	is_there = !is_traced(c) && waiter_glance(c, t);
+	/* The sums end as at an exit, so that a wait counts even if the thread has not run since.
+	 */
 	if (!is_traced(c))
-		waiter_flush(c, t, t->seen_at);
+		waiter_flush(c, t, t->summed ? clock_ns() : t->seen_at);
 	t->is_new = !(is_there && t->summed);
 	waiter_end_sums(c, t);
 }
