@@ -128,6 +128,7 @@ void callgraph_walk(struct callgraph *g, const struct sample *s, struct thread *
 			  .maps = &thread->process->maps,
 			  .tid = s->tid,
 			  .time = s->time,
+			  .is_of_wait = !s->count,
 			  .frame_pointers_only = g->frame_pointers_only,
 			  .jit_omits_frame_pointers = runtimes_omits_frame_pointers(
 				  &thread->process->jit, thread->process->tgid),

@@ -73,7 +73,7 @@ static void examine(const struct reading *r, size_t native)
 
 /*
  * On a busy CPU the collector may get its turn only when the thread goes to sleep.  A script is
- * then always found in the function that sleeps, wherever in user code it was sampled.
+ * then always found in the function that sleeps, wherever it was sampled.
  */
 static bool is_too_late(const struct reading *r)
 {
@@ -82,7 +82,7 @@ static bool is_too_late(const struct reading *r)
 
 	if (now > r->walk->time + MAX_DELAY_NS)
 		return true;
-	return FULL_BUILD && now > r->walk->time + PROMPT_NS && !r->first_native &&
+	return FULL_BUILD && now > r->walk->time + PROMPT_NS && !r->walk->is_of_wait &&
 	       !r->callers->capture && procfs_read_stat(r->walk->tid, &stat) && stat.state != 'R';
 }
 

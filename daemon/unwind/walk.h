@@ -25,6 +25,7 @@ struct walk {
 	uint64_t time;
 	bool frame_pointers_only; /* but for the interrupted function, which may have none yet */
 	bool jit_omits_frame_pointers;
+	bool is_of_wait; /* and not of a sample on the CPU */
 
 	struct frame *frames;
 	struct native_frame *natives; /* one beside each of the user's frames */

@@ -98,9 +98,7 @@ class InKernel(ScriptCase):
             self.assertWithin(seconds.get("naps", 0), 0.5, 0.1, seconds)
 
     def test_a_burst_of_work_is_not_charged_to_the_sleep_that_follows(self):
-        allowed = os.sched_getaffinity(0)
-        self.addCleanup(os.sched_setaffinity, 0, allowed)
-        os.sched_setaffinity(0, {min(allowed)})  # so that the collector has to wait its turn
+        self.share_one_cpu()
         for _ in self.each_python("bursts", 0.3):
             found = self.symbols("--frames=script")
             self.assertAbove(found["spin"], 4 * found["rest"], found)
