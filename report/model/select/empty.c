@@ -138,11 +138,6 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 				  dir);
 	if (n[STAT_RECORDED])
 		return explain_unselected(meta, spec, dir, err);
-	if (spec_limits_windows(spec) && !n[STAT_TAKEN])
-		return errmsg_set(err, -ENODATA,
-				  "no samples match '%.*s' in %s, as none were taken then; see "
-				  "tallyreport --timeline --interval=100ms",
-				  (int)spec->text.size, (const char *)spec->text.data, dir);
 	if (n[STAT_UNFOLLOWED] || n[STAT_UNSEEN_US])
 		return errmsg_set(
 			err, -ENODATA,
@@ -155,6 +150,11 @@ int empty_explain(const struct metadata *meta, const struct spec *spec, const ch
 			"no samples in %s: the hardware counters were multiplexed, and none was "
 			"ever free; stop whatever else uses them, or give --event=cpu-clock",
 			dir);
+	if ((spec->since.given || spec->until.given) && !n[STAT_TAKEN])
+		return errmsg_set(err, -ENODATA,
+				  "no samples match '%.*s' in %s, as none were taken then; see "
+				  "tallyreport --timeline --interval=100ms",
+				  (int)spec->text.size, (const char *)spec->text.data, dir);
 	if (stats_lost(&meta->stats))
 		return errmsg_set(err, -ENODATA,
 				  "no samples in %s: %" PRIu64 " were lost and %" PRIu64
