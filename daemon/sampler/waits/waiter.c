@@ -304,6 +304,7 @@ void waiter_change_mode(struct wait_common *c, struct waiter *t)
 {
 	bool is_there;
 
+	assert(c->summed || !t->summed);
 	t->due_at = 0;
 	if (c->summed && !t->summed)
 		return;
