@@ -146,7 +146,10 @@ lua()
 
 	for version in 5.1 5.3 5.4; do
 		tallyctl --sampler="$1" --callgraph=64 --frequency=500 --run -- \
-			sh -c "lua$version /opt/work.lua splits 4 1009; lua$version /opt/work.lua resumes 1 4001"
+			"lua$version" /opt/work.lua splits 4 1009
+		# At that rate, a board that falls behind as a program starts needs seconds to catch up.
+		tallyctl --sampler="$1" --callgraph=64 --frequency=200 --append --run -- \
+			"lua$version" /opt/work.lua resumes 2 4001
 		tallyctl --save="$version"
 	done
 }

@@ -199,7 +199,9 @@ class Reports(Case):
         self.assertEqual(set(self.rows("-l")[0]) & {"seconds", "state"}, set())
         self.assertEqual(self.report("-l").stdout, self.report("-l", "--time=cpu").stdout)
         wall = self.rows("--time=wall", "state:running")
-        self.assertEqual(total(wall), facts["total"])
+        # CPU time that no sample saw is added to the wall time, in no known image.
+        self.assertEqual(total(wall) - total(wall, image="[unknown]"),
+                         facts["total"] - total(self.rows(), image="[unknown]"))
         self.assertAlmostEqual(self.waited(time="wall").total() - self.seconds,
                                sum(float(row["seconds"]) for row in wall), 3)
         self.report("--verify")
