@@ -57,11 +57,11 @@ class MipsLua(LuaOnBoard, Scripted):
     cpus = "-smp 1"  # QEMU 7.2 hangs when it counts MIPS instructions
     share_resumed = 0.2
 
-    def test_under_the_module(self):
-        """A busy host can delay every reading of a run.  Still, some get through, and are right."""
+    def assertLua(self, sampler):
+        """A busy host can delay or skew a run's readings.  Some get through, and are right."""
         if "TALLY_QUIET_HOST" in os.environ:
-            return super().test_under_the_module()
-        self.use("lua-module")
+            return super().assertLua(sampler)
+        self.use(f"lua-{sampler}")
         chains = self.chains("session:5.1,5.3,5.4")
         del chains[""]
         ends = [RESUMED, *(f"<main> ways.splits {name} spin" for name in HOT)]
