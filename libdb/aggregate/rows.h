@@ -10,8 +10,7 @@
 
 typedef struct db_group rows_describer(const void *state, uint32_t tag);
 
-/* Adds them as the last groups of a block of counts.  The map's sums, if it has any, are the
- * values. */
+/* Adds them as the last groups of a block of counts.  The map's sums, if any, are the values. */
 void rows_encode(const struct intmap *rows, rows_describer *describe, const void *state,
 		 struct buf *out);
 

@@ -84,8 +84,7 @@ void db_table_finish(struct db_table *table, struct buf *out)
 	move_bytes(&table->bytes, out);
 }
 
-/* The plain bits are about half of the mean step, as hot code makes most steps shorter than that.
- */
+/* The plain bits hold about half of the mean step, as hot code makes most steps shorter. */
 struct db_rows db_rows_begin(bool has_values, const struct db_table *table, uint32_t count)
 {
 	struct db_rows rows = { .has_values = has_values,

@@ -235,8 +235,7 @@ static int enable_perf(struct sampler *s, bool on, struct errmsg *err)
 	r->plan.sideband.enable_on_exec = 0;
 	p->unseen.has_gaps |= !on && procfs_live_process(s->target.pid);
 	p->sampling = on;
-	/* A task's timer is stopped and started at each switch, and does not see what that costs.
-	 */
+	/* A task's timer is stopped and started at each switch, and misses what that costs. */
 	if (s->run->frequency &&
 	    (!r->plan.features.kernel ||
 	     (r->plan.events[0].inherit && !events_needs_counter(r->plan.events[0].type))))

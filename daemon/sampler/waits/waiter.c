@@ -235,8 +235,7 @@ void waiter_take_glance(struct wait_common *c, struct waiter *t, struct glance *
 		waiter_flush(c, t, t->seen_at);
 		t->is_new = true;
 	}
-	/* A switch may come before the first glance, whose clocks are then those of a whole life.
-	 */
+	/* A switch may come before the first glance, whose clocks then cover a whole life. */
 	has_readings = !t->is_new && t->seen_at;
 	t->runnable_ns = has_readings ? t->runnable_ns + delayed : 0;
 	if (c->misses_time && has_readings)
@@ -308,11 +307,13 @@ void waiter_change_mode(struct wait_common *c, struct waiter *t)
 	t->due_at = 0;
 	if (c->summed && !t->summed)
 		return;
-	is_there = !is_traced(c) && waiter_glance(c, t);
-	/* The sums end as at an exit, so that a wait counts even if the thread has not run since.
-	 */
-	if (!is_traced(c))
-		waiter_flush(c, t, t->summed ? clock_ns() : t->seen_at);
+	if (is_traced(c)) {
+		t->is_new = true;
+		return;
+	}
+	is_there = waiter_glance(c, t);
+	/* Sums end as at an exit, so that a wait counts even if the thread has not run since. */
+	waiter_flush(c, t, t->summed ? clock_ns() : t->seen_at);
 	t->is_new = !(is_there && t->summed);
 	waiter_end_sums(c, t);
 }
